@@ -1,0 +1,1 @@
+"""Rigid alignment by iterative closest points."""

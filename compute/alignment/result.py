@@ -1,0 +1,91 @@
+"""An alignment with its evidence, and the verdict that the evidence supports."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from voxlume.compute.alignment.pose import move_points
+from voxlume.kernels.interface import ATA, PAIRS, POSITION, SQUARED_ERROR, SQUARED_POSITION, Array
+
+Verdict = Literal["converged", "low_overlap", "sliding", "ambiguous", "not_converged"]
+TRIANGLE = np.triu_indices(6)
+
+
+class Step(NamedTuple):
+    """A pose on the way, with the pairs found at it and their root mean square distance along the normals."""
+
+    transform: Array
+    rmse: float
+    pairs: int
+    level: int  # 0 is the full resolution
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """`transform` takes the source onto the target. `overlap` is the share of source points that end within
+    `inlier_distance` of the target, and `rmse` their error. `history` runs from the first pose to the last."""
+
+    transform: Array
+    overlap: float
+    inlier_distance: float
+    rmse: float
+    history: tuple[Step, ...]
+    verdict: Verdict
+    message: str
+
+    @property
+    def trusted(self) -> bool:
+        return self.verdict == "converged"
+
+
+class System(NamedTuple):
+    """The sums over one step's pairs."""
+
+    sums: Array
+
+    @property
+    def pairs(self) -> int:
+        return int(self.sums[PAIRS])
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(self.sums[SQUARED_ERROR] / max(self.pairs, 1))
+
+    @property
+    def centre(self) -> Array:
+        return self.sums[POSITION] / max(self.pairs, 1)
+
+    @property
+    def radius(self) -> float:
+        """The pairs' root mean square distance from their centre."""
+        return math.sqrt(max(self.sums[SQUARED_POSITION] / max(self.pairs, 1) - self.centre @ self.centre, 0))
+
+    @property
+    def matrix(self) -> Array:
+        matrix = np.empty((6, 6))
+        matrix[TRIANGLE] = matrix.T[TRIANGLE] = self.sums[ATA]
+        return matrix
+
+    def weakest_motion(self) -> tuple[float, Array]:
+        """The motion that the pairs resist least, as (turn, shift) about their centre, and its share of the most resisted."""
+        (x, y, z), about_centre = self.centre, np.eye(6)
+        about_centre[:3, 3:] = [[0, z, -y], [-z, 0, x], [y, -x, 0]]
+        about_centre[:3] /= self.radius or 1
+        strengths, motions = np.linalg.eigh(about_centre @ self.matrix @ about_centre.T)
+        return float(strengths[0] / (strengths[-1] or 1)), motions[:, 0]
+
+    def travel(self, before: Array, after: Array) -> float:
+        """About how far the pairs move between two poses."""
+        change = after @ np.linalg.inv(before)
+        turn = np.linalg.norm(change[:3, :3] - np.eye(3)) / math.sqrt(2)
+        return float(np.linalg.norm(move_points(self.centre, change) - self.centre) + turn * self.radius)
+
+
+def describe_motion(motion: Array) -> str:
+    turning = np.linalg.norm(motion[:3]) > np.linalg.norm(motion[3:])
+    axis = motion[:3] if turning else motion[3:]
+    axis = axis / np.linalg.norm(axis) * np.sign(axis[np.abs(axis).argmax()])
+    name = "xyz"[int(axis.argmax())] if axis.max() > 0.95 else "({:.2f}, {:.2f}, {:.2f})".format(*axis.round(2) + 0.0)
+    return f"turn about {name}" if turning else f"slide along {name}"

@@ -1,0 +1,72 @@
+"""Choosing a back end, and moving arrays between it and the caller."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from voxlume.compute.errors import BackendError, DataError, SettingError
+from voxlume.kernels import selection
+from voxlume.kernels.interface import Array, Kernels
+
+Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
+BACKENDS = ("auto", "cuda", "cpu")
+
+
+def kernels_for(backend: str) -> Kernels:
+    if backend == "cpu":
+        return selection.cpu()
+    if backend not in BACKENDS:
+        raise SettingError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
+    cuda = selection.cuda()
+    if not isinstance(cuda, str):
+        return cuda
+    if backend == "cuda":
+        raise BackendError(f"The cuda back end cannot run. {cuda}. The cpu back end gives the same results.")
+    return selection.cpu()
+
+
+def why_not_cuda() -> str | None:
+    cuda = selection.cuda()
+    return cuda if isinstance(cuda, str) else None
+
+
+def on_gpu(array: Any) -> bool:
+    return hasattr(type(array), "__cuda_array_interface__") and getattr(array, "is_cuda", True)
+
+
+def as_array(value: Any, name: str) -> Array:
+    """A NumPy or CuPy array of real numbers in this machine's byte order, left where it is."""
+    if on_gpu(value):
+        array = kernels_for("cuda").to_device(value)
+    else:
+        try:
+            array = np.asarray(value.detach() if hasattr(value, "detach") else value)
+        except ValueError as error:
+            raise DataError(f"{name} is not a regular array: {error}") from error
+    if array.dtype.kind not in "buif":
+        found = array.dtype if array.ndim else type(value).__name__
+        raise DataError(f"{name} must be an array of real numbers, not {found}.")
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def host(array: Any) -> Array:
+    return kernels_for("cuda").to_host(array) if on_gpu(array) else np.asarray(array)
+
+
+def put(kernels: Kernels, array: Array) -> Array:
+    """The array where these kernels can read it."""
+    return host(array) if kernels.xp is np else kernels.to_device(array)
+
+
+class Call(NamedTuple):
+    """One public call: where it computes, and where its caller wants the results."""
+
+    kernels: Kernels
+    caller_on_gpu: bool
+
+    def give(self, array: Array) -> Array:
+        return kernels_for("cuda").to_device(array) if self.caller_on_gpu else host(array)
+
+
+def begin(backend: str, first_input: Array) -> Call:
+    return Call(kernels_for(backend), on_gpu(first_input))

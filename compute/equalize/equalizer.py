@@ -1,0 +1,266 @@
+"""The stages of equalization: values to levels, levels to counts, counts to tables, and tables to pixels."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.backends import put
+from voxlume.compute.equalize.picture import INTEGER_ENCODINGS, Encoding, Picture, bands
+from voxlume.compute.equalize.settings import EqualizeSettings
+from voxlume.compute.equalize.tables import match_table, stretch_table
+from voxlume.compute.errors import SettingError
+from voxlume.compute.stages import StageCache, Staged, stage
+from voxlume.kernels import progress
+from voxlume.kernels.interface import UNIT_GAIN, Array, Kernels, TableRule, Tiling, Window
+
+LUMA, GRAY = -1, -2  # the planes that are not one channel: BT.601 luma, and the gray of the `shared` method
+RULES = {"global": TableRule.GLOBAL, "cdf": TableRule.CDF, "shared": TableRule.SHARED}
+MOST_TILE_BINS = 1 << 27
+WHOLE = Window()
+
+
+class Census(NamedTuple):
+    """Which pixels are counted, and as which levels."""
+
+    scope: range  # of slices
+    encoding: Encoding
+    region: tuple[int, int, int, int] | None = None
+    black_level: float | None = None
+
+
+class Transfer(NamedTuple):
+    """All that is needed to compute any part of the result."""
+
+    census: Census
+    output: Encoding
+    tables: dict[int, Array]  # by plane; none where the image stays as it is
+    tiling: Tiling | None
+    gain: int
+    strength: float
+
+
+def _total(parts: Iterable[Array]) -> Array:
+    total = next(others := iter(parts))
+    for part in others:
+        progress.checkpoint()
+        total = total + part
+    return total
+
+
+class Equalizer(Staged):
+    def __init__(self, kernels: Kernels, picture: Picture, cache: StageCache | None = None) -> None:
+        super().__init__(kernels, cache)
+        self.picture = picture
+
+    @stage
+    def pixels(self, index: int) -> Array:
+        return put(self.kernels, self.picture.slices[index])
+
+    @stage
+    def levels(self, index: int, encoding: Encoding) -> Array:
+        return encoding.encode(self.xp, self.pixels(index))
+
+    def _colours(self, pixels: Array) -> Array:
+        return pixels[..., None] if pixels.ndim == 2 else pixels[..., : self.picture.colours]
+
+    @stage
+    def _finite_range(self, scope: range) -> tuple[float, float]:
+        low, high = np.inf, -np.inf
+        for index in scope:
+            colours = self._colours(self.pixels(index))
+            for band in bands(colours):
+                if (finite := colours[band][self.xp.isfinite(colours[band])]).size:
+                    low, high = min(low, float(finite.min())), max(high, float(finite.max()))
+        return (low, high) if low <= high else (0.0, 0.0)
+
+    def census(self, settings: EqualizeSettings, index: int) -> Census:
+        scope = range(index, index + 1) if settings.per_slice else range(len(self.picture.slices))
+        dtype = self.picture.data.dtype
+        if (encoding := INTEGER_ENCODINGS.get(dtype.char)) is None:
+            low, high = self._finite_range(scope)
+            as_bytes = settings.method == "shared" and dtype.kind == "f" and 0 <= low < high <= 1
+            encoding = Encoding("bytes", 255, 0, 1) if as_bytes else Encoding("binned", 65535, low, high)
+        region = None if settings.method == "clahe" else settings.region
+        if region and not (
+            min(region[2:]) > 0 and region[0] < self.picture.shape[0] and region[1] < self.picture.shape[1]
+        ):
+            height, width = self.picture.shape[:2]
+            raise SettingError(f"region {region} holds no pixel of this image of {height} rows and {width} columns.")
+        return Census(scope, encoding, region, settings.black_level if settings.ignore_black else None)
+
+    @stage
+    def mask(self, index: int, census: Census) -> Array | None:
+        """True for the pixels that count, the region aside; None where all do."""
+        if not (self.picture.alpha or self.picture.data.dtype.kind == "f" or census.black_level is not None):
+            return None
+        pixels, mask = self.pixels(index), self.xp.ones(self.picture.shape[:2], bool)
+        if self.picture.alpha:
+            mask &= pixels[..., -1] > census.encoding.low if census.encoding.rule == "signed" else pixels[..., -1] > 0
+        for channel in range(self.picture.colours if pixels.dtype.kind == "f" else 0):
+            mask &= self.xp.isfinite(self.picture.channel(pixels, channel))
+        if census.black_level is not None:
+            darkest, brightest = self.used_range(Census(census.scope, census.encoding))
+            zero = darkest if census.encoding.rule == "signed" else 0
+            black, levels = (
+                int(zero + (brightest - zero) * census.black_level / 100),
+                self.levels(index, census.encoding),
+            )
+            lit = self.xp.zeros_like(mask)
+            for channel in range(self.picture.colours):
+                lit |= self.picture.channel(levels, channel) > black
+            mask &= lit
+        return mask  # type: ignore[no-any-return]
+
+    def count_levels(self, levels: Array, plane: int, mask: Array | None) -> Array:
+        if levels.ndim == 2 or plane == LUMA:
+            return self.kernels.histogram(levels, None, mask)
+        if plane == GRAY:
+            gray, weights = self.xp.empty(levels.shape[:2], levels.dtype), np.array([0.21, 0.71, 0.07], np.float32)
+            for band in bands(levels):
+                red, green, blue = (levels[band, :, c].astype(np.float32) * weights[c] for c in range(3))
+                gray[band] = (red + green) + blue
+            return self.kernels.histogram(gray, None, mask)
+        if levels.shape[2] in (2, 3, 4):
+            return self.kernels.histogram(levels, plane, mask)
+        return self.kernels.histogram(levels[..., plane], None, mask)
+
+    def _count_slice(self, index: int, census: Census, plane: int) -> Array:
+        levels, mask = (
+            self.levels(index, census.encoding),
+            self.mask(index, census._replace(region=None) if census.region else census),
+        )
+        if census.region:
+            top, left, height, width = census.region
+            within = np.s_[top : top + height, left : left + width]
+            levels, mask = levels[within], None if mask is None else mask[within]
+        return self.count_levels(levels, plane, mask)
+
+    @stage
+    def counts(self, census: Census, plane: int) -> Array:
+        return _total(self._count_slice(index, census, plane) for index in census.scope)
+
+    @stage
+    def _present_levels(self, census: Census) -> Array:
+        counts = _total(self.counts(census, channel) for channel in range(self.picture.colours))
+        return np.flatnonzero(self.kernels.to_host(counts))
+
+    def used_range(self, census: Census) -> tuple[int, int]:
+        present = self._present_levels(census)
+        return (int(present[0]), int(present[-1])) if present.size else (0, 0)
+
+    def is_widened(self, census: Census) -> bool:
+        """Whether these are 8-bit values multiplied by 257, as programs convert them to 16 bits."""
+        return census.encoding.rule == "same" and not (self._present_levels(census) % 257).any()
+
+    def _tiling(self, census: Census, settings: EqualizeSettings) -> Tiling:
+        (rows, columns), (height, width) = settings.tiles, self.picture.shape[:2]
+        uneven = bool(height % rows or width % columns)  # OpenCV then enlarges the tiles along both axes
+        if census.encoding.top == 255 or settings.bins == 65536:
+            bins, low, span = census.encoding.top + 1, 0, census.encoding.top + 1
+        else:
+            everything = Census(census.scope, census.encoding)
+            darkest, brightest = self.used_range(everything)
+            low, high = (-256, 65535) if self.is_widened(everything) else (darkest, brightest)
+            bins, span = min(settings.bins, high - low + 1), high - low + 1
+        if rows * columns * bins > MOST_TILE_BINS:
+            raise SettingError(
+                f"{rows} x {columns} tiles of {bins} bins need too much memory. Use fewer tiles or bins."
+            )
+        return Tiling(rows, columns, height // rows + uneven, width // columns + uneven, bins, low, span)
+
+    @stage
+    def _tile_counts(self, census: Census, plane: int, tiling: Tiling) -> Array:
+        def count(index: int) -> Array:
+            levels = self.levels(index, census.encoding)
+            levels = levels if plane == LUMA else self.picture.channel(levels, plane)
+            return self.kernels.tile_histograms(levels, tiling, self.mask(index, census))
+
+        return _total(map(count, census.scope))
+
+    def planes(self, settings: EqualizeSettings) -> tuple[int, ...]:
+        if self.picture.rgb and settings.method == "shared":
+            return (GRAY,)
+        return (LUMA,) if self.picture.rgb and settings.colour == "luminance" else tuple(range(self.picture.colours))
+
+    def transfer(self, settings: EqualizeSettings, index: int, reference: "Equalizer | None" = None) -> Transfer:
+        census = self.census(settings, index)
+        output, tiling, tables = census.encoding, None, {}
+        if settings.method == "clahe":
+            tiling = self._tiling(census, settings)
+        elif settings.method == "match":
+            if reference is None:
+                raise SettingError("The match method needs a reference image: give `reference`.")
+            if output.rule == "binned":  # floats take on the reference's values
+                theirs = reference.census(EqualizeSettings(), 0).encoding
+                unit_range = theirs.rule != "binned" and self.picture.data.dtype.kind == "f"
+                output = Encoding("binned", 65535, *((0.0, 1.0) if unit_range else (theirs.low, theirs.high)))
+        constant = census.encoding.low == census.encoding.high or (tiling is not None and tiling.span == 1)
+        for plane in () if constant else self.planes(settings):
+            if tiling is not None:
+                tile_counts = self._tile_counts(census, plane, tiling)
+                tables[plane] = self.kernels.clahe_tables(tile_counts, settings.clip_limit, output.top)
+            elif settings.method in RULES:
+                tables[plane] = self.kernels.equalizing_table(self.counts(census, plane), RULES[settings.method])
+            else:
+                counts = self.kernels.to_host(self.counts(census, plane))
+                if reference is not None and settings.method == "match":
+                    table = match_table(counts, *reference.as_reference(plane, output))
+                else:
+                    table = stretch_table(counts, settings.low, settings.high, settings.gamma)
+                tables[plane] = self.kernels.to_device(table.astype(output.dtype))
+        return Transfer(census, output, tables, tiling, round(settings.saturation * UNIT_GAIN), settings.strength)
+
+    def as_reference(self, plane: int, output: Encoding) -> tuple[Array, Array]:
+        """The counts to match for another image's plane, and the output level of each of their bins."""
+        census = self.census(EqualizeSettings(), 0)
+        own, levels = census.encoding, np.arange(census.encoding.top + 1)
+        if self.picture.colours == 1 or (not self.picture.rgb and not 0 <= plane < self.picture.colours):
+            plane = 0
+        elif plane >= self.picture.colours:
+            plane = LUMA
+        fractions = own.rule == "binned" and output.rule != "binned" and own.low >= 0 and own.high <= 1
+        shares = own.value_of(levels) if fractions else levels / own.top
+        return self.kernels.to_host(self.counts(census, plane)), shares * output.top
+
+    def _mapped(self, transfer: Transfer, levels: Array, window: Window) -> Array:
+        def through(plane: int, values: Array) -> Array:
+            if transfer.tiling is None:
+                return self.kernels.remap(values, transfer.tables[plane], transfer.gain)
+            return self.kernels.clahe_remap(values, transfer.tables[plane], transfer.tiling, window, transfer.gain)
+
+        if levels.ndim == 2 or LUMA in transfer.tables:
+            return through(next(iter(transfer.tables)), levels)
+        if GRAY in transfer.tables and not self.picture.alpha:
+            return through(GRAY, levels.reshape(len(levels), -1)).reshape(levels.shape)
+        mapped = levels.copy()
+        for channel in range(self.picture.colours):
+            mapped[..., channel] = through(GRAY if GRAY in transfer.tables else channel, levels[..., channel])
+        return mapped
+
+    def render(self, transfer: Transfer, pixels: Array, window: Window = WHOLE) -> Array:
+        """The result for some pixels, which lie in their slice as `window` says."""
+        if not transfer.tables or transfer.strength == 0:
+            return pixels.copy()
+        encoding, xp = transfer.census.encoding, self.xp
+        if encoding.rule == "same" and transfer.strength == 1:
+            return self._mapped(transfer, pixels, window)
+        out: Array = xp.empty(pixels.shape, pixels.dtype)
+        for band in bands(pixels):
+            progress.checkpoint()
+            before, place = pixels[band], window._replace(top=window.top + band.start * window.step)
+            after = transfer.output.decode(xp, self._mapped(transfer, encoding.encode(xp, before), place))
+            if transfer.strength < 1:
+                real = xp.float64 if transfer.output.rule == "binned" else xp.float32
+                after = before.astype(real) * real(1 - transfer.strength) + after.astype(real) * real(transfer.strength)
+            if pixels.dtype.kind == "f":
+                finite = xp.isfinite(before)
+                if LUMA in transfer.tables:  # without all three colours there is no luma
+                    finite = (finite[..., 0] & finite[..., 1] & finite[..., 2])[..., None]
+                after = xp.where(finite, after, before)
+            elif after.dtype.kind == "f":
+                after = xp.rint(after)
+            out[band] = after
+        if self.picture.alpha:
+            out[..., -1] = pixels[..., -1]
+        return out

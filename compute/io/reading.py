@@ -1,0 +1,74 @@
+"""The public readers. Each also takes the fields of `ReadOptions`, which settle what a file leaves open."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from voxlume.compute.data import Cloud, Image, Volume
+from voxlume.compute.io.arrays import looks_like_cloud, map_numpy, read_numpy_cloud
+from voxlume.compute.io.formats import NUMPY, Format, format_of
+from voxlume.compute.io.grid import Grid
+from voxlume.compute.io.guards import Unreadable, reading
+from voxlume.compute.io.options import ReadOptions
+
+FilePath = str | os.PathLike[str]
+Kind = Literal["image", "volume", "cloud"]
+
+
+@contextmanager
+def _opened(name: FilePath, options: ReadOptions) -> Iterator[tuple[Path, Format]]:
+    path = Path(name)
+    with reading(path):
+        form = format_of(path, options)
+    with reading(path, form.name):
+        yield path, form
+
+
+@contextmanager
+def _grid(path: Path, form: Format, options: ReadOptions, wanted: Kind | None) -> Iterator[Grid]:
+    if form.cloud:
+        raise Unreadable(f"it is a {form.name} point cloud, not an image or a volume")
+    with form.load()(path, options) as grid:
+        yield grid.named(options, wanted)
+
+
+def _cloud(path: Path, form: Format, options: ReadOptions) -> Cloud:
+    if not form.cloud and form is not NUMPY:
+        raise Unreadable(f"it holds pixels ({form.name}), not a point cloud")
+    return (read_numpy_cloud if form is NUMPY else form.load())(path, options)
+
+
+def read_image(path: FilePath, **options: Any) -> Image:
+    """One picture as it is displayed, in the file's own type."""
+    with _opened(path, chosen := ReadOptions(**options)) as opened, _grid(*opened, chosen, "image") as grid:
+        return grid.image()
+
+
+def read_volume(path: FilePath, *, channel: int | None = 0, time: int = 0, **options: Any) -> Volume:
+    """One channel and time point of a stack, a folder of slices or a DICOM series. `channel=None` reads all channels."""
+    chosen = ReadOptions(channel=channel, time=time, **options)
+    with _opened(path, chosen) as opened, _grid(*opened, chosen, "volume") as grid:
+        return grid.volume(chosen.channel, chosen.time)
+
+
+def read_cloud(path: FilePath, **options: Any) -> Cloud:
+    """The points in the file's order, less those that are not finite."""
+    with _opened(path, chosen := ReadOptions(**options)) as opened:
+        return _cloud(*opened, chosen)
+
+
+def read_pixels(path: FilePath, options: ReadOptions, wanted: Kind | None = None) -> Image | Volume:
+    with _opened(path, options) as opened, _grid(*opened, options, wanted) as grid:
+        whole_image = grid.is_image and not options.channel and not options.time
+        return grid.image() if whole_image else grid.volume(options.channel, options.time)
+
+
+def holds_cloud(path: FilePath, options: ReadOptions) -> bool:
+    with _opened(path, options) as (file, form):
+        return form.cloud or (form is NUMPY and not options.axes and looks_like_cloud(map_numpy(file)))
+
+
+def read_any(path: FilePath, options: ReadOptions) -> Image | Volume | Cloud:
+    return read_cloud(path, **vars(options)) if holds_cloud(path, options) else read_pixels(path, options)

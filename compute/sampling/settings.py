@@ -1,0 +1,35 @@
+from dataclasses import dataclass
+
+from voxlume.compute.errors import SettingError
+from voxlume.compute.settings import Settings, setting
+
+DEFAULT_COUNT = 1000
+GOALS = ("count", "fraction", "spacing")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSettings(Settings):
+    """Give one of `count`, `fraction` and `spacing`. With none, the count is 1000."""
+
+    count: int | None = setting(
+        None, int, "Count", "How many points to keep; a smaller cloud is kept whole.",
+        unit="points", low=1, slider=(1, 1e6), log=True, unset="Not used",
+    )  # fmt: skip
+    fraction: float | None = setting(
+        None, float, "Fraction", "The share of the points to keep.",
+        unit="×", positive=True, high=1, slider=(1e-4, 1), log=True, unset="Not used",
+    )  # fmt: skip
+    spacing: float | None = setting(
+        None, float, "Spacing", "Stop when every point is within this distance of a sample.",
+        unit="units", low=0, slider=(1e-3, 10), log=True, unset="Not used",
+    )  # fmt: skip
+    start: int = setting(0, int, "First point", "The index, in the file, of the first pick.", unit="index", low=0)
+    crop: tuple[float, float, float, float, float, float] | None = setting(
+        None, float, "Crop", "Sample only inside this box. If the first point is outside, the first inside is taken.",
+        unit="units", parts=("x0", "y0", "z0", "x1", "y1", "z1"), unset="Whole cloud",
+    )  # fmt: skip
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(given := [goal for goal in GOALS if getattr(self, goal) is not None]) > 1:
+            raise SettingError(f"Give only one of count, fraction and spacing, not {' and '.join(given)}.")

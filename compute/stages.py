@@ -1,0 +1,72 @@
+"""Caching a job's stages by their inputs, so that a slider reruns only what lies after it."""
+
+import dataclasses
+import functools
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+from voxlume.kernels import progress
+from voxlume.kernels.interface import Kernels
+
+T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
+ENTRY_BYTES = 1024  # charged for every entry, so that small ones cannot pile up without bound
+
+
+def bytes_in(value: Any) -> int:
+    if dataclasses.is_dataclass(value):
+        value = list(vars(value).values())
+    return sum(map(bytes_in, value)) if isinstance(value, list | tuple) else int(getattr(value, "nbytes", 0))
+
+
+class StageCache:
+    """Keeps the most recently used results within a budget of bytes. For one thread."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.used = 0
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+
+    def peek(self, key: Hashable) -> Any:
+        if key not in self._entries:
+            return None
+        self._entries.move_to_end(key)
+        return self._entries[key][0]
+
+    def store(self, key: Hashable, value: T) -> T:
+        self.used -= self._entries.pop(key, (None, 0))[1]
+        if (size := bytes_in(value) + ENTRY_BYTES) <= self.budget:
+            self._entries[key] = value, size
+            self.used += size
+            while self.used > self.budget:
+                self.used -= self._entries.popitem(last=False)[1][1]
+        return value
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key in self._entries:
+            return cast(T, self.peek(key))
+        progress.checkpoint()
+        return self.store(key, compute())
+
+    def clear(self) -> None:
+        self._entries.clear()
+        self.used = 0
+
+
+class Staged:
+    """One input on one back end. Its methods marked `@stage` are cached by their arguments, if it has a cache."""
+
+    def __init__(self, kernels: Kernels, cache: StageCache | None) -> None:
+        self.kernels, self.xp, self.cache = kernels, kernels.xp, cache
+        self.token = object()  # stands for the input in keys, without keeping it alive
+
+
+def stage(method: Method) -> Method:
+    @functools.wraps(method)
+    def cached(self: Staged, *arguments: Hashable) -> Any:
+        if self.cache is None:
+            return method(self, *arguments)
+        return self.cache.get((self.token, method.__name__, arguments), lambda: method(self, *arguments))
+
+    return cast(Method, cached)

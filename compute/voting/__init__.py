@@ -1,0 +1,1 @@
+"""Cone voting, and the detector of cell centres that is built on it."""

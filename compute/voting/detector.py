@@ -1,0 +1,106 @@
+"""From a volume and settings to cell centres."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from voxlume.compute.backends import as_array
+from voxlume.compute.data import Image, Volume
+from voxlume.compute.errors import DataError
+from voxlume.compute.settings import Spec
+from voxlume.compute.stages import stage
+from voxlume.compute.voting.ballot import Ballot, Poll, score_scale
+from voxlume.compute.voting.estimate import estimate_radii
+from voxlume.compute.voting.evidence import PLAUSIBLE, Peaks, automatic_threshold, weight_of
+from voxlume.compute.voting.filters import resample
+from voxlume.compute.voting.grid import Grid
+from voxlume.compute.voting.settings import DetectSettings
+from voxlume.kernels.interface import Array, Floats3
+
+SIGNS = {"bright": (1,), "dark": (-1,), "auto": (1, -1)}
+SPACING = Spec(
+    kind=float, label="Voxel size", help="The size of a voxel, in place of the file's.",
+    unit="units", positive=True, parts=("z", "y", "x"), unset="From the file",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """`centres` are (z, y, x) in voxels, best first. The rest says which values were used, given or found."""
+
+    centres: Array
+    scores: Array
+    votes: Array
+    radius: float
+    radius_z: float
+    polarity: str
+    threshold: float
+    spacing: Floats3
+
+
+@dataclass(frozen=True, eq=False)
+class Election:
+    """All but the threshold, which is applied on the host."""
+
+    poll: Poll
+    candidates: Peaks  # best first
+    automatic_threshold: float
+    radius: float
+    radius_z: float
+
+    @property
+    def polarity(self) -> str:
+        return "bright" if self.poll.sign > 0 else "dark"
+
+    def winners(self, threshold: float | None) -> Peaks:
+        return self.candidates.take(
+            self.candidates.scores >= (self.automatic_threshold if threshold is None else threshold)
+        )
+
+
+def as_volume(source: Any) -> Array:
+    """(Z, Y, X) or (Y, X). A colour image gives the mean of its colours."""
+    data = as_array(source.data if isinstance(source, Image | Volume) else source, "volume")
+    if isinstance(source, Image) and data.ndim == 3:
+        data = data[..., 0] if data.shape[2] < 3 else data[..., :3].mean(axis=2, dtype=np.float32)
+    if data.ndim not in (2, 3) or data.size == 0:
+        raise DataError(f"volume must have the shape (Z, Y, X) or (Y, X) and at least one voxel, not {data.shape}.")
+    return data
+
+
+def spacing_of(source: Any, spacing: Any) -> Floats3:
+    """The spacing that is given, else the volume's own, with 1 for what is unknown."""
+    if spacing is None:
+        spacing = source.spacing if isinstance(source, Volume) else (None, None, None)
+    if np.ndim(spacing) == 1:
+        spacing = [1.0 if step is None else step for step in ([None, *spacing] if len(spacing) == 2 else spacing)]
+    z, y, x = SPACING.checked("spacing", spacing)
+    return z, y, x
+
+
+class Detector(Ballot):
+    @stage
+    def _estimate(self, spacing: Floats3, polarity: str, radius_z: float | None) -> tuple[float, float]:
+        return estimate_radii(self, spacing, SIGNS[polarity], radius_z)
+
+    def radii(self, settings: DetectSettings, spacing: Floats3) -> tuple[float, float]:
+        if settings.radius is None:
+            return self._estimate(spacing, settings.polarity, settings.radius_z)
+        return settings.radius, settings.radius_z or settings.radius
+
+    def elect(self, settings: DetectSettings, spacing: Floats3) -> Election:
+        radius, radius_z = self.radii(settings, spacing)
+        grid = Grid.of(self.data.shape, (radius_z / spacing[0], radius / spacing[1], radius / spacing[2]))
+        # Bright cells are tried last, and win a tie: they are the likelier, and their stages are then still cached.
+        polls = [Poll(grid, settings.blur, sign, settings.cone_angle) for sign in reversed(SIGNS[settings.polarity])]
+        poll = max(polls, key=lambda poll: (weight_of(self.peaks(poll)), poll.sign)) if len(polls) > 1 else polls[0]
+        poll = poll._replace(iteration=settings.iterations - 1)
+        peaks = self.peaks(poll)
+        candidates = peaks.take(peaks.agreement >= PLAUSIBLE)
+        candidates = candidates.take(np.argsort(-candidates.scores, kind="stable"))
+        return Election(poll, candidates, automatic_threshold(peaks), radius, radius_z)
+
+    def full_votes(self, poll: Poll) -> Array:
+        """The votes as scores, in the volume's own shape."""
+        return resample(self.kernels, self.smooth_votes(poll) * np.float32(score_scale(poll.grid)), poll.grid.source)

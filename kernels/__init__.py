@@ -1,0 +1,1 @@
+"""The kernels, in CUDA and in Numba, behind the one interface in `interface`."""

@@ -1,0 +1,78 @@
+"""The geometry and the fixed-point scale of cone voting, which both back ends must share to agree."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from voxlume.kernels.interface import Array, Floats3, Ints3
+
+# Weights are counted by the top bits of their float32 form: the exponent and two bits of the mantissa.
+WEIGHT_SHIFT = 21
+WEIGHT_BINS = 0x7F800000 >> WEIGHT_SHIFT
+
+
+@dataclass(frozen=True)
+class Cone:
+    """A convex cone. When `wide`, a voter adds to its whole ellipsoid and takes this cone, reversed, away again."""
+
+    cos: float
+    sin: float
+    wide: bool
+    reach: Ints3  # the radii, cut to what the volume can hold
+    half_widths: Array  # of the ellipsoid's row at [dz + reach[0], dy + reach[1]]; -1 where there is no row
+    steps: tuple[float, float]  # the scaled length of a step in z and in y, that of x being 1
+    extent: Floats3  # how many steps along each axis the longest scaled offset can take
+
+    @property
+    def voxels(self) -> int:
+        return int(np.maximum(2 * self.half_widths + 1, 0).sum())
+
+
+@lru_cache(maxsize=32)
+def make_cone(shape: Ints3, radius: Ints3, cos_phi: float, scale: Floats3) -> Cone:
+    wide = cos_phi < 1e-7
+    # Both ends are moved by less than the rule's tolerance, so that offsets exactly at 0, 90 and 180 degrees get votes.
+    cos = (2.0 if cos_phi <= -1 else max(-cos_phi, 1e-6)) if wide else min(cos_phi, 1 - 1e-6)
+    rz, ry, rx = (min(r, side - 1) for r, side in zip(radius, shape, strict=True))
+    longest = max(r * s for r, s in zip(radius, scale, strict=True))
+    return Cone(
+        cos=cos,
+        sin=math.sqrt(max(0.0, 1 - cos * cos)),
+        wide=wide,
+        reach=(rz, ry, rx),
+        half_widths=_half_widths(radius, (rz, ry, rx)),
+        steps=(scale[0] / scale[2], scale[1] / scale[2]),
+        extent=(longest / scale[0], longest / scale[1], longest / scale[2]),
+    )
+
+
+def _half_widths(radius: Ints3, reach: Ints3) -> Array:
+    zz, yy = max(radius[0], 1) ** 2, max(radius[1], 1) ** 2
+
+    def half_width(dz: int, dy: int) -> int:
+        room = zz * yy - dz * dz * yy - dy * dy * zz
+        return -1 if room < 0 else min(math.isqrt(room * radius[2] ** 2 // (zz * yy)), reach[2])
+
+    quadrant = np.array([[half_width(dz, dy) for dy in range(reach[1] + 1)] for dz in range(reach[0] + 1)], np.int32)
+    return np.pad(quadrant, ((reach[0], 0), (reach[1], 0)), mode="reflect")
+
+
+def offsets_in(cone: Cone) -> Array:
+    """(N, 3) int32: every offset in the cone's ellipsoid but zero, in memory order."""
+    inside = np.abs(np.arange(-cone.reach[2], cone.reach[2] + 1)) <= cone.half_widths[..., None]
+    inside[cone.reach] = False
+    return np.ascontiguousarray(np.argwhere(inside) - cone.reach, np.int32)
+
+
+def fixed_point_scale(weight_counts: Array, cone: Cone) -> float:
+    """The largest factor on the weights at which no vote can overflow 32 bits.
+
+    A voxel hears at most `cone.voxels` voters, so that many of the heaviest bound every vote. Unlike a bound from the
+    heaviest voter alone, this one keeps its precision beside a very bright speck.
+    """
+    upper_edges = (np.arange(WEIGHT_BINS, 0, -1, dtype=np.uint32) << WEIGHT_SHIFT).clip(max=0x7F7FFFFF).view(np.float32)
+    taken = np.diff(np.minimum(np.cumsum(weight_counts[::-1]), cone.voxels), prepend=0)
+    bound = float(taken @ upper_edges.astype(np.float64))
+    return float(np.float32(min((2**32 - cone.voxels) * 0.999 / bound, 1e38))) if bound > 0 else 1.0

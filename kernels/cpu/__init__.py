@@ -1,0 +1,16 @@
+"""The CPU back end: multi-threaded Numba twins of the CUDA kernels."""
+
+import numpy as xp
+
+from voxlume.kernels.cpu.clahe import clahe_remap, clahe_tables, tile_histograms
+from voxlume.kernels.cpu.depth import depth_pyramid
+from voxlume.kernels.cpu.filter import filter_axis
+from voxlume.kernels.cpu.histogram import equalizing_table, histogram, remap
+from voxlume.kernels.cpu.icp import icp_track
+from voxlume.kernels.cpu.peaks import peaks
+from voxlume.kernels.cpu.runtime import describe, memory_bytes, synchronize, to_device, to_host
+from voxlume.kernels.cpu.sample import farthest_points
+from voxlume.kernels.cpu.vote import vote
+from voxlume.kernels.cpu.voters import turn_voters, voters
+
+NAME = "cpu"

@@ -1,0 +1,95 @@
+"""Compiling and threading for the CPU kernels.
+
+Kernels are serial functions that release the GIL, and a plain thread pool spreads them over the cores. Numba's own
+parallel loops are not used: where OpenMP is missing they abort when two threads enter them at once.
+
+Numba's cache does not notice edits in other files, so a kernel calls compiled code of its own file only.
+"""
+
+import os
+import platform
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import psutil
+from numba.core import event
+
+from voxlume.kernels import progress
+from voxlume.kernels.interface import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+
+
+def kernel(function: F) -> F:
+    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inline(function: F) -> F:
+    return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        progress.report_compiling(True)
+
+    def on_end(self, _: object) -> None:
+        progress.report_compiling(False)
+
+
+event.register("numba:compile", _CompileNotice())
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="voxlume-cpu")
+
+
+def in_parallel(work: Callable[[int, int], T], count: int, grain: int) -> list[T]:
+    """`work(start, stop)` for each run of `grain` items, in order. The split does not depend on the number of cores."""
+    grain = max(grain, 1)
+    starts = range(0, count, grain)
+    results: dict[int, T] = {}
+    waiting = iter(starts)
+
+    def drain() -> None:
+        for start in waiting:
+            progress.checkpoint()
+            results[start] = work(start, min(start + grain, count))
+
+    helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in range(min(THREADS, len(starts)) - 1)]
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[start] for start in starts]
+
+
+def describe() -> str:
+    return f"{THREADS} {platform.machine()} core{'s' * (THREADS != 1)}"
+
+
+def to_device(array: Any) -> Array:
+    return np.asarray(array)
+
+
+def to_host(array: Array) -> Array:
+    return array
+
+
+def synchronize() -> None:
+    """CPU kernels have finished when they return."""
+
+
+def memory_bytes() -> int:
+    return int(psutil.virtual_memory().total)

@@ -1,0 +1,140 @@
+"""Exact farthest point sampling in a k-d tree.
+
+Every node knows its box and its best point. A pick visits only the nodes whose box lies nearer than their largest
+gap. Rounding is monotonic, so the distance to a box never exceeds the computed distance to a point inside it.
+A point's key is its gap's bits above its negated index: the largest key is the next pick, ties included.
+"""
+
+import numpy as np
+
+from voxlume.kernels import progress
+from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.interface import Array
+
+f32 = np.float32
+LEAF = 128
+LOW_BITS = 0xFFFFFFFF
+PICKS_PER_CALL = 1 << 15  # between chances to cancel
+
+
+@kernel
+def _build(axes: Array, order: Array) -> tuple[Array, Array]:
+    """Sort `axes` (3, N) and `order` into a tree. Gives each node's (first, end, left child or 0) and its box."""
+    nodes, boxes = np.zeros((64, 3), np.int64), np.empty((64, 6), f32)
+    nodes[0, 1] = order.size
+    used, node = 1, 0
+    while node < used:
+        first, end = nodes[node, 0], nodes[node, 1]
+        for axis in range(3):
+            # As integers with the negative half reversed, floats keep their order and the loop vectorises.
+            bits = axes[axis, first:end].view(np.int32)
+            low, high = np.int32(0x7FFFFFFF), np.int32(-0x80000000)
+            for i in range(bits.size):
+                ordered = np.int32(bits[i] ^ (bits[i] >> 31 & 0x7FFFFFFF))
+                low, high = min(low, ordered), max(high, ordered)
+            box_bits = boxes[node].view(np.int32)
+            box_bits[axis], box_bits[3 + axis] = low ^ (low >> 31 & 0x7FFFFFFF), high ^ (high >> 31 & 0x7FFFFFFF)
+        if end - first > LEAF:
+            axis = int(np.argmax(boxes[node, 3:] - boxes[node, :3]))
+            middle = (np.float64(boxes[node, axis]) + boxes[node, 3 + axis]) / 2
+            xs, ys, zs, along = axes[0], axes[1], axes[2], axes[axis]
+            split = np.uint64(first)
+            for i in range(np.uint64(first), np.uint64(end)):
+                below = along[i] < middle
+                xs[i], xs[split] = xs[split], xs[i]
+                ys[i], ys[split] = ys[split], ys[i]
+                zs[i], zs[split] = zs[split], zs[i]
+                order[i], order[split] = order[split], order[i]
+                split += np.uint64(below)
+            cut = int(split) if first < split < end else (first + end) // 2  # all at one place
+            if used + 2 > len(nodes):
+                nodes, boxes = np.concatenate((nodes, np.zeros_like(nodes))), np.concatenate((boxes, boxes))
+            nodes[node, 2] = used
+            nodes[used, 0], nodes[used, 1], nodes[used + 1, 0], nodes[used + 1, 1] = first, cut, cut, end
+            used += 2
+        node += 1
+    return nodes[:used], boxes[:used]
+
+
+@inline
+def _outside(value: f32, low: f32, high: f32) -> f32:
+    return max(low - value, value - high, f32(0))
+
+
+@kernel
+def _lower_leaf(xs: Array, ys: Array, zs: Array, order: Array, gaps: Array, x: f32, y: f32, z: f32) -> int:
+    for i in range(gaps.size):
+        dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
+        distance = (dx * dx + dy * dy) + dz * dz
+        gaps[i] = distance if distance < gaps[i] else gaps[i]
+    bits, best = gaps.view(np.uint32), 0
+    for i in range(gaps.size):
+        best = max(best, np.int64(bits[i]) << 32 | np.int64(LOW_BITS - order[i]))
+    return best
+
+
+@kernel
+def _pick(
+    points: Array, tree: tuple[Array, ...], picks: Array, pick_gaps: Array, done: int, goal: int, floor: float
+) -> int:
+    """Continue from `done` picks to `goal`, or until the gaps fall to `floor` or to 0. Gives the number of picks."""
+    axes, order, gaps, nodes, boxes, keys = tree
+    visits = np.empty(len(nodes), np.int64)
+    node_gaps, gap_bits = keys.view(f32)[1::2], pick_gaps.view(np.uint32)
+    while done < goal and pick_gaps[done - 1] > floor:
+        x, y, z = points[picks[done - 1], 0], points[picks[done - 1], 1], points[picks[done - 1], 2]
+        visits[0], visited, queued = 0, 0, 1
+        while visited < queued:
+            node = visits[visited]
+            visited += 1
+            a, b, left = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+            if left == 0:
+                keys[node] = _lower_leaf(axes[0, a:b], axes[1, a:b], axes[2, a:b], order[a:b], gaps[a:b], x, y, z)
+                continue
+            for child in range(left, left + 2):
+                dx = _outside(x, boxes[child, 0], boxes[child, 3])
+                dy = _outside(y, boxes[child, 1], boxes[child, 4])
+                dz = _outside(z, boxes[child, 2], boxes[child, 5])
+                if (dx * dx + dy * dy) + dz * dz < node_gaps[child] or done == 1:
+                    visits[queued] = child
+                    queued += 1
+        for i in range(queued - 1, -1, -1):
+            parent = visits[i]
+            if nodes[parent, 2] > 0:
+                keys[parent] = max(keys[nodes[parent, 2]], keys[nodes[parent, 2] + 1])
+        if keys[0] >> 32 == 0:
+            break
+        picks[done], gap_bits[done] = LOW_BITS - (keys[0] & LOW_BITS), keys[0] >> 32
+        done += 1
+    return done
+
+
+def _sample(points: Array, first: int, floor: float, picks: Array, pick_gaps: Array) -> None:
+    axes, order = np.array(points.T, order="C"), np.arange(len(points), dtype=np.uint32)
+    nodes, boxes = _build(axes, order)
+    tree = (axes, order, np.full(len(points), np.inf, f32), nodes, boxes, np.zeros(len(nodes), np.int64))
+    picks[0], pick_gaps[0] = first, np.inf
+    done = goal = 1
+    while done == goal < len(picks):
+        progress.report("Sampling", done / len(picks) if floor < 0 else None)
+        goal = min(done + PICKS_PER_CALL, len(picks))
+        done = _pick(points, tree, picks, pick_gaps, done, goal, floor)
+    if done < len(picks):  # every point left lies on a pick
+        unpicked = np.ones(len(points), bool)
+        unpicked[picks[:done]] = False
+        picks[done:] = np.flatnonzero(unpicked)[: len(picks) - done]
+
+
+def farthest_points(points: Array, ends: Array, counts: Array, first: int, floor: float) -> tuple[Array, Array]:
+    points = np.ascontiguousarray(points)
+    begins, pick_ends = np.append(0, ends[:-1]), np.cumsum(counts)
+    picks, gaps = np.zeros(pick_ends[-1], np.int64), np.zeros(pick_ends[-1], f32)
+
+    def cloud(i: int, _: int) -> None:
+        if counts[i]:
+            own = slice(pick_ends[i] - counts[i], pick_ends[i])
+            _sample(points[begins[i] : ends[i]], first, float(floor), picks[own], gaps[own])
+            picks[own] += begins[i]
+
+    in_parallel(cloud, len(ends), 1)
+    return picks, gaps

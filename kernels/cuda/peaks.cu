@@ -1,0 +1,56 @@
+// The peaks of a vote, each with the evidence around it.
+//
+// A maximum is at least as high as its 26 neighbours; of equal ones, the first in memory wins. It is dropped if a
+// higher maximum lies close by, whatever becomes of that one: so a peak depends on its surroundings alone, and a part
+// of a volume has the same peaks as the whole. A parabola along each axis places it below a voxel.
+
+#include "volume.cuh"
+
+KERNEL mark_maxima(const float* __restrict__ votes, Shape shape, bool* marks) {
+    const i64 i = thread_index();
+    if (i >= shape.size()) return;
+    const Voxel at = shape.voxel(i);
+    const float own = votes[i];
+    bool highest = own > 0;
+    for (int k = 0; k < 27 && highest; k++) {
+        const i64 other = shape.nearest(at.z + k / 9 - 1, at.y + k / 3 % 3 - 1, at.x + k % 3 - 1);
+        highest = votes[other] < own || (votes[other] == own && other >= i);
+    }
+    marks[i] = highest;
+}
+
+// A warp for each maximum. The last column, the number of voxels in reach, is 0 for one that is dropped.
+KERNEL measure_peaks(
+    const float* votes, const float* first_votes, const float* voters, const bool* marks, Shape shape,
+    const i64* places, i64 peaks, const Voxel* offsets, const bool* close, i64 count, double* rows
+) {
+    const i64 peak = thread_index() / 32;
+    if (peak >= peaks) return;
+    const i64 i = places[peak];
+    const Voxel at = shape.voxel(i);
+    const float own = votes[i];
+    double weight = 0;
+    int voxels = 0;
+    bool beaten = false;
+    for (int k = lane_id(); k < count; k += 32) {
+        if (!shape.holds(at + offsets[k])) continue;
+        const i64 other = shape.index(at + offsets[k]);
+        const float* g = voters + 3 * other;
+        weight += sqrtf(g[0] * g[0] + g[1] * g[1] + g[2] * g[2]);
+        voxels++;
+        beaten |= close[k] && marks[other] && (votes[other] > own || (votes[other] == own && other < i));
+    }
+    weight = warp_sum(weight), voxels = warp_sum(voxels), beaten = __any_sync(ALL_LANES, beaten);
+    if (lane_id() > 0) return;
+
+    auto refined = [&](int position, int length, i64 stride) -> double {
+        if (position == 0 || position == length - 1) return position;
+        const double before = votes[i - stride], after = votes[i + stride], bend = 2. * own - before - after;
+        return position + (bend > 0 ? 0.5 * (after - before) / bend : 0);
+    };
+    double* row = rows + 7 * peak;
+    row[0] = refined(at.z, shape.z, (i64)shape.y * shape.x);
+    row[1] = refined(at.y, shape.y, shape.x);
+    row[2] = refined(at.x, shape.x, 1);
+    row[3] = own, row[4] = first_votes[i], row[5] = weight, row[6] = beaten ? 0 : voxels;
+}

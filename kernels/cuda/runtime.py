@@ -1,0 +1,105 @@
+"""Compiling and launching the CUDA kernels. CuPy keeps the compiled code in its disk cache.
+
+A Python int reaches a kernel as `long long` and a Python float as `double`.
+"""
+
+import struct
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, cast
+
+import cupy
+import numpy as np
+
+from voxlume.kernels import progress
+from voxlume.kernels.interface import Array
+from voxlume.kernels.sources import cuda_source
+
+C_TYPES = {
+    "b": "signed char", "B": "unsigned char", "h": "short", "H": "unsigned short", "f": "float", "d": "double",
+}  # fmt: skip
+Defines = tuple[tuple[str, object], ...]
+
+
+class Device(NamedTuple):
+    id: int
+    processors: int
+    shared_bytes: int  # the most that one block can have
+
+
+@cache
+def _device(number: int) -> Device:
+    attributes = cupy.cuda.Device(number).attributes
+    return Device(number, attributes["MultiProcessorCount"], attributes["MaxSharedMemoryPerBlockOptin"])
+
+
+def device() -> Device:
+    return _device(cupy.cuda.runtime.getDevice())
+
+
+@cache
+def _module(gpu: Device, file: str, defines: Defines) -> Any:
+    progress.report_compiling(True)
+    try:
+        module = cupy.RawModule(code=cuda_source(file, **dict(defines)), options=("--std=c++17",))
+        module.compile()
+        return module
+    finally:
+        progress.report_compiling(False)
+
+
+@cache
+def function(gpu: Device, file: str, name: str, defines: Defines = ()) -> Callable[..., None]:
+    """A kernel, to be called as `(grid, block, arguments, shared bytes, stream, cooperative)`."""
+    kernel = _module(gpu, file, defines).get_function(name)
+    kernel.max_dynamic_shared_size_bytes = gpu.shared_bytes - kernel.shared_size_bytes
+    return cast(Callable[..., None], kernel.kernel)
+
+
+def blocks_for(items: int, threads: int) -> tuple[int]:
+    return (max(-(-items // threads), 1),)
+
+
+def packed(layout: str, *values: object) -> Array:
+    """A C struct, passed by value; `layout` is in the notation of the `struct` module."""
+    data = struct.pack(layout, *values)
+    return np.frombuffer(data, f"V{len(data)}")
+
+
+def dense(array: Any, dtype: type | None = None) -> Any:
+    """The array, contiguous and aligned for 16-byte loads; a copy only where it is not."""
+    if array.flags.c_contiguous and array.data.ptr % 16 == 0 and (dtype is None or array.dtype == dtype):
+        return array
+    return array.astype(dtype or array.dtype, order="C")
+
+
+def self_test() -> None:
+    """Compile and run a kernel, which an import alone does not prove possible."""
+    if (capability := int(cupy.cuda.Device().compute_capability)) < 75:
+        raise RuntimeError(f"the GPU has compute capability {capability / 10}, and 7.5 is the least")
+    out = cupy.zeros(1, cupy.int32)
+    cupy.RawKernel('extern "C" __global__ void mark(int* out) { *out = 1; }', "mark")((1,), (1,), (out,))
+    if int(out[0]) != 1:
+        raise RuntimeError("a test kernel gave the wrong result")
+
+
+def describe() -> str:
+    return str(cupy.cuda.runtime.getDeviceProperties(device().id)["name"].decode())
+
+
+def to_device(array: Any) -> Array:
+    if type(array) is not cupy.ndarray:
+        array = cupy.asarray(array.detach() if hasattr(array, "detach") else array)  # a tensor may track gradients
+    return cast(Array, array)
+
+
+def to_host(array: Array) -> Array:
+    return cast(Array, cupy.asnumpy(array))
+
+
+def synchronize() -> None:
+    cupy.cuda.get_current_stream().synchronize()
+
+
+def memory_bytes() -> int:
+    return int(cupy.cuda.Device().mem_info[1])

@@ -1,0 +1,155 @@
+// What every kind of ICP shares: summing the pairs' rows in a fixed order, and the step that the sums ask for.
+
+#include "vectors.cuh"
+
+// The upper triangle of AtA by rows, Atb, b squared, p, |p| squared; and after these 32, the number of pairs.
+constexpr int ATB = 21, SQUARED_ERROR = 27, POSITION = 28, SQUARED_POSITION = 31, PAIRS = 32, SUMS = 33;
+constexpr double DAMPING = 1e-6;
+constexpr int ICP_THREADS = 512, ICP_WARPS = ICP_THREADS / 32;
+
+// The top three rows of a 4x4 matrix.
+template <class T> struct Pose {
+    T m[12];
+
+    DEVICE float3 rotate(float3 v) const {
+        return {m[0] * v.x + m[1] * v.y + m[2] * v.z, m[4] * v.x + m[5] * v.y + m[6] * v.z, m[8] * v.x + m[9] * v.y + m[10] * v.z};
+    }
+    DEVICE float3 move(float3 p) const { return rotate(p) + float3{m[3], m[7], m[11]}; }
+};
+
+struct Sums {
+    float values[32] = {};
+    float pairs = 0;
+
+    // The row [p x m, m] = b, with a weight.
+    DEVICE void add_row(float3 p, float3 m, float b, float weight) {
+        const float3 turn = cross(p, m);
+        const float a[6] = {turn.x, turn.y, turn.z, m.x, m.y, m.z};
+        int entry = 0;
+#pragma unroll
+        for (int i = 0; i < 6; i++) {
+#pragma unroll
+            for (int j = i; j < 6; j++) values[entry++] += weight * a[i] * a[j];
+            values[ATB + i] += weight * a[i] * b;
+        }
+    }
+
+    DEVICE void add_pair(float3 p, float squared_error) {
+        values[SQUARED_ERROR] += squared_error;
+        values[POSITION] += p.x, values[POSITION + 1] += p.y, values[POSITION + 2] += p.z;
+        values[SQUARED_POSITION] += dot(p, p);
+        pairs++;
+    }
+
+    // Halves the values that a lane holds at each step: 31 shuffles leave lane i with the warp's sum of value i.
+    template <int HALF = 16> DEVICE float fold() {
+        const bool upper = lane_id() & HALF;
+#pragma unroll
+        for (int i = 0; i < HALF; i++) {
+            const float kept = upper ? values[i + HALF] : values[i], given = upper ? values[i] : values[i + HALF];
+            values[i] = kept + __shfl_xor_sync(ALL_LANES, given, HALF);
+        }
+        if constexpr (HALF > 1) return fold<HALF / 2>();
+        else return values[0];
+    }
+
+    // Leaves the whole grid's sums in every block's shared `totals`. `partials` has a row of SUMS for each block.
+    DEVICE void reduce(Barrier& barrier, double* partials, double* totals) {
+        __shared__ double by_warp[ICP_WARPS][SUMS];
+        auto gather = [&](double* out) {
+            __syncthreads();
+            if (threadIdx.x < SUMS) {
+                double total = 0;
+                for (int w = 0; w < ICP_WARPS; w++) total += by_warp[w][threadIdx.x];
+                out[threadIdx.x] = total;
+            }
+        };
+        const float warp_pairs = warp_sum(pairs);
+        by_warp[warp_id()][lane_id()] = fold();
+        if (lane_id() == 0) by_warp[warp_id()][PAIRS] = warp_pairs;
+        gather(partials + blockIdx.x * SUMS);
+        barrier.wait();
+        double value = 0, count = 0;
+#pragma unroll 9
+        for (int block = warp_id(); block < gridDim.x; block += ICP_WARPS)
+            value += partials[block * SUMS + lane_id()], count += partials[block * SUMS + PAIRS];
+        by_warp[warp_id()][lane_id()] = value;
+        if (lane_id() == 0) by_warp[warp_id()][PAIRS] = count;
+        gather(totals);
+        __syncthreads();
+    }
+};
+
+// Solves the damped system by elimination, and applies its rotation vector and translation on the left of the pose.
+DEVICE void advance(Pose<double>& pose, const double* sums) {
+    if (sums[PAIRS] < 6) return;
+    double a[6][6], x[6], over[6];
+    int entry = 0;
+#pragma unroll
+    for (int i = 0; i < 6; i++) {
+#pragma unroll
+        for (int j = i; j < 6; j++) a[i][j] = sums[entry++];
+        x[i] = sums[ATB + i];
+    }
+#pragma unroll
+    for (int first = 0; first < 6; first += 3) {
+        const double extra = DAMPING / 3 * (a[first][first] + a[first + 1][first + 1] + a[first + 2][first + 2]) + 1e-30;
+#pragma unroll
+        for (int i = first; i < first + 3; i++) a[i][i] += extra;
+    }
+#pragma unroll
+    for (int k = 0; k < 6; k++) {
+        over[k] = 1 / a[k][k];
+#pragma unroll
+        for (int i = k + 1; i < 6; i++) {
+            const double factor = a[k][i] * over[k];
+#pragma unroll
+            for (int j = i; j < 6; j++) a[i][j] -= factor * a[k][j];
+            x[i] -= factor * x[k];
+        }
+    }
+#pragma unroll
+    for (int k = 5; k >= 0; k--) {
+        x[k] *= over[k];
+#pragma unroll
+        for (int i = 0; i < k; i++) x[i] -= a[i][k] * x[k];
+    }
+    const double squared_angle = x[0] * x[0] + x[1] * x[1] + x[2] * x[2];
+    if (!isfinite(squared_angle + x[3] + x[4] + x[5])) return;
+
+    // As a unit quaternion (w, s x): v becomes v + 2 w (q x v) + 2 q x (q x v).
+    const double over_angle = rsqrt(squared_angle + 1e-24);
+    double s, w;
+    sincospi((squared_angle + 1e-24) * over_angle * (0.5 / 3.14159265358979323846), &s, &w);
+    const double qx = s * over_angle * x[0], qy = s * over_angle * x[1], qz = s * over_angle * x[2];
+#pragma unroll
+    for (int column = 0; column < 4; column++) {
+        double* v = pose.m + column;
+        const double tx = 2 * (qy * v[8] - qz * v[4]), ty = 2 * (qz * v[0] - qx * v[8]), tz = 2 * (qx * v[4] - qy * v[0]);
+        v[0] += w * tx + qy * tz - qz * ty + (column == 3 ? x[3] : 0);
+        v[4] += w * ty + qz * tx - qx * tz + (column == 3 ? x[4] : 0);
+        v[8] += w * tz + qx * ty - qy * tx + (column == 3 ? x[5] : 0);
+    }
+}
+
+// Runs `steps` steps in one cooperative launch; `pair_up(step, pose, sums)` adds this thread's pairs.
+// Every block solves for itself, so a step needs one barrier. `partials` has two sets of rows, used in turn.
+template <class PairUp>
+DEVICE void iterate(const Pose<double>& start, int steps, u32* arrivals, double* partials, double* history, PairUp pair_up) {
+    __shared__ Pose<double> pose;
+    __shared__ double totals[SUMS];
+    Barrier barrier{arrivals, gridDim.x, 0};
+    if (threadIdx.x == 0) pose = start;
+    for (int step = 0; step < steps; step++, history += 12 + SUMS) {
+        __syncthreads();
+        Pose<float> rounded;
+#pragma unroll
+        for (int i = 0; i < 12; i++) rounded.m[i] = pose.m[i];
+        if (blockIdx.x == 0 && threadIdx.x < 12) history[threadIdx.x] = pose.m[threadIdx.x];
+        Sums sums;
+        pair_up(step, rounded, sums);
+        sums.reduce(barrier, partials + (step & 1) * gridDim.x * SUMS, totals);
+        if (blockIdx.x == 0 && threadIdx.x < SUMS) history[12 + threadIdx.x] = totals[threadIdx.x];
+        if (threadIdx.x == 0 && step + 1 < steps) advance(pose, totals);
+    }
+}

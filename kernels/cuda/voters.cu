@@ -1,0 +1,45 @@
+// Making voters from a volume, and turning them between passes.
+//
+// A voter points along the gradient and weighs the root of its length, so that a dim cell is not drowned by a bright one.
+// Vectors are in (z, y, x) order, whatever float3 calls its members.
+
+#include "vectors.cuh"
+#include "volume.cuh"
+
+DEVICE float slope(float after, float before, float drift, float gain) {
+    const float step = after - before - drift;
+    return fabsf(step) > 2e-6f * fabsf(after) ? step * gain : 0;  // less is the blur's rounding
+}
+
+KERNEL voters(const float* __restrict__ volume, Shape shape, float3 gains, const float* drift, float3* out) {
+    const i64 i = thread_index();
+    if (i >= shape.size()) return;
+    const auto [z, y, x] = shape.voxel(i);
+    const float3 g{
+        slope(volume[shape.nearest(z + 1, y, x)], volume[shape.nearest(z - 1, y, x)], drift[z], gains.x),
+        slope(volume[shape.nearest(z, y + 1, x)], volume[shape.nearest(z, y - 1, x)], 0, gains.y),
+        slope(volume[shape.nearest(z, y, x + 1)], volume[shape.nearest(z, y, x - 1)], 0, gains.z),
+    };
+    const float length = norm3df(g.x, g.y, g.z);
+    out[i] = length > 0 && length < INFINITE ? g * (1 / sqrtf(length)) : float3{0, 0, 0};
+}
+
+// `units` are the directions of the `offsets`.
+KERNEL turn_voters(
+    const float3* voters, const float* __restrict__ votes, Shape shape, const Voxel* __restrict__ offsets,
+    const float3* __restrict__ units, i64 count, double cos, float3* out
+) {
+    const i64 i = thread_index();
+    if (i >= shape.size()) return;
+    const Voxel at = shape.voxel(i);
+    const float3 g = voters[i];
+    const float weight = sqrtf(dot(g, g)), least = (float)cos * weight;
+    float3 turned = g;
+    float best = 0;
+    for (int k = 0; k < count && weight > 0; k++) {
+        if (dot(g, units[k]) < least || !shape.holds(at + offsets[k])) continue;
+        const float vote = votes[shape.index(at + offsets[k])];
+        if (vote > best) best = vote, turned = units[k] * weight;
+    }
+    out[i] = turned;
+}

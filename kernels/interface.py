@@ -1,0 +1,151 @@
+"""What every back end offers. Arrays are the back end's own; inputs may be strided and are never changed."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+# CuPy arrays follow NumPy's interface, so one type stands for both.
+Array: TypeAlias = NDArray[Any]
+Ints3: TypeAlias = tuple[int, int, int]
+Floats3: TypeAlias = tuple[float, float, float]
+Intrinsics: TypeAlias = tuple[float, float, float, float]
+
+LUMA_WEIGHTS = (4899, 9617, 1868)  # BT.601 in 14-bit fixed point
+UNIT_GAIN = 256  # chroma gains are fixed point too
+
+
+class TableRule(IntEnum):
+    GLOBAL = 0
+    CDF = 1
+    SHARED = 2
+
+
+class Tiling(NamedTuple):
+    """CLAHE's grid, and the bins that its histograms have: `bins` of them over `span` levels from `low`."""
+
+    rows: int
+    columns: int
+    tile_height: int
+    tile_width: int
+    bins: int
+    low: int
+    span: int
+
+
+class Window(NamedTuple):
+    """Where an array's pixels lie in the image that they were cut from."""
+
+    top: int = 0
+    left: int = 0
+    step: int = 1
+
+
+class Filter(NamedTuple):
+    """A banded matrix: `out[i] = sum(weights[i, k] * input[starts[i] + k])`. Both arrays are on the host."""
+
+    starts: Array
+    weights: Array
+
+
+class Frame(NamedTuple):
+    """Point and normal maps, (H, W, 3) float32 with NaN in holes, and the camera that they belong to."""
+
+    points: Array
+    normals: Array
+    intrinsics: Intrinsics
+
+
+class DepthFilter(NamedTuple):
+    depth_scale: float
+    max_depth: float
+    radius: int
+    sigma_space: float
+    sigma_depth: float
+
+
+# The sums of one ICP step: the upper triangle of AtA by rows, Atb, b squared, p, |p| squared, and the pairs.
+ATA, ATB, SQUARED_ERROR, POSITION, SQUARED_POSITION, PAIRS = slice(0, 21), slice(21, 27), 27, slice(28, 31), 31, 32
+ICP_SUMS = 33
+ICP_DAMPING = 1e-6  # of the mean diagonal: keeps a singular system from jumping, and does not move the fixed point
+
+
+# A peak's position, refined below a voxel; its vote and first vote; the weight and the number of the voxels in reach.
+PEAK_COLUMNS = ("z", "y", "x", "vote", "first_vote", "weight", "voxels")
+
+
+class Kernels(Protocol):
+    NAME: str
+    xp: Any  # the array module: NumPy or CuPy
+
+    def describe(self) -> str:
+        """The processor, in words."""
+
+    def to_device(self, array: Any) -> Array: ...
+    def to_host(self, array: Array) -> Array: ...
+    def synchronize(self) -> None: ...
+    def memory_bytes(self) -> int: ...
+
+    # Images hold unsigned 8- or 16-bit levels, as (H, W) or (H, W, 2..4). A colour pixel's level is its luma.
+
+    def histogram(self, image: Array, channel: int | None = None, mask: Array | None = None) -> Array:
+        """int64 counts of the levels, or of one channel, over the pixels where `mask` is true."""
+
+    def equalizing_table(self, counts: Array, rule: TableRule) -> Array: ...
+
+    def remap(self, image: Array, table: Array, gain: int = UNIT_GAIN) -> Array:
+        """Move each pixel's level to `table[level]`. Chroma is multiplied by `gain`; alpha passes through."""
+
+    def tile_histograms(self, image: Array, tiling: Tiling, mask: Array | None = None) -> Array:
+        """int64 (rows, columns, bins), the image being mirrored where tiles overhang it."""
+
+    def clahe_tables(self, counts: Array, clip_limit: float, top: int) -> Array:
+        """uint16 tables that end at the level `top`, one for each tile."""
+
+    def clahe_remap(self, image: Array, tables: Array, tiling: Tiling, window: Window, gain: int = UNIT_GAIN) -> Array:
+        """Like `remap`, through a blend of the four nearest tiles' tables."""
+
+    # Volumes are (Z, Y, X).
+
+    def filter_axis(self, volume: Array, axis: int, band: Filter) -> Array:
+        """Blur or resample along one axis, giving float32."""
+
+    def vote(self, gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Array: ...
+
+    def voters(self, volume: Array, gains: Floats3, drift: Array) -> Array:
+        """(Z, Y, X, 3): central differences, less `drift[z]` along z, times `gains`, cut to the root of their length."""
+
+    def turn_voters(self, voters: Array, votes: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Array:
+        """Each voter, pointed at the strongest vote inside its cone."""
+
+    def peaks(self, votes: Array, first_votes: Array, voters: Array, radius: Ints3, scale: Floats3) -> Array:
+        """A float64 row of PEAK_COLUMNS for each local maximum that has no higher one within a scaled distance of 1."""
+
+    # Clouds are (N, 3) float32.
+
+    def farthest_points(
+        self, points: Array, ends: Array, counts: Array, first: int, floor: float
+    ) -> tuple[Array, Array]:
+        """The picks of each cloud in order, and each one's squared distance to the earlier ones.
+
+        `ends` and `counts` are on the host. Every cloud starts at its point `first`. What follows the first pick with
+        a squared distance of at most `floor` is unspecified.
+        """
+
+    def depth_pyramid(self, depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:
+        """Filtered frames from fine to coarse."""
+
+    def icp_track(
+        self,
+        source: Sequence[Frame],
+        target: Sequence[Frame],
+        schedule: Sequence[int],
+        pose: Array,
+        max_distance: float,
+        min_cos: float,
+    ) -> Array:
+        """Run one projective ICP step at each level named in `schedule`, from the host's 4x4 `pose`.
+
+        Row i of the float64 result holds the top three rows of the pose before step i, then that step's ICP_SUMS.
+        """

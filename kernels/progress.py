@@ -1,0 +1,49 @@
+"""How running work tells its caller where it is, and learns that it should stop.
+
+The observer travels in a context variable, so no function between the caller and a kernel needs a parameter for it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Protocol
+
+
+class Cancelled(Exception):
+    """Raised out of a checkpoint when the observer wants the work to stop."""
+
+
+class Observer(Protocol):
+    def cancelled(self) -> bool: ...
+    def progress(self, text: str, fraction: float | None) -> None: ...
+    def compiling(self, active: bool) -> None: ...
+
+
+_observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
+
+
+@contextmanager
+def observed_by(observer: Observer) -> Iterator[None]:
+    token = _observer.set(observer)
+    try:
+        yield
+    finally:
+        _observer.reset(token)
+
+
+def checkpoint() -> None:
+    observer = _observer.get()
+    if observer is not None and observer.cancelled():
+        raise Cancelled
+
+
+def report(text: str, fraction: float | None = None) -> None:
+    """Name the current step. This is a checkpoint too."""
+    if (observer := _observer.get()) is not None:
+        observer.progress(text, fraction)
+        checkpoint()
+
+
+def report_compiling(active: bool) -> None:
+    if (observer := _observer.get()) is not None:
+        observer.compiling(active)

@@ -1,0 +1,31 @@
+"""Finds out which back ends work on this machine. Neither is imported before it is needed."""
+
+import os
+from functools import cache
+
+from voxlume.kernels.interface import Kernels
+
+
+@cache
+def cpu() -> Kernels:
+    from voxlume.kernels import cpu
+
+    return cpu
+
+
+@cache
+def cuda() -> Kernels | str:
+    """The CUDA back end, or the reason why there is none."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return "CUDA_VISIBLE_DEVICES hides every GPU"
+    try:
+        from voxlume.kernels import cuda
+        from voxlume.kernels.cuda.runtime import self_test
+
+        self_test()
+    except Exception as error:  # CuPy, the driver and NVRTC each fail in their own way
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            return "CuPy is not installed (with an NVIDIA GPU, install Voxlume's cuda12 or cuda13 extra)"
+        detail = next((line.strip() for line in str(error).splitlines() if line.strip(" =")), type(error).__name__)
+        return f"CUDA does not start: {detail} (check that an NVIDIA GPU and a current driver are present)"
+    return cuda

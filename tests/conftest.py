@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from voxlume.compute.backends import why_not_cuda
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("VOXLUME_TEST_EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def require_cuda():
+    if reason := why_not_cuda():
+        (pytest.fail if os.environ.get("VOXLUME_TEST_CUDA") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def backend(request):
+    if request.param == "cuda":
+        require_cuda()
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def cupy():
+    require_cuda()
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "VOXLUME_TEST_DATA" not in os.environ:
+        pytest.skip("VOXLUME_TEST_DATA does not name a folder of real data")
+    return Path(os.environ["VOXLUME_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def classic():
+    """The inputs and outputs of the classic kernels."""
+    import numpy as np
+
+    return lambda name: dict(np.load(Path(__file__).parent / "data" / f"{name}.npz"))

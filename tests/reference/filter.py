@@ -1,0 +1,8 @@
+import numpy as np
+
+
+def filter_axis(volume, axis, starts, weights):
+    matrix = np.zeros((len(starts), volume.shape[axis]))
+    for row, start, values in zip(matrix, starts, weights):
+        row[start : start + len(values)] = values
+    return np.moveaxis(np.tensordot(matrix, volume, (1, axis)), 0, axis)
