@@ -7,17 +7,23 @@ import tracemalloc
 
 from voxlume.compute.backends import kernels_for
 
+READ = """extern "C" __global__ void read(uint4* words) {
+    const uint4 word = words[blockIdx.x * 256 + threadIdx.x];
+    if (word.x + word.y + word.z + word.w == 0) words[0].x = 1;
+}"""
+
 
 class Bench:
     def __init__(self, backend, quick):
         self.kernels, self.quick = kernels_for(backend), quick
         self.backend, self.gpu = self.kernels.NAME, self.kernels.NAME == "cuda"
         self.put = self.kernels.to_device
-        self._filler = self.kernels.xp.ones(1 << 25, "f4") if self.gpu else None
+        if self.gpu:
+            self._filler, self._read = self.kernels.xp.ones(1 << 25, "u4"), self.kernels.xp.RawKernel(READ, "read")
 
     def once(self, call):
         if self.gpu:  # reading 128 MB leaves nothing of the input in the L2 cache
-            self._filler.view("u8").reshape(4096, -1).max(axis=1)
+            self._read((1 << 15,), (256,), (self._filler,))
         self.kernels.synchronize()
         start = time.perf_counter()
         call()

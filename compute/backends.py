@@ -36,6 +36,8 @@ def on_gpu(array: Any) -> bool:
 
 def as_array(value: Any, name: str) -> Array:
     """A NumPy or CuPy array of real numbers in this machine's byte order, left where it is."""
+    if type(value).__module__ == "cupy" and value.dtype.kind in "buif":  # the shortest way, for calls of microseconds
+        return value  # type: ignore[no-any-return]
     if on_gpu(value):
         array = kernels_for("cuda").to_device(value)
     else:
@@ -65,7 +67,9 @@ class Call(NamedTuple):
     caller_on_gpu: bool
 
     def give(self, array: Array) -> Array:
-        return kernels_for("cuda").to_device(array) if self.caller_on_gpu else host(array)
+        if not self.caller_on_gpu:
+            return host(array)
+        return kernels_for("cuda").to_device(array) if isinstance(array, np.ndarray) else array
 
 
 def begin(backend: str, first_input: Array) -> Call:

@@ -130,7 +130,7 @@ class Kernels(Protocol):
         """The picks of each cloud in order, and each one's squared distance to the earlier ones.
 
         `ends` and `counts` are on the host. Every cloud starts at its point `first`. What follows the first pick with
-        a squared distance of at most `floor` is unspecified.
+        a squared distance of at most `floor` is unspecified, and so is the result for points that are not finite.
         """
 
     def depth_pyramid(self, depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:

@@ -48,6 +48,29 @@ def _total(parts: Iterable[Array]) -> Array:
     return total
 
 
+def _grid(shape: tuple[int, ...], tiles: tuple[int, int]) -> tuple[int, int, int, int]:
+    uneven = bool(shape[0] % tiles[0] or shape[1] % tiles[1])  # OpenCV then enlarges the tiles along both axes
+    return *tiles, shape[0] // tiles[0] + uneven, shape[1] // tiles[1] + uneven
+
+
+def shortcut(kernels: Kernels, picture: Picture, settings: EqualizeSettings) -> Array | None:
+    """The result where the stages come to just three kernels: on a GPU, walking through them would double the time."""
+    if picture.stack or picture.alpha or picture.data.dtype.char not in "BH" or picture.shape[2:] == (1,):
+        return None
+    if settings.strength < 1 or settings.region or settings.ignore_black:
+        return None
+    if picture.rgb and (settings.colour != "luminance" or settings.saturation != 1):
+        return None
+    image = put(kernels, picture.data)
+    if settings.method in ("global", "cdf"):
+        return kernels.remap(image, kernels.equalizing_table(kernels.histogram(image), RULES[settings.method]))
+    if settings.method == "clahe" and image.itemsize == 1:
+        tiling = Tiling(*_grid(image.shape, settings.tiles), 256, 0, 256)
+        tables = kernels.clahe_tables(kernels.tile_histograms(image, tiling), settings.clip_limit, 255)
+        return kernels.clahe_remap(image, tables, tiling, WHOLE)
+    return None
+
+
 class Equalizer(Staged):
     def __init__(self, kernels: Kernels, picture: Picture, cache: StageCache | None = None) -> None:
         super().__init__(kernels, cache)
@@ -154,8 +177,7 @@ class Equalizer(Staged):
         return census.encoding.rule == "same" and not (self._present_levels(census) % 257).any()
 
     def _tiling(self, census: Census, settings: EqualizeSettings) -> Tiling:
-        (rows, columns), (height, width) = settings.tiles, self.picture.shape[:2]
-        uneven = bool(height % rows or width % columns)  # OpenCV then enlarges the tiles along both axes
+        rows, columns = settings.tiles
         if census.encoding.top == 255 or settings.bins == 65536:
             bins, low, span = census.encoding.top + 1, 0, census.encoding.top + 1
         else:
@@ -167,7 +189,7 @@ class Equalizer(Staged):
             raise SettingError(
                 f"{rows} x {columns} tiles of {bins} bins need too much memory. Use fewer tiles or bins."
             )
-        return Tiling(rows, columns, height // rows + uneven, width // columns + uneven, bins, low, span)
+        return Tiling(*_grid(self.picture.shape, settings.tiles), bins, low, span)
 
     @stage
     def _tile_counts(self, census: Census, plane: int, tiling: Tiling) -> Array:

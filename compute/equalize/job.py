@@ -6,7 +6,7 @@ import numpy as np
 
 from voxlume.compute.backends import Backend, as_array, begin, put
 from voxlume.compute.data import Image
-from voxlume.compute.equalize.equalizer import Equalizer
+from voxlume.compute.equalize.equalizer import Equalizer, shortcut
 from voxlume.compute.equalize.picture import INTEGER_ENCODINGS, as_picture
 from voxlume.compute.equalize.settings import EqualizeSettings
 from voxlume.compute.errors import DataError
@@ -46,8 +46,9 @@ def equalize(
     """
     settings, picture = settings or DEFAULTS, as_picture(image)
     call, data = begin(backend, picture.data), picture.data
-    plain = call.caller_on_gpu and data.dtype.char in "BH" and not picture.alpha and call.kernels.xp is not np
-    cache = None if plain else StageCache(2 * data.nbytes // len(picture.slices) + (16 << 20))
+    if (result := shortcut(call.kernels, picture, settings)) is not None:
+        return call.give(result)
+    cache = StageCache(2 * data.nbytes // len(picture.slices) + (16 << 20))
     equalizer, matched = Equalizer(call.kernels, picture, cache), None
     if settings.method == "match" and (reference is not None or settings.reference is not None):
         source = read_image(settings.reference or "") if reference is None else reference

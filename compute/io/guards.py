@@ -55,6 +55,8 @@ def reading(path: Path, form: str = "") -> Iterator[None]:
         raise AmbiguousFileError(f"{path} {error.args[0]}", *error.args[1:]) from None
     except Unreadable as error:
         raise FileError(f"Cannot read {path}: {error}.") from None
+    except ImportError as error:
+        raise FileError(f"Cannot read {path}: a library is missing ({error}). Install Voxlume again.") from error
     except MemoryError as error:
         raise FileError(f"Cannot read {path}: it does not fit in memory.") from error
     except Exception as error:  # the libraries raise nearly every type of exception on damaged input

@@ -26,7 +26,7 @@ def upright(data: Array, orientation: int, first_axis: int = 0) -> Array:
 
 
 def _mode(picture: Image.Image) -> str:
-    gray = picture.mode in ("1", "L", "LA")
+    gray = picture.mode in ("1", "L", "LA", "I;16")
     return ("LA" if gray else "RGBA") if picture.has_transparency_data else "L" if gray else "RGB"
 
 
@@ -58,7 +58,9 @@ def open_picture(path: Path, _: ReadOptions) -> Iterator[Grid]:
             yield grid_of(data, "ZYXS"[: data.ndim])
             return
         picture.load()  # finds truncation, and PNG's metadata after the pixels
-        if picture.format == "PNG" and _png_bits(path) == 16:  # Pillow cuts 16-bit colour to 8
+        if picture.mode == "I;16" and not picture.has_transparency_data:
+            data = np.asarray(picture)
+        elif picture.format == "PNG" and _png_bits(path) == 16:  # Pillow cuts 16-bit colour to 8
             import imagecodecs
 
             data = imagecodecs.png_decode(path.read_bytes())

@@ -1,5 +1,7 @@
 """The public functions."""
 
+from itertools import accumulate
+from operator import gt, sub
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,14 @@ from voxlume.compute.sampling.settings import SampleSettings
 from voxlume.kernels.interface import Array
 
 
-def _steps(ends: Any, name: str) -> Array:
+def _steps(ends: Any, name: str) -> list[int]:
     """The sizes that cumulative ends stand for."""
-    values = np.atleast_1d(host(ends))
-    if values.ndim != 1 or not values.size or values.dtype.kind not in "iu":
+    values = host(ends)
+    if values.ndim > 1 or not values.size or values.dtype.kind not in "iu":
         raise SettingError(f"{name} must be a whole number for each cloud, not {ends!r}.")
-    steps = values.astype(np.int64)
-    steps[1:] -= steps[:-1].copy()
-    if steps.min() < 0:
+    bounds = [0, *values.ravel().tolist()]
+    steps = list(map(sub, bounds[1:], bounds))
+    if min(steps) < 0:
         raise SettingError(f"{name} cannot be negative, nor fall from one cloud to the next: it is cumulative.")
     return steps
 
@@ -31,20 +33,20 @@ def farthest_point_sample(points: Any, count: Any, *, offsets: Any = None, backe
     """
     points = as_points(points, "points", least=0)
     sizes, counts = _steps(len(points) if offsets is None else offsets, "offsets"), _steps(count, "count")
-    ends = sizes.cumsum()
-    if ends[-1] != len(points):
-        raise SettingError(f"offsets must end at the number of points, {len(points)}, not at {ends[-1]}.")
+    if sum(sizes) != len(points):
+        raise SettingError(f"offsets must end at the number of points, {len(points)}, not at {sum(sizes)}.")
     if len(counts) != len(sizes):
         raise SettingError(f"count needs one cumulative end for each of the {len(sizes)} clouds, not {len(counts)}.")
-    if (over := counts > sizes).any():
-        cloud = over.argmax()
+    if any(over := list(map(gt, counts, sizes))):
+        cloud = over.index(True)
         raise SettingError(f"count asks for {counts[cloud]} points of cloud {cloud}, which has {sizes[cloud]}.")
-    call = begin(backend, points)
-    if not counts.any():
+    call, ends = begin(backend, points), np.array(list(accumulate(sizes)))
+    if not any(counts):
         return call.give(np.zeros(0, np.int64))
     points = as_float32(call.kernels.xp, put(call.kernels, points), ends)
-    require_finite(call.kernels.xp, points, "points")
-    return call.give(call.kernels.farthest_points(points, ends, counts, 0, -1.0)[0])
+    picks, _ = call.kernels.farthest_points(points, ends, np.array(counts), 0, -1.0)
+    require_finite(call.kernels.xp, points, "points")  # afterwards, so that a GPU is not kept waiting for it
+    return call.give(picks)
 
 
 def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend: Backend = "auto") -> Sampling:

@@ -41,7 +41,7 @@ template <class Visit> DEVICE void for_each_chunk(const Tiling& t, int y0, int y
 }
 
 KERNEL __launch_bounds__(512) tile_histograms(const PIXEL* image, const bool* mask, Tiling t, u64* counts) {
-    __shared__ u32 copies[256 * 32];
+    __shared__ __align__(16) u32 copies[256 * 32];
     LaneBins lanes{copies};
     lanes.clear();
     counts += (i64)blockIdx.x * t.bins;

@@ -41,6 +41,7 @@ template <class T> DEVICE T warp_max(T value) {
 
 #if __CUDA_ARCH__ >= 800
 DEVICE u32 warp_max(u32 value) { return __reduce_max_sync(ALL_LANES, value); }
+DEVICE u32 warp_sum(u32 value) { return __reduce_add_sync(ALL_LANES, value); }
 #endif
 
 template <class T> DEVICE T warp_running_sum(T value) {

@@ -1,7 +1,8 @@
 // Keys that order each cloud of a batch along a Hilbert curve, so that a run of points is compact in space.
 //
-// The curve fills a cube around the cloud's median that holds nearly all of it. Points beyond are clamped to its
-// faces: a bounding box would let one far outlier squeeze the rest into a single cell.
+// The curve fills the cube around the cloud less its far outliers, which are clamped to the faces: one of them could
+// otherwise squeeze all the rest into a single cell. A tight cube matters, since a run that leaves the cloud and comes
+// back elsewhere gets a huge box.
 
 #include "common.cuh"
 
@@ -20,15 +21,33 @@ DEVICE float value_of_rank(float value, int rank) {
     return found;
 }
 
-// A block for each cloud. The cube is its centre and half its side.
-KERNEL find_cubes(const float* points, const i64* ends, float4* cubes) {
+// Points further from `centre` than `limit` are outliers. The others lie from `centre - below` to `centre + above`.
+struct Extent { float centre[3], limit, below[3], above[3]; };
+
+// A block for each cloud.
+KERNEL find_centres(const float* points, const i64* ends, Extent* extents) {
     const i64 begin = blockIdx.x ? ends[blockIdx.x - 1] : 0, size = ends[blockIdx.x] - begin;
     if (size == 0) return;
     const float* p = points + 3 * (begin + size * threadIdx.x / PROBES);
     const float x = value_of_rank(p[0], PROBES / 2), y = value_of_rank(p[1], PROBES / 2), z = value_of_rank(p[2], PROBES / 2);
     const float distance = fmaxf(fmaxf(fabsf(p[0] - x), fabsf(p[1] - y)), fabsf(p[2] - z));
     const float most = value_of_rank(distance, PROBES - 1 - __syncthreads_count(distance > 0) / 64);
-    if (threadIdx.x == 0) cubes[blockIdx.x] = {x, y, z, most > 0 ? 8 * most : 1};
+    if (threadIdx.x == 0) extents[blockIdx.x] = {{x, y, z}, most > 0 ? 16 * most : INFINITE, {}, {}};
+}
+
+KERNEL find_extents(const float* points, const i64* ends, Extent* extents) {
+    const i64 cloud = blockIdx.x, begin = cloud ? ends[cloud - 1] : 0;
+    Extent& extent = extents[cloud];
+    float below[3] = {}, above[3] = {};
+    for (i64 i = begin + blockIdx.y * blockDim.x + threadIdx.x; i < ends[cloud]; i += gridDim.y * blockDim.x)
+        for (int a = 0; a < 3; a++)
+            if (const float offset = points[3 * i + a] - extent.centre[a]; fabsf(offset) <= extent.limit)
+                below[a] = fmaxf(below[a], -offset), above[a] = fmaxf(above[a], offset);
+    // Floats that are not negative order like their bits.
+    auto raise = [](float& side, float value) {
+        if (value = warp_max(value); lane_id() == 0 && value > 0) atomicMax((u32*)&side, __float_as_uint(value));
+    };
+    for (int a = 0; a < 3; a++) raise(extent.below[a], below[a]), raise(extent.above[a], above[a]);
 }
 
 // Skilling's transform from coordinates to the curve's index.
@@ -46,13 +65,13 @@ DEVICE u64 hilbert_index(u32 (&axes)[3], int bits) {
     return index;
 }
 
-KERNEL curve_keys(const float* points, const i64* ends, i64 clouds, const float4* cubes, i64 bits, u64* keys) {
+KERNEL curve_keys(const float* points, const i64* ends, i64 clouds, const Extent* extents, i64 bits, u64* keys) {
     const i64 i = thread_index();
     if (i >= ends[clouds - 1]) return;
     const i64 cloud = count_up_to(ends, clouds, i);
-    const float4 cube = cubes[cloud];
-    const float centre[3] = {cube.x, cube.y, cube.z}, half = 1 << (bits - 1);
+    const Extent e = extents[cloud];
+    const float side = fmaxf(fmaxf(e.below[0] + e.above[0], e.below[1] + e.above[1]), e.below[2] + e.above[2]), cells = 1 << bits;
     u32 axes[3];
-    for (int a = 0; a < 3; a++) axes[a] = fminf(fmaxf((points[3 * i + a] - centre[a]) / cube.w * half + half, 0), 2 * half - 1);
+    for (int a = 0; a < 3; a++) axes[a] = fminf(fmaxf((points[3 * i + a] - e.centre[a] + e.below[a]) / side * cells, 0), cells - 1);
     keys[i] = (u64)cloud << 3 * bits | hilbert_index(axes, bits);
 }

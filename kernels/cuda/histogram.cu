@@ -16,24 +16,28 @@ KERNEL __launch_bounds__(1024) histogram(
     u32* bins = (u32*)scratch;
     const u32 first_bin = blockIdx.y * slice_bins, slice = min(slice_bins, (i64)LEVELS - first_bin);
     LaneBins lanes{bins};
-    for (int i = threadIdx.x; i < (LEVELS == 256 ? 256 * 32 : slice); i += blockDim.x) bins[i] = 0;
-    __syncthreads();
-
     auto count = [&](const PIXEL* pixel) {
         u32 level = level_of(pixel, channel);
         if (LEVELS == 256) lanes.count(level);
         else if (level - first_bin < slice) atomicAdd(bins + (level - first_bin), 1);
     };
-    const i64 stride = thread_count();
-    i64 chunk = thread_index();
-    for (; !mask && chunk + (IN_FLIGHT - 1) * stride < pixels / CHUNK; chunk += IN_FLIGHT * stride) {
-        Chunk loaded[IN_FLIGHT];
+    // Whole chunks without a mask are loaded a step ahead, the first ones while the bins are cleared.
+    const i64 stride = thread_count(), whole = mask ? 0 : pixels / CHUNK;
+    Chunk ahead[IN_FLIGHT];
 #pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) loaded[k].load_whole(image, chunk + k * stride);
+    for (int k = 0; k < IN_FLIGHT; k++)
+        if (thread_index() + k * stride < whole) ahead[k].load_whole(image, thread_index() + k * stride);
+    for (int i = threadIdx.x; i < (LEVELS == 256 ? 256 * 32 : slice); i += blockDim.x) bins[i] = 0;
+    __syncthreads();
+    for (i64 chunk = thread_index(); chunk < whole;)
 #pragma unroll
-        for (int i = 0; i < IN_FLIGHT * CHUNK; i++) count(loaded[i / CHUNK].pixel(i % CHUNK));
-    }
-    for (; chunk * CHUNK < pixels; chunk += stride) {
+        for (int k = 0; k < IN_FLIGHT && chunk < whole; k++, chunk += stride) {
+            Chunk loaded = ahead[k];
+            if (chunk + IN_FLIGHT * stride < whole) ahead[k].load_whole(image, chunk + IN_FLIGHT * stride);
+#pragma unroll
+            for (int i = 0; i < CHUNK; i++) count(loaded.pixel(i));
+        }
+    for (i64 chunk = whole + thread_index(); chunk * CHUNK < pixels; chunk += stride) {
         Chunk loaded;
         loaded.load(image, chunk, pixels);
         u32 chosen = pixels_unmasked(pixels_within(chunk, 0, pixels), mask, chunk);

@@ -1,11 +1,14 @@
 """Launches `histogram.cu`. These kernels run for microseconds, so the launchers do as little as they can."""
 
 import threading
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import cupy
+from cupy.cuda import get_current_stream
+from cupy.cuda.runtime import getDevice
 
-from voxlume.kernels.cuda.runtime import C_TYPES, Defines, Device, dense, device, function
+from voxlume.kernels.cuda.runtime import C_TYPES, Defines, dense, device, function
 from voxlume.kernels.interface import UNIT_GAIN, Array, TableRule
 
 LANE_BINS_BYTES = 256 * 32 * 4
@@ -21,38 +24,37 @@ def pixel_defines(image: Array) -> Defines:
     return _defines(image.dtype.char, image.shape[2:])
 
 
-def _zeroed_bins(gpu: Device) -> Array:
+def _zeroed_bins(device_id: int) -> Array:
     """256 counts of 0. They are cleared 64 histograms at a time: a clear takes a fifth as long as counting 64 MB."""
-    owner = (gpu.id, cupy.cuda.get_current_stream())
+    owner = (device_id, get_current_stream().ptr)
     if getattr(_zeroed, "owner", None) != owner or not _zeroed.rows:
         _zeroed.owner, _zeroed.rows = owner, list(cupy.zeros((64, 256), cupy.int64))
     row: Array = _zeroed.rows.pop()
     return row
 
 
-def histogram(image: Array, channel: int | None = None, mask: Array | None = None) -> Array:
-    gpu, pixels = device(), image.shape[0] * image.shape[1]
-    if image.itemsize == 1:
-        counts, slices, bins, shared = _zeroed_bins(gpu), 1, 256, LANE_BINS_BYTES
-    else:
-        slices = -(-65536 * 4 // gpu.shared_bytes)
-        bins = -(-65536 // slices)
-        counts, shared = cupy.zeros(65536, cupy.int64), 4 * bins
+@lru_cache(maxsize=256)
+def _counting(device_id: int, type_code: str, shape: tuple[int, ...]) -> tuple[Any, tuple[int, int], int, int, int]:
+    """The kernel, its grid, the pixels, the bins that a block counts, and its shared memory."""
+    gpu, pixels = device(), shape[0] * shape[1]
+    slices = 1 if type_code == "B" else -(-65536 * 4 // gpu.shared_bytes)
+    bins = 256 if type_code == "B" else -(-65536 // slices)
     grid = (max(min(gpu.processors // slices, pixels >> 15), 1), slices)
-    arguments = (
-        dense(image),
-        pixels,
-        -1 if channel is None else channel,
-        0 if mask is None else dense(mask),
-        bins,
-        counts,
-    )
-    function(gpu, "histogram", "histogram", pixel_defines(image))(grid, (1024,), arguments, shared)
+    launch = function(gpu, "histogram", "histogram", _defines(type_code, shape[2:]))
+    return launch, grid, pixels, bins, LANE_BINS_BYTES if type_code == "B" else 4 * bins
+
+
+def histogram(image: Array, channel: int | None = None, mask: Array | None = None) -> Array:
+    device_id = getDevice()
+    launch, grid, pixels, bins, shared = _counting(device_id, image.dtype.char, image.shape)
+    counts = _zeroed_bins(device_id) if bins == 256 else cupy.zeros(65536, cupy.int64)
+    choice = (-1 if channel is None else channel, 0 if mask is None else dense(mask))
+    launch(grid, (1024,), (dense(image), pixels, *choice, bins, counts), shared)
     return counts
 
 
 def equalizing_table(counts: Array, rule: TableRule) -> Array:
-    table: Array = cupy.empty(counts.size, "B" if counts.size == 256 else "H")
+    table: Array = cupy.ndarray(counts.size, "B" if counts.size == 256 else "H")
     threads = min(counts.size, 1024)
     launch = function(device(), "histogram", "equalizing_table", pixel_defines(table))
     launch((counts.size // threads,), (threads,), (dense(counts), int(rule), table))
@@ -61,7 +63,7 @@ def equalizing_table(counts: Array, rule: TableRule) -> Array:
 
 def remap(image: Array, table: Array, gain: int = UNIT_GAIN) -> Array:
     gpu, pixels = device(), image.shape[0] * image.shape[1]
-    out: Array = cupy.empty(image.shape, image.dtype)
+    out: Array = cupy.ndarray(image.shape, image.dtype)
     staged = table.nbytes <= gpu.shared_bytes
     grid = (max(min(gpu.processors, pixels >> 15), 1),)
     arguments = (dense(image), pixels, dense(table), int(staged), gain, out)

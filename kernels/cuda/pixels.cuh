@@ -83,9 +83,13 @@ struct LaneBins {
 
     DEVICE void add_to(u64* counts) {
         __syncthreads();
-        for (int bin = threadIdx.x; bin < 256; bin += blockDim.x) {
+        if (const int bin = threadIdx.x; bin < 256) {
             u64 total = 0;
-            for (int i = 0; i < 32; i++) total += copies[bin * 32 + ((i + bin) & 31)];
+#pragma unroll
+            for (int i = 0; i < 8; i++) {
+                const uint4 four = ((const uint4*)copies)[bin * 8 + ((i + bin) & 7)];
+                total += (u64)four.x + four.y + four.z + four.w;
+            }
             if (total) atomicAdd(counts + bin, total);
         }
     }

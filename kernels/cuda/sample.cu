@@ -5,13 +5,16 @@
 // before p can change p, and p changes nothing picked before it: p can be picked now, and its gap is final. A round
 // takes all such points at once. Sorting the picks by their gaps afterwards gives the sequential order.
 //
-// Points lie along a Hilbert curve in buckets of 32, and buckets in groups of 32; each has a box and a best point.
+// Points lie along a Hilbert curve in buckets of 32, and buckets in groups; each has a box and a best point.
 // A team of blocks shares a cloud, and each block alone writes its own run of buckets. In a round the blocks propose
 // their buckets' best points, veto the proposals that their own points outrank, and apply those that are left.
 
-#include "common.cuh"
+#include "vectors.cuh"
 
 constexpr u32 FIRST_GAP = 0x7fffffff;  // above infinity, which other gaps can reach
+
+// Points whose gap is under this share of the largest wait, or easy regions would run ahead and sample in vain.
+constexpr float LEAD = 0.7f;
 
 // CuPy compiles with denormals flushed to zero; these two keep them, and are never fused.
 DEVICE float times(float a, float b) { asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
@@ -29,6 +32,9 @@ struct __align__(16) Point {
     DEVICE u32 distance_to(const Point& other) const { return squared(x - other.x, y - other.y, z - other.z); }
     DEVICE Point in_lane(int lane) const { return {from_lane(x, lane), from_lane(y, lane), from_lane(z, lane), from_lane(gap, lane)}; }
 };
+
+// A point that is not finite would never be lowered, and be picked for ever.
+DEVICE Point point_from(const float* p) { return isfinite(p[0]) && isfinite(p[1]) && isfinite(p[2]) ? Point{p[0], p[1], p[2], 0} : Point{}; }
 
 // `tie` is the point's index with its bits flipped.
 DEVICE u64 rank_of(u32 gap, u32 tie) { return (u64)gap << 32 | tie; }
@@ -68,7 +74,7 @@ struct __align__(16) Node {
 
 struct __align__(16) Proposal {
     Point point;
-    u32 tie, vetoed;
+    u32 tie, member, vetoed;
 };
 
 // Each counter has two copies, used in turn, so that one can be cleared while the other is in use.
@@ -76,29 +82,35 @@ struct __align__(128) Counters { u32 arrivals, proposed[2], settled[2]; };
 
 struct Job { i64 cloud, begin, size, count, first_bucket, team, member; };
 
-// What one block owns. Lanes past the end of a level repeat its last node, which changes no result.
+// What one block owns. A group has up to 32 buckets, and fewer where that gives every warp a group.
+// Lanes past the end of a level repeat its last node, which changes no result.
 struct Region {
     Point* points;
     u32* ties;
     Node *buckets, *groups;
-    int bucket_count, group_count;
+    int bucket_count, group_size, group_count;
 
-    DEVICE Node& bucket_of(int group) const { return buckets[min(group * 32 + lane_id(), bucket_count - 1)]; }
+    DEVICE int buckets_in(int group) const { return min(group_size, bucket_count - group * group_size); }
+    DEVICE Node& bucket_of(int group) const { return buckets[group * group_size + min(lane_id(), buckets_in(group) - 1)]; }
     DEVICE Node& group_from(int first) const { return groups[min(first + lane_id(), group_count - 1)]; }
 
-    // One warp looks for a point here that outranks p and that p reaches.
+    // One warp looks for a point here that outranks p and that p reaches. A needless veto only delays p, so a node
+    // that is small beside its gap vetoes unopened: opening all those on the rim of p's reach would take far longer.
     DEVICE bool vetoes(const Point& p, u64 rank) const {
         bool found = false;
         auto suspects = [&](const Node node, bool exists) {
-            const bool above = exists && node.rank() > rank;
-            found = __any_sync(ALL_LANES, above && p.distance_to(node.best) < node.best.gap);
-            return __ballot_sync(ALL_LANES, above && node.may_be_reached_by(p));
+            const bool suspect = exists && node.rank() > rank && node.may_be_reached_by(p);
+            const float3 side = node.high - node.low;
+            const bool small = 4 * dot(side, side) < __uint_as_float(node.best.gap);
+            found = __any_sync(ALL_LANES, suspect && (small || p.distance_to(node.best) < node.best.gap));
+            return __ballot_sync(ALL_LANES, suspect);
         };
+        for (int first = 32; first < group_count && !found; first += 32) suspects(group_from(first), true);
         for (int first = 0; first < group_count && !found; first += 32)
             for (u32 near_groups = suspects(group_from(first), first + lane_id() < group_count); near_groups && !found;) {
                 const int group = first + pop_lane(near_groups);
-                for (u32 near = suspects(bucket_of(group), group * 32 + lane_id() < bucket_count); near && !found;) {
-                    const i64 i = (group * 32ll + pop_lane(near)) * 32 + lane_id();
+                for (u32 near = suspects(bucket_of(group), lane_id() < buckets_in(group)); near && !found;) {
+                    const i64 i = ((i64)group * group_size + pop_lane(near)) * 32 + lane_id();
                     const Point q = points[i];
                     found = __any_sync(ALL_LANES, rank_of(q.gap, ties[i]) > rank && p.distance_to(q) < q.gap);
                 }
@@ -106,40 +118,68 @@ struct Region {
         return found;
     }
 
+    // One warp lowers the gaps of a group by up to 32 picks, one in each of the `lanes`.
+    DEVICE void lower(int group, const Point& pick, u32 lanes) const {
+        const Node node = bucket_of(group);
+        u32 reaching = 0;
+        while (lanes) {
+            const int lane = pop_lane(lanes);
+            reaching |= (u32)node.may_be_reached_by(pick.in_lane(lane)) << lane;
+        }
+        const i64 first = (i64)group * group_size * 32 + lane_id();
+        u32 touched = __ballot_sync(ALL_LANES, reaching && lane_id() < buckets_in(group));
+        if (!touched) return;
+        // The next bucket's points are on their way while this one's are used.
+        Point next = points[first + 32 * (__ffs(touched) - 1)];
+        u32 next_tie = ties[first + 32 * (__ffs(touched) - 1)];
+        while (touched) {
+            const int bucket = pop_lane(touched);
+            Point point = next;
+            const u32 tie = next_tie, before = point.gap;
+            if (touched) next = points[first + 32 * (__ffs(touched) - 1)], next_tie = ties[first + 32 * (__ffs(touched) - 1)];
+            for (u32 near = from_lane(reaching, bucket); near;) point.gap = min(point.gap, point.distance_to(pick.in_lane(pop_lane(near))));
+            if (point.gap != before) points[first + 32 * bucket].gap = point.gap;
+            if (__any_sync(ALL_LANES, point.gap != before)) buckets[group * group_size + bucket].set_best(point, tie);
+        }
+        __syncwarp();
+        groups[group].set_best(bucket_of(group).best, bucket_of(group).tie);
+        __syncwarp();
+    }
+
     DEVICE void apply(const Point* picks, int count) const {
-        for (int b = warp_id(); b < bucket_count; b += warp_count()) {
-            const Node node = buckets[b];
-            const i64 i = b * 32ll + lane_id();
-            Point point;
-            u32 tie;
-            bool loaded = false;
-            for (int first = 0; first < count; first += 32) {
-                u32 near = __ballot_sync(ALL_LANES, first + lane_id() < count && node.may_be_reached_by(picks[first + lane_id()]));
-                if (near && !loaded) point = points[i], tie = ties[i], loaded = true;
-                while (near) point.gap = min(point.gap, point.distance_to(picks[first + pop_lane(near)]));
-            }
-            if (loaded) {
-                points[i].gap = point.gap;
-                buckets[b].set_best(point, tie);
-            }
+        for (int group = warp_id(); group < group_count; group += warp_count()) {
+            const Node node = groups[group];
+            Point gathered{};
+            int held = 0;
+            for (int first = 0; first < count; first += 32)
+                for (u32 near = __ballot_sync(ALL_LANES, first + lane_id() < count && node.may_be_reached_by(picks[first + lane_id()])); near;) {
+                    const int pick = first + pop_lane(near);
+                    if (lane_id() == held) gathered = picks[pick];
+                    if (++held == 32) lower(group, gathered, ALL_LANES), held = 0;
+                }
+            if (held) lower(group, gathered, (1u << held) - 1);
         }
     }
 
-    // Proposes each bucket's best point, unless that of another bucket in its group vetoes it already.
-    DEVICE void propose(Proposal* list, u32* listed) const {
+    // Proposes each bucket's best point, if its gap is at least `least_gap` and nothing in this region vetoes it.
+    DEVICE void propose(u32 least_gap, u32 member, Proposal* list, u32* listed) const {
         for (int group = warp_id(); group < group_count; group += warp_count()) {
             const Point own = bucket_of(group).best;
             const u32 tie = bucket_of(group).tie;
-            groups[group].set_best(own, tie);
-            bool free = own.gap > 0 && group * 32 + lane_id() < bucket_count;
-#pragma unroll 8
-            for (int lane = 0; lane < 32; lane++) {
+            const u64 rank = rank_of(own.gap, tie);
+            bool free = own.gap >= least_gap && lane_id() < buckets_in(group);
+            for (u32 rivals = __ballot_sync(ALL_LANES, free); rivals;) {
+                const int lane = pop_lane(rivals);
                 const Point other = own.in_lane(lane);
-                free &= !(rank_of(other.gap, from_lane(tie, lane)) > rank_of(own.gap, tie) & own.distance_to(other) < other.gap);
+                free &= !(rank_of(other.gap, from_lane(tie, lane)) > rank & own.distance_to(other) < other.gap);
+            }
+            for (u32 left = __ballot_sync(ALL_LANES, free); left;) {
+                const int lane = pop_lane(left);
+                if (vetoes(own.in_lane(lane), from_lane(rank, lane)) && lane == lane_id()) free = false;
             }
             const u32 chosen = __ballot_sync(ALL_LANES, free);
             const u32 slot = from_lane(lane_id() == 0 && chosen ? atomicAdd(listed, __popc(chosen)) : 0, 0);
-            if (free) list[slot + __popc(chosen & ((1u << lane_id()) - 1))] = {own, tie, 0};
+            if (free) list[slot + __popc(chosen & ((1u << lane_id()) - 1))] = {own, tie, member, 0};
         }
     }
 };
@@ -158,13 +198,14 @@ KERNEL __launch_bounds__(1024) sample_in_rounds(
     const i64 cloud_buckets = (job.size + 31) / 32, own_first = cloud_buckets * job.member / job.team;
     const i64 base = job.first_bucket + own_first;
     const int own_buckets = cloud_buckets * (job.member + 1) / job.team - own_first;
-    const Region own{points + 32 * base, ties + 32 * base, buckets + base, groups + base, own_buckets, (own_buckets + 31) / 32};
+    const int per_group = (own_buckets - 1) / (32 * ((own_buckets + 1023) / 1024)) + 1;
+    const Region own{points + 32 * base, ties + 32 * base, buckets + base, groups + base, own_buckets, per_group, (own_buckets - 1) / per_group + 1};
     Counters& counters = all_counters[job.cloud];
     Barrier barrier{&counters.arrivals, (u32)job.team, 0};
     const bool leader = job.member == 0 && threadIdx.x == 0;
     coordinates += 3 * job.begin, order += job.begin, keys += job.begin, lists += job.first_bucket;
     auto key_of = [&](u32 gap) { return (u64)job.cloud << 32 | ~gap; };
-    auto point_at = [&](i64 i) { return Point{coordinates[3 * i], coordinates[3 * i + 1], coordinates[3 * i + 2], 0}; };
+    auto point_at = [&](i64 i) { return point_from(coordinates + 3 * i); };
 
     for (int b = warp_id(); b < own.bucket_count; b += warp_count()) {
         const i64 place = (own_first + b) * 32 + lane_id(), index = order[min(place, job.size - 1)] - job.begin;
@@ -179,7 +220,10 @@ KERNEL __launch_bounds__(1024) sample_in_rounds(
         own.buckets[b].set_best(point, ~(u32)index);
     }
     __syncthreads();
-    for (int g = warp_id(); g < own.group_count; g += warp_count()) own.groups[g].set_box(own.bucket_of(g).low, own.bucket_of(g).high);
+    for (int g = warp_id(); g < own.group_count; g += warp_count()) {
+        own.groups[g].set_box(own.bucket_of(g).low, own.bucket_of(g).high);
+        own.groups[g].set_best(own.bucket_of(g).best, own.bucket_of(g).tie);
+    }
     if (threadIdx.x == 0) pick_count = 0;
     __syncthreads();
     if (warp_id() == 0) {
@@ -193,13 +237,19 @@ KERNEL __launch_bounds__(1024) sample_in_rounds(
     }
 
     i64 picked = 1;
+    u32 least_gap = 1;
     for (int turn = 0;; turn ^= 1) {
         Proposal* list = lists + turn * list_stride;
-        own.propose(list, &counters.proposed[turn]);
+        own.propose(least_gap, job.member, list, &counters.proposed[turn]);
         barrier.wait();
         const u32 proposed = *(volatile u32*)&counters.proposed[turn];
-        if (proposed == 0) break;
+        if (proposed == 0 && least_gap == 1) break;
         if (leader) counters.proposed[turn ^ 1] = counters.settled[turn ^ 1] = 0;
+        if (proposed == 0) {
+            least_gap = 1;
+            barrier.wait();
+            continue;
+        }
 
         Node region = whole;
         u32 largest = 0;
@@ -211,7 +261,7 @@ KERNEL __launch_bounds__(1024) sample_in_rounds(
             const Proposal proposal = list[min(i, proposed - 1)];
             const u64 rank = rank_of(proposal.point.gap, proposal.tie);
             top = max(top, rank);
-            const bool open = i < proposed && !proposal.vetoed && proposal.point.gap <= region.best.gap;
+            const bool open = i < proposed && proposal.member != job.member && proposal.point.gap <= region.best.gap;
             for (u32 near = __ballot_sync(ALL_LANES, open && region.may_be_reached_by(proposal.point)); near;) {
                 const int lane = pop_lane(near);
                 if (own.vetoes(proposal.point.in_lane(lane), from_lane(rank, lane)) && lane == lane_id()) list[i].vetoed = 1;
@@ -251,6 +301,7 @@ KERNEL __launch_bounds__(1024) sample_in_rounds(
             }
         }
         if (__uint_as_float(top >> 32) <= floor) break;
+        least_gap = max(__float_as_uint(LEAD * __uint_as_float(top >> 32)), 1u);
     }
 }
 
@@ -263,43 +314,53 @@ KERNEL take_picks(const u64* keys, const i64* order, const i64* ends, const i64*
 }
 
 // A small cloud is quicker one pick at a time: a block holds it in registers and needs one barrier for each pick.
-constexpr int PER_THREAD = 8;
+// Points lie in the order of the threads, so among equal gaps the first thread has the lowest index.
+constexpr int PER_THREAD = 8, MOST_POINTS = 256 * PER_THREAD, MOST_CLOUDS = 128;
 
-KERNEL __launch_bounds__(256) sample_in_registers(
-    const float* coordinates, const i64* ends, const i64* pick_ends, i64 first, i64* picks, u32* gaps
-) {
-    __shared__ Point points[256 * PER_THREAD];
-    __shared__ u64 warp_tops[2][8];
-    const i64 begin = blockIdx.x ? ends[blockIdx.x - 1] : 0, first_pick = blockIdx.x ? pick_ends[blockIdx.x - 1] : 0;
-    const int size = ends[blockIdx.x] - begin, count = pick_ends[blockIdx.x] - first_pick;
+// Passed by value, which is quicker than a copy to the device. Each cloud's points and picks start at these places.
+struct Batch { i64 points[MOST_CLOUDS + 1], picks[MOST_CLOUDS + 1]; };
+
+KERNEL __launch_bounds__(256) sample_in_registers(const float* coordinates, const __grid_constant__ Batch batch, i64 first, i64* picks, u32* gaps) {
+    __shared__ Point points[MOST_POINTS];
+    __shared__ u16 order[MOST_POINTS];
+    __shared__ uint2 warp_tops[2][8];
+    const i64 begin = batch.points[blockIdx.x], first_pick = batch.picks[blockIdx.x];
+    const int size = batch.points[blockIdx.x + 1] - begin, count = batch.picks[blockIdx.x + 1] - first_pick;
     if (count == 0) return;
-    // Here a gap is one more than its bits, and 0 marks a pick: so the duplicates of a pick still outrank it.
+    for (int i = threadIdx.x; i < size; i += blockDim.x) points[i] = point_from(coordinates + 3 * (begin + i));
+    if (threadIdx.x < 16) warp_tops[threadIdx.x / 8][threadIdx.x % 8] = {0, 0};
+    __syncthreads();
     Point own[PER_THREAD];
 #pragma unroll
     for (int k = 0; k < PER_THREAD; k++) {
-        const int i = k * blockDim.x + threadIdx.x;
-        const float* p = coordinates + 3 * (begin + min(i, size - 1));
-        points[i] = own[k] = {p[0], p[1], p[2], i < size ? 0x7f800001u : 0};
+        const int i = threadIdx.x * PER_THREAD + k;
+        own[k] = points[min(i, size - 1)];
+        own[k].gap = i < size ? 0x7f800000 : 0;
     }
     __syncthreads();
 
-    u64 top = rank_of(0x7f800001, ~(u32)first);
-    for (int n = 0; n < count; n++) {
-        const u32 index = ~(u32)top;
-        if (threadIdx.x == 0) picks[first_pick + n] = begin + index, gaps[first_pick + n] = (top >> 32) - 1;
-        const Point pick = points[index];
-        u32 gap = 0, tie = 0;
+    uint2 top{0x7f800000, (u32)first};
+    int done = 0;
+    for (; done < count && top.x > 0; done++) {
+        const Point pick{points[top.y].x, points[top.y].y, points[top.y].z, 0};
+        if (threadIdx.x == 0) order[done] = top.y, gaps[first_pick + done] = top.x;
+        u32 gap = 0, best = 0;
 #pragma unroll
-        for (int k = 0; k < PER_THREAD; k++) {
-            const u32 i = k * blockDim.x + threadIdx.x;
-            own[k].gap = i == index ? 0 : min(own[k].gap, own[k].distance_to(pick) + 1);
-            if (own[k].gap > gap) gap = own[k].gap, tie = ~i;
-        }
-        top = warp_best(gap, tie);
-        if (lane_id() == 0) warp_tops[n & 1][warp_id()] = top;
+        for (int k = 0; k < PER_THREAD; k++) gap = max(gap, own[k].gap = min(own[k].gap, own[k].distance_to(pick)));
+        const u32 winners = __ballot_sync(ALL_LANES, gap == warp_max(gap));
+#pragma unroll
+        for (int k = PER_THREAD - 1; k >= 0; k--) best = own[k].gap == gap ? k : best;
+        if ((winners & ((2u << lane_id()) - 1)) == 1u << lane_id()) warp_tops[done & 1][warp_id()] = {gap, threadIdx.x * PER_THREAD + best};
         __syncthreads();
-#pragma unroll
-        for (int w = 0; w < 8; w++)
-            if (w < warp_count()) top = max(top, warp_tops[n & 1][w]);
+        auto better = [](uint2 a, uint2 b) { return b.x > a.x ? b : a; };
+        const uint2* tops = warp_tops[done & 1];
+        top = better(better(better(tops[0], tops[1]), better(tops[2], tops[3])), better(better(tops[4], tops[5]), better(tops[6], tops[7])));
     }
+    if (done < count && threadIdx.x == 0) {  // every point left lies on a pick
+        for (int n = 0; n < done; n++) points[order[n]].gap = 1;
+        for (int i = 0; done < count; i++)
+            if (points[i].gap == 0) gaps[first_pick + done] = 0, order[done++] = i;
+    }
+    __syncthreads();
+    for (int n = threadIdx.x; n < count; n += blockDim.x) picks[first_pick + n] = begin + order[n];
 }

@@ -1,13 +1,16 @@
 """Launches `sample.cu`."""
 
+from itertools import accumulate
+from operator import sub
+
 import cupy
 import numpy as np
 
 from voxlume.kernels.cuda.curve import curve_order
-from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function
+from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function, packed
 from voxlume.kernels.interface import Array
 
-IN_REGISTERS = 2048  # the most points that `sample_in_registers` holds
+IN_REGISTERS, BATCH = 2048, 128  # the most points and clouds that `sample_in_registers` holds
 LEAST_BLOCK_POINTS = 512
 NODE_BYTES, PROPOSAL_BYTES, COUNTER_BYTES = 48, 32, 128
 
@@ -38,14 +41,18 @@ def _pick_keys(points: Array, ends: Array, device_ends: Array, counts: Array, fi
 
 
 def farthest_points(points: Array, ends: Array, counts: Array, first: int, floor: float) -> tuple[Array, Array]:
-    gpu, points, total = device(), dense(points), int(counts.sum())
-    device_ends, pick_ends = cupy.asarray(np.array([ends, counts.cumsum()], np.int64))
-    picks, gaps = cupy.empty(total, cupy.int64), cupy.empty(total, cupy.float32)
-    if (largest := int(np.diff(ends, prepend=0).max())) <= IN_REGISTERS:
-        arguments = (points, device_ends, pick_ends, first, picks, gaps)
-        function(gpu, "sample", "sample_in_registers")((len(ends),), (32 * -(-largest // 256),), arguments)
+    gpu, points = device(), dense(points)
+    bounds, pick_bounds = [0, *ends.tolist()], [0, *accumulate(counts.tolist())]
+    picks, gaps = cupy.ndarray(pick_bounds[-1], cupy.int64), cupy.ndarray(pick_bounds[-1], cupy.float32)
+    if (largest := max(map(sub, bounds[1:], bounds))) <= IN_REGISTERS:
+        for start in range(0, len(ends), BATCH):
+            own, own_picks = bounds[start : start + BATCH + 1], pick_bounds[start : start + BATCH + 1]
+            batch = packed(f"{len(own)}q{8 * (BATCH + 1 - len(own))}x" * 2, *own, *own_picks)
+            launch = function(gpu, "sample", "sample_in_registers")
+            launch((len(own) - 1,), (32 * -(-largest // 256),), (points, batch, first, picks, gaps))
     else:
+        device_ends, pick_ends = cupy.asarray(np.array([bounds[1:], pick_bounds[1:]], np.int64))
         keys = _pick_keys(points, ends, device_ends, counts, first, floor)
         gather = (keys, keys.argsort(), device_ends, pick_ends, len(ends), picks, gaps)  # CuPy's sort is stable
-        function(gpu, "sample", "take_picks")(blocks_for(total, 256), (256,), gather)
+        function(gpu, "sample", "take_picks")(blocks_for(len(picks), 256), (256,), gather)
     return picks, gaps

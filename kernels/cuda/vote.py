@@ -1,34 +1,45 @@
 """Launches `vote.cu`."""
 
 import math
+from functools import lru_cache
 
 import cupy
+import numpy as np
 
 from voxlume.kernels.cone import WEIGHT_BINS, fixed_point_scale, make_cone
 from voxlume.kernels.cuda.runtime import Device, dense, device, function, packed
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
-# From large to small. Large tiles cut fewer cones; small ones fit any GPU and fill it from a small volume.
-TILES = ((20, 20, 128), (16, 16, 128), (16, 16, 64), (16, 16, 32), (8, 16, 32), (8, 8, 32))
+TILES = [(side, side, width) for side in (22, 20, 18, 16, 14, 12, 8) for width in (256, 192, 128, 96, 64, 32)]
+WHOLE = 12582912  # as in vote.cu
 
 
 def _strides(tile: Ints3) -> tuple[int, int]:
     """Odd, so that neighbouring rows start in different banks. A row's extra word takes the ends beyond the tile."""
-    row = tile[2] + 1
-    return row, tile[1] * row + (11 - tile[1]) % 32
+    row = tile[2] + 1 | 1
+    return row, tile[1] * row | 1
 
 
 def _tiles_in(shape: Ints3, tile: Ints3) -> int:
     return math.prod(-(-side // size) for side, size in zip(shape, tile, strict=True))
 
 
-def _choose_tile(gpu: Device, shape: Ints3) -> Ints3:
-    for depth, height, width in TILES:
-        depth, height = min(depth, shape[0]), min(depth * height // min(depth, shape[0]), 64)
-        tile = (depth, height, width)
-        if 4 * depth * _strides(tile)[1] <= gpu.shared_bytes and _tiles_in(shape, tile) >= 3 * gpu.processors:
-            break
-    return tile
+@lru_cache(maxsize=64)
+def _choose_tile(gpu: Device, shape: Ints3, reach: Ints3) -> Ints3:
+    """The tile that fits shared memory and takes the least time: large ones scan less twice, small ones fill the GPU."""
+
+    def evened(tile: Ints3) -> Ints3:
+        largest = (tile[0], min(tile[0] * tile[1] // min(tile[0], shape[0]), 64), tile[2])
+        z, y, x = (-(-side // -(-side // size)) for side, size in zip(shape, largest, strict=True))
+        return z, y, -(-x // 32) * 32
+
+    def cost(tile: Ints3) -> float:
+        z, y, x = (min(size + 2 * r, side) for size, r, side in zip(tile, reach, shape, strict=True))
+        rows = tile[0] * tile[1] * math.prod(2 * r + 1 for r in reach[:2])
+        waves = max(_tiles_in(shape, tile) / gpu.processors, 1)
+        return (waves + math.ceil(waves)) * (12 * z * y + rows) * (-(-x // 32) + x / 32)  # scanning a run takes 12 rows' time
+
+    return min((tile for tile in map(evened, TILES) if 4 * tile[0] * _strides(tile)[1] < gpu.shared_bytes - 16), key=cost)
 
 
 def vote(gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Array:
@@ -41,12 +52,13 @@ def vote(gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Arra
         (2 * gpu.processors,), (1024,), (gradient, math.prod(shape), counts)
     )
     factor = fixed_point_scale(counts.get(), cone)
-    tile = _choose_tile(gpu, shape)
+    tile = _choose_tile(gpu, shape, cone.reach)
     strides = _strides(tile)
-    layout = packed(
-        "11i8f", *shape, *tile, *cone.reach, *strides, *cone.extent, *cone.steps, cone.cos, cone.sin, factor
-    )
+    half_widths = np.column_stack((cone.half_widths, (cone.half_widths >= 0).sum(axis=1) // 2)).astype(np.float32)
+    table = (half_widths.shape[1], WHOLE + half_widths.size // 2 - 1)
+    numbers = (*strides, *table, *cone.extent, *cone.steps, cone.cos, cone.sin, factor)
+    layout = packed("9i12f", *shape, *tile, *cone.reach, *numbers)
     votes: Array = cupy.empty(shape, cupy.float32)
-    arguments = (gradient, cupy.asarray(cone.half_widths), layout, votes)
+    arguments = (gradient, cupy.asarray(half_widths), layout, votes)
     function(gpu, "vote", "vote", defines)((_tiles_in(shape, tile),), (1024,), arguments, 4 * tile[0] * strides[1])
     return votes

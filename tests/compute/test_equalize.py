@@ -101,8 +101,8 @@ def test_stretch_has_percentiles_and_gamma(backend):
 
 def test_match_reads_a_reference_of_another_depth(backend, tmp_path):
     image, other = photo((60, 60)), (photo((50, 40), np.uint16, seed=1) // 2)
-    write_image(tmp_path / "other.png", other)
-    result = equalize(image, EqualizeSettings(method="match", reference=tmp_path / "other.png"), backend=backend)
+    write_image(tmp_path / "other.tif", other)
+    result = equalize(image, EqualizeSettings(method="match", reference=tmp_path / "other.tif"), backend=backend)
     assert np.abs(np.percentile(result, [10, 50, 90]) - np.percentile(other, [10, 50, 90]) / 257).max() < 2
 
 
