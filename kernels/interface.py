@@ -1,5 +1,6 @@
 """What every back end offers. Arrays are the back end's own; inputs may be strided and are never changed."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -65,9 +66,30 @@ class DepthFilter(NamedTuple):
     sigma_depth: float
 
 
+Tree: TypeAlias = tuple[Array, ...]  # for searching a cloud; what the arrays mean is the back end's own affair
+NORMAL_NEIGHBOURS, FEATURE_BYTES = 20, 64
+POINT_TO_PLANE, POINT_TO_POINT, GENERALIZED = range(3)
+
+
+class Surface(NamedTuple):
+    """Dense (N, 3) float32 points and their normals, whose sign means nothing. Only a target needs its tree."""
+
+    points: Array
+    normals: Array
+    tree: Tree = ()
+
+
+class Pairing(NamedTuple):
+    metric: int
+    max_distance: float
+    width: float  # the error at which Tukey's weight reaches 0
+    min_cos: float
+    tolerance: float  # a step shorter than this is the last
+
+
 # The sums of one ICP step: the upper triangle of AtA by rows, Atb, b squared, p, |p| squared, and the pairs.
 ATA, ATB, SQUARED_ERROR, POSITION, SQUARED_POSITION, PAIRS = slice(0, 21), slice(21, 27), 27, slice(28, 31), 31, 32
-ICP_SUMS = 33
+ICP_SUMS, AUDIT_ROWS = 33, 3
 ICP_DAMPING = 1e-6  # of the mean diagonal: keeps a singular system from jumping, and does not move the fixed point
 
 
@@ -86,6 +108,10 @@ class Kernels(Protocol):
     def to_host(self, array: Array) -> Array: ...
     def synchronize(self) -> None: ...
     def memory_bytes(self) -> int: ...
+    def release_memory(self) -> None: ...
+
+    def self_test(self) -> None:
+        """Raises where the processor cannot run a kernel, as after a CUDA fault."""
 
     # Images hold unsigned 8- or 16-bit levels, as (H, W) or (H, W, 2..4). A colour pixel's level is its luma.
 
@@ -133,6 +159,31 @@ class Kernels(Protocol):
         a squared distance of at most `floor` is unspecified, and so is the result for points that are not finite.
         """
 
+    def point_tree(self, points: Array) -> Tree: ...
+
+    def nearest(self, tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
+        """For each query the int32 index of a nearest point and its squared distance; -1 and infinity where none is."""
+
+    def surface_normals(self, tree: Tree, queries: Array) -> tuple[Array, Array]:
+        """The normal of each query's NORMAL_NEIGHBOURS nearest points, 0 where they coincide, and the farthest's distance."""
+
+    def shape_features(self, tree: Tree, normals: Array, radius: float) -> Array:
+        """(N, FEATURE_BYTES) uint8: histograms of the angles between each of the tree's points and its neighbours."""
+
+    def closest_features(self, queries: Array, features: Array) -> Array:
+        """The index of the feature nearest to each query, the lowest of equals."""
+
+    def agreeing_matches(self, matches: Array, tolerance: float) -> Array:
+        """For each row (p, its normal, q, its normal), float64 sums (1, p, q, q p^T) over the most rows that agree with it."""
+
+    def icp_refine(
+        self, source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, steps: int
+    ) -> Array:
+        """Nearest-neighbour ICP, with rows like those of `icp_track` and zeros for the steps that were not needed.
+
+        Poses and sums are relative to the point `anchor` of the target, which keeps levers short.
+        """
+
     def depth_pyramid(self, depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:
         """Filtered frames from fine to coarse."""
 
@@ -144,8 +195,12 @@ class Kernels(Protocol):
         pose: Array,
         max_distance: float,
         min_cos: float,
+        inlier_share: float = 0,
     ) -> Array:
         """Run one projective ICP step at each level named in `schedule`, from the host's 4x4 `pose`.
 
         Row i of the float64 result holds the top three rows of the pose before step i, then that step's ICP_SUMS.
+        With an `inlier_share`, AUDIT_ROWS more measure the last pose. The first has all pairs at the finest level, and in
+        place of their error the number of source normals. The others have the pairs that are nearer than that share
+        of the distance to the first's centre, at the finest level and at the coarsest.
         """

@@ -31,6 +31,10 @@ def observed_by(observer: Observer) -> Iterator[None]:
         _observer.reset(token)
 
 
+def observer() -> Observer | None:
+    return _observer.get()
+
+
 def checkpoint() -> None:
     observer = _observer.get()
     if observer is not None and observer.cancelled():

@@ -20,9 +20,8 @@ def cuda() -> Kernels | str:
         return "CUDA_VISIBLE_DEVICES hides every GPU"
     try:
         from voxlume.kernels import cuda
-        from voxlume.kernels.cuda.runtime import self_test
 
-        self_test()
+        cuda.self_test()
     except Exception as error:  # CuPy, the driver and NVRTC each fail in their own way
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
             return "CuPy is not installed (with an NVIDIA GPU, install Voxlume's cuda12 or cuda13 extra)"

@@ -7,9 +7,21 @@ from voxlume.kernels.cpu.depth import depth_pyramid
 from voxlume.kernels.cpu.filter import filter_axis
 from voxlume.kernels.cpu.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cpu.icp import icp_track
+from voxlume.kernels.cpu.matching import agreeing_matches, closest_features
+from voxlume.kernels.cpu.neighbours import nearest, shape_features, surface_normals
 from voxlume.kernels.cpu.peaks import peaks
-from voxlume.kernels.cpu.runtime import describe, memory_bytes, synchronize, to_device, to_host
+from voxlume.kernels.cpu.refine import icp_refine
+from voxlume.kernels.cpu.runtime import (
+    describe,
+    memory_bytes,
+    release_memory,
+    self_test,
+    synchronize,
+    to_device,
+    to_host,
+)
 from voxlume.kernels.cpu.sample import farthest_points
+from voxlume.kernels.cpu.tree import point_tree
 from voxlume.kernels.cpu.vote import vote
 from voxlume.kernels.cpu.voters import turn_voters, voters
 

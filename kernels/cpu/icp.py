@@ -7,7 +7,18 @@ from functools import partial
 import numpy as np
 
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.interface import ATA, ATB, ICP_DAMPING, ICP_SUMS, PAIRS, Array, Frame
+from voxlume.kernels.interface import (
+    ATA,
+    ATB,
+    AUDIT_ROWS,
+    ICP_DAMPING,
+    ICP_SUMS,
+    PAIRS,
+    POSITION,
+    SQUARED_ERROR,
+    Array,
+    Frame,
+)
 
 f32 = np.float32
 Vector = tuple[f32, f32, f32]
@@ -67,21 +78,21 @@ def _sums(maps: tuple[Array, ...], camera: Array, pose: Array, gates: Array, fir
     return sums
 
 
-def advanced(pose: Array, sums: Array) -> Array:
-    """The pose after the damped step that `sums` asks for."""
+def advanced(pose: Array, sums: Array) -> tuple[Array, Array]:
+    """The pose after the damped step that `sums` asks for, and that step."""
     matrix = np.zeros((6, 6))
     matrix[np.triu_indices(6)] = sums[ATA]
     matrix += np.triu(matrix, 1).T
     matrix += np.diag(np.repeat(ICP_DAMPING * matrix.diagonal().reshape(2, 3).mean(axis=1) + 1e-30, 3))
     step = np.linalg.solve(matrix, sums[ATB]) if sums[PAIRS] >= 6 else np.zeros(6)
     if not np.isfinite(step).all():
-        return pose
+        return pose, np.zeros(6)
     x, y, z = step[:3]
     skew, angle = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), max(math.hypot(x, y, z), 1e-12)
     motion = np.eye(4)
     motion[:3, :3] += math.sin(angle) / angle * skew + 2 * (math.sin(angle / 2) / angle) ** 2 * skew @ skew
     motion[:3, 3] = step[3:]
-    return motion @ pose
+    return motion @ pose, step
 
 
 def icp_track(
@@ -91,13 +102,24 @@ def icp_track(
     pose: Array,
     max_distance: float,
     min_cos: float,
+    inlier_share: float = 0,
 ) -> Array:
-    gates = np.array([f32(max_distance) ** 2, min_cos], f32)
-    history = np.zeros((len(schedule), 12 + ICP_SUMS))
-    for row, level in zip(history, schedule, strict=True):
+    def sums(level: int, distance: float, cos: float) -> Array:
         maps = tuple(np.ascontiguousarray(image, f32) for image in (*source[level][:2], *target[level][:2]))
+        gates = np.array([f32(distance) ** 2, cos], f32)
         band = partial(_sums, maps, np.array(target[level].intrinsics, f32), pose.astype(f32), gates)
-        row[:12] = pose[:3].ravel()
-        row[12:] = sum(in_parallel(band, len(maps[0]), (1 << 14) // max(maps[0].shape[1], 1)))
-        pose = advanced(pose, row[12:])
+        return np.asarray(
+            sum(in_parallel(band, len(maps[0]), (1 << 14) // max(maps[0].shape[1], 1)), np.zeros(ICP_SUMS))
+        )
+
+    history = np.zeros((len(schedule) + AUDIT_ROWS * (inlier_share > 0), 12 + ICP_SUMS))
+    for row, level in zip(history, schedule, strict=False):
+        row[:12], row[12:] = pose[:3].ravel(), sums(level, max_distance, min_cos)
+        pose, _ = advanced(pose, row[12:])
+    if inlier_share:
+        history[-AUDIT_ROWS:, :12], audit = pose[:3].ravel(), history[-AUDIT_ROWS:, 12:]
+        audit[0] = sums(0, np.inf, 0)
+        audit[0, SQUARED_ERROR] = np.isfinite(source[0].normals[..., 2]).sum()
+        distance = inlier_share * float(np.linalg.norm(audit[0, POSITION])) / max(audit[0, PAIRS], 1)
+        audit[1], audit[2] = sums(0, distance, 0), sums(len(source) - 1, distance, 0)
     return history

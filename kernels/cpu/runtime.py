@@ -91,5 +91,13 @@ def synchronize() -> None:
     """CPU kernels have finished when they return."""
 
 
+def release_memory() -> None:
+    """NumPy keeps no pool."""
+
+
+def self_test() -> None:
+    """The CPU has no state that a fault could spoil."""
+
+
 def memory_bytes() -> int:
     return int(psutil.virtual_memory().total)

@@ -9,51 +9,13 @@ import numpy as np
 
 from voxlume.kernels import progress
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.tree import build_tree
 from voxlume.kernels.interface import Array
 
 f32 = np.float32
 LEAF = 128
 LOW_BITS = 0xFFFFFFFF
 PICKS_PER_CALL = 1 << 15  # between chances to cancel
-
-
-@kernel
-def _build(axes: Array, order: Array) -> tuple[Array, Array]:
-    """Sort `axes` (3, N) and `order` into a tree. Gives each node's (first, end, left child or 0) and its box."""
-    nodes, boxes = np.zeros((64, 3), np.int64), np.empty((64, 6), f32)
-    nodes[0, 1] = order.size
-    used, node = 1, 0
-    while node < used:
-        first, end = nodes[node, 0], nodes[node, 1]
-        for axis in range(3):
-            # As integers with the negative half reversed, floats keep their order and the loop vectorises.
-            bits = axes[axis, first:end].view(np.int32)
-            low, high = np.int32(0x7FFFFFFF), np.int32(-0x80000000)
-            for i in range(bits.size):
-                ordered = np.int32(bits[i] ^ (bits[i] >> 31 & 0x7FFFFFFF))
-                low, high = min(low, ordered), max(high, ordered)
-            box_bits = boxes[node].view(np.int32)
-            box_bits[axis], box_bits[3 + axis] = low ^ (low >> 31 & 0x7FFFFFFF), high ^ (high >> 31 & 0x7FFFFFFF)
-        if end - first > LEAF:
-            axis = int(np.argmax(boxes[node, 3:] - boxes[node, :3]))
-            middle = (np.float64(boxes[node, axis]) + boxes[node, 3 + axis]) / 2
-            xs, ys, zs, along = axes[0], axes[1], axes[2], axes[axis]
-            split = np.uint64(first)
-            for i in range(np.uint64(first), np.uint64(end)):
-                below = along[i] < middle
-                xs[i], xs[split] = xs[split], xs[i]
-                ys[i], ys[split] = ys[split], ys[i]
-                zs[i], zs[split] = zs[split], zs[i]
-                order[i], order[split] = order[split], order[i]
-                split += np.uint64(below)
-            cut = int(split) if first < split < end else (first + end) // 2  # all at one place
-            if used + 2 > len(nodes):
-                nodes, boxes = np.concatenate((nodes, np.zeros_like(nodes))), np.concatenate((boxes, boxes))
-            nodes[node, 2] = used
-            nodes[used, 0], nodes[used, 1], nodes[used + 1, 0], nodes[used + 1, 1] = first, cut, cut, end
-            used += 2
-        node += 1
-    return nodes[:used], boxes[:used]
 
 
 @inline
@@ -111,7 +73,7 @@ def _pick(
 
 def _sample(points: Array, first: int, floor: float, picks: Array, pick_gaps: Array) -> None:
     axes, order = np.array(points.T, order="C"), np.arange(len(points), dtype=np.uint32)
-    nodes, boxes = _build(axes, order)
+    nodes, boxes = build_tree(axes, order, LEAF)
     tree = (axes, order, np.full(len(points), np.inf, f32), nodes, boxes, np.zeros(len(nodes), np.int64))
     picks[0], pick_gaps[0] = first, np.inf
     done = goal = 1

@@ -7,9 +7,21 @@ from voxlume.kernels.cuda.depth import depth_pyramid
 from voxlume.kernels.cuda.filter import filter_axis
 from voxlume.kernels.cuda.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cuda.icp import icp_track
+from voxlume.kernels.cuda.matching import agreeing_matches, closest_features
+from voxlume.kernels.cuda.neighbours import nearest, shape_features, surface_normals
 from voxlume.kernels.cuda.peaks import peaks
-from voxlume.kernels.cuda.runtime import describe, memory_bytes, synchronize, to_device, to_host
+from voxlume.kernels.cuda.refine import icp_refine
+from voxlume.kernels.cuda.runtime import (
+    describe,
+    memory_bytes,
+    release_memory,
+    self_test,
+    synchronize,
+    to_device,
+    to_host,
+)
 from voxlume.kernels.cuda.sample import farthest_points
+from voxlume.kernels.cuda.tree import point_tree
 from voxlume.kernels.cuda.vote import vote
 from voxlume.kernels.cuda.voters import turn_voters, voters
 

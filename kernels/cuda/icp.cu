@@ -15,9 +15,8 @@ struct Level {
 
 struct Plan {
     Level levels[MAX_LEVELS];
-    Pose<double> start;
-    float max_squared_distance, min_cos;
-    int steps, unused;
+    Course course;
+    float max_squared_distance, min_cos, inlier_share, unused;
     u8 schedule[MAX_STEPS];
 };
 
@@ -29,7 +28,15 @@ DEVICE float3 bilinear(const float3* corner, int width, float a, float b) {
 }
 
 KERNEL __launch_bounds__(ICP_THREADS) icp_track(const __grid_constant__ Plan plan, u32* arrivals, double* partials, double* history) {
-    iterate(plan.start, plan.steps, arrivals, partials, history, [&](int step, const Pose<float>& pose, Sums& sums) {
+    float gate = plan.max_squared_distance, min_cos = plan.min_cos;
+    iterate(plan.course, arrivals, partials, history, [&](int step, const Pose<float>& pose, const double* last, Sums& sums) {
+        // The steps after the last move are the audit: first all pairs, then the inliers.
+        const bool census = step == plan.course.moves;
+        if (census) gate = INFINITE, min_cos = 0;
+        if (step == plan.course.moves + 1) {
+            const float3 centre = float3{(float)last[POSITION], (float)last[POSITION + 1], (float)last[POSITION + 2]} * (plan.inlier_share / fmaxf(last[PAIRS], 1));
+            gate = dot(centre, centre);
+        }
         const Level& level = plan.levels[plan.schedule[step]];
         if (level.width < 2 || level.height < 2) return;
         const int stride = thread_count();
@@ -55,10 +62,11 @@ KERNEL __launch_bounds__(ICP_THREADS) icp_track(const __grid_constant__ Plan pla
                 const float3 offset = p[k] - q[k];
                 const float distance = dot(offset, offset), cos = fabsf(dot(n[k], m[k])), b = -dot(m[k], offset);
                 // A hole in any of the four maps makes one of these comparisons false.
-                if (seen[k] && distance <= plan.max_squared_distance && cos >= plan.min_cos && distance + cos < INFINITE) {
+                if (seen[k] && distance <= gate && cos >= min_cos && distance + cos < INFINITE) {
                     sums.add_row(p[k], m[k], b, 1);
-                    sums.add_pair(p[k], b * b);
+                    sums.add_pair(p[k], census ? 0 : b * b);
                 }
+                if (census) sums.values[SQUARED_ERROR] += first + k * stride < level.pixels && isfinite(n[k].z);
             }
         }
     });

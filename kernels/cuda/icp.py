@@ -1,24 +1,32 @@
 """Launches `icp.cu`."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import cupy
 import numpy as np
 
 from voxlume.kernels.cuda.runtime import dense, device, function, packed
-from voxlume.kernels.interface import ICP_SUMS, Array, Frame
+from voxlume.kernels.interface import AUDIT_ROWS, ICP_SUMS, Array, Frame
 
 MAX_LEVELS, MAX_STEPS, THREADS = 8, 512, 512
-LEVEL, LEVEL_BYTES = "4Q3i5f", 64
+LEVEL, LEVEL_BYTES, COURSE = "4Q3i5f", 64, "13d2i"
 
 
 def iterate(launch: Callable[..., None], arguments: tuple[object, ...], items: int, steps: int) -> Array:
     """Launch a kernel that is built on `iterate` in `solve.cuh`, and give its history."""
     blocks = min(max(-(-items // THREADS), 1), device().processors)
-    arrivals, partials = cupy.zeros(1, cupy.uint32), cupy.empty(2 * blocks * ICP_SUMS, cupy.float64)
-    history: Array = cupy.empty((steps, 12 + ICP_SUMS), cupy.float64)
-    launch((blocks,), (THREADS,), (*arguments, arrivals, partials, history), 0, None, True)
-    return history
+    memory = cupy.zeros((steps + 2 * blocks + 1, 12 + ICP_SUMS), cupy.float64)  # one allocation, for the host's sake
+    history, row = memory.data.ptr, memory.strides[0]
+    launch(
+        (blocks,),
+        (THREADS,),
+        (*arguments, history + (steps + 2 * blocks) * row, history + steps * row, history),
+        0,
+        None,
+        True,
+    )
+    return cast(Array, memory[:steps])
 
 
 def icp_track(
@@ -28,6 +36,7 @@ def icp_track(
     pose: Array,
     max_distance: float,
     min_cos: float,
+    inlier_share: float = 0,
 ) -> Array:
     maps = [[dense(image, cupy.float32) for image in (*a[:2], *b[:2])] for a, b in zip(source, target, strict=True)]
     values: list[object] = []
@@ -39,7 +48,9 @@ def icp_track(
             *frame.intrinsics,
             0,
         )
-    layout = f"{LEVEL * len(maps)}{LEVEL_BYTES * (MAX_LEVELS - len(maps))}x12d2f2i{MAX_STEPS}s"
+    layout = f"{LEVEL * len(maps)}{LEVEL_BYTES * (MAX_LEVELS - len(maps))}x{COURSE}4f{MAX_STEPS}s"
     gate = np.float32(max_distance) ** 2
-    plan = packed(layout, *values, *pose[:3].ravel().tolist(), gate, min_cos, len(schedule), 0, bytes(schedule))
-    return iterate(function(device(), "icp", "icp_track"), (plan,), maps[0][0].size // 3, len(schedule))
+    levels = bytes((*schedule, *(0, 0, len(maps) - 1)[: AUDIT_ROWS * (inlier_share > 0)]))
+    course = (*pose[:3].ravel().tolist(), 0, len(levels), len(schedule))
+    plan = packed(layout, *values, *course, gate, min_cos, inlier_share, 0, levels)
+    return iterate(function(device(), "icp", "icp_track"), (plan,), maps[0][0].size // 3, len(levels))

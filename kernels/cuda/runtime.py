@@ -101,5 +101,9 @@ def synchronize() -> None:
     cupy.cuda.get_current_stream().synchronize()
 
 
+def release_memory() -> None:
+    cupy.get_default_memory_pool().free_all_blocks()
+
+
 def memory_bytes() -> int:
-    return int(cupy.cuda.Device().mem_info[1])
+    return int(cupy.get_default_memory_pool().get_limit() or cupy.cuda.Device().mem_info[1])

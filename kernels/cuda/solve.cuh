@@ -81,8 +81,9 @@ struct Sums {
 };
 
 // Solves the damped system by elimination, and applies its rotation vector and translation on the left of the pose.
-DEVICE void advance(Pose<double>& pose, const double* sums) {
-    if (sums[PAIRS] < 6) return;
+// Gives the squared length of that step.
+DEVICE double advance(Pose<double>& pose, const double* sums) {
+    if (sums[PAIRS] < 6) return 0;
     double a[6][6], x[6], over[6];
     int entry = 0;
 #pragma unroll
@@ -115,7 +116,7 @@ DEVICE void advance(Pose<double>& pose, const double* sums) {
         for (int i = 0; i < k; i++) x[i] -= a[i][k] * x[k];
     }
     const double squared_angle = x[0] * x[0] + x[1] * x[1] + x[2] * x[2];
-    if (!isfinite(squared_angle + x[3] + x[4] + x[5])) return;
+    if (!isfinite(squared_angle + x[3] + x[4] + x[5])) return 0;
 
     // As a unit quaternion (w, s x): v becomes v + 2 w (q x v) + 2 q x (q x v).
     const double over_angle = rsqrt(squared_angle + 1e-24);
@@ -130,26 +131,36 @@ DEVICE void advance(Pose<double>& pose, const double* sums) {
         v[4] += w * ty + qz * tx - qx * tz + (column == 3 ? x[4] : 0);
         v[8] += w * tz + qx * ty - qy * tx + (column == 3 ? x[5] : 0);
     }
+    return squared_angle + x[3] * x[3] + x[4] * x[4] + x[5] * x[5];
 }
 
-// Runs `steps` steps in one cooperative launch; `pair_up(step, pose, sums)` adds this thread's pairs.
+// Of `steps` steps, the first `moves` change the pose. One that is shorter than `tolerance` is the last.
+struct Course {
+    Pose<double> start;
+    double tolerance;
+    int steps, moves;
+};
+
+// Runs the steps in one cooperative launch; `pair_up(step, pose, last totals, sums)` adds this thread's pairs.
 // Every block solves for itself, so a step needs one barrier. `partials` has two sets of rows, used in turn.
 template <class PairUp>
-DEVICE void iterate(const Pose<double>& start, int steps, u32* arrivals, double* partials, double* history, PairUp pair_up) {
+DEVICE void iterate(const Course& course, u32* arrivals, double* partials, double* history, PairUp pair_up) {
     __shared__ Pose<double> pose;
     __shared__ double totals[SUMS];
+    __shared__ bool settled;
     Barrier barrier{arrivals, gridDim.x, 0};
-    if (threadIdx.x == 0) pose = start;
-    for (int step = 0; step < steps; step++, history += 12 + SUMS) {
+    if (threadIdx.x == 0) pose = course.start, settled = false;
+    for (int step = 0; step < course.steps; step++, history += 12 + SUMS) {
         __syncthreads();
+        if (settled) return;
         Pose<float> rounded;
 #pragma unroll
         for (int i = 0; i < 12; i++) rounded.m[i] = pose.m[i];
         if (blockIdx.x == 0 && threadIdx.x < 12) history[threadIdx.x] = pose.m[threadIdx.x];
         Sums sums;
-        pair_up(step, rounded, sums);
+        pair_up(step, rounded, totals, sums);
         sums.reduce(barrier, partials + (step & 1) * gridDim.x * SUMS, totals);
         if (blockIdx.x == 0 && threadIdx.x < SUMS) history[12 + threadIdx.x] = totals[threadIdx.x];
-        if (threadIdx.x == 0 && step + 1 < steps) advance(pose, totals);
+        if (threadIdx.x == 0 && step < course.moves) settled = advance(pose, totals) < course.tolerance * course.tolerance;
     }
 }

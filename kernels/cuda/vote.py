@@ -37,9 +37,13 @@ def _choose_tile(gpu: Device, shape: Ints3, reach: Ints3) -> Ints3:
         z, y, x = (min(size + 2 * r, side) for size, r, side in zip(tile, reach, shape, strict=True))
         rows = tile[0] * tile[1] * math.prod(2 * r + 1 for r in reach[:2])
         waves = max(_tiles_in(shape, tile) / gpu.processors, 1)
-        return (waves + math.ceil(waves)) * (12 * z * y + rows) * (-(-x // 32) + x / 32)  # scanning a run takes 12 rows' time
+        return (
+            (waves + math.ceil(waves)) * (12 * z * y + rows) * (-(-x // 32) + x / 32)
+        )  # scanning a run takes 12 rows' time
 
-    return min((tile for tile in map(evened, TILES) if 4 * tile[0] * _strides(tile)[1] < gpu.shared_bytes - 16), key=cost)
+    return min(
+        (tile for tile in map(evened, TILES) if 4 * tile[0] * _strides(tile)[1] < gpu.shared_bytes - 16), key=cost
+    )
 
 
 def vote(gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Array:

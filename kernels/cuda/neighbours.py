@@ -1,0 +1,37 @@
+"""Launches `neighbours.cu`."""
+
+import math
+
+import cupy
+
+from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function
+from voxlume.kernels.cuda.tree import tree_argument
+from voxlume.kernels.interface import FEATURE_BYTES, Array, Tree
+
+THREADS = 64
+
+
+def _launch(name: str, threads: int, tree: Tree, *arguments: object) -> None:
+    function(device(), "neighbours", name)(blocks_for(threads, THREADS), (THREADS,), (tree_argument(tree), *arguments))
+
+
+def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
+    size = len(queries)
+    indices, squared = cupy.empty(size, cupy.int32), cupy.empty(size, cupy.float32)
+    _launch("nearest", size, tree, dense(queries, cupy.float32), size, float(max_distance) ** 2, indices, squared)
+    return indices, squared
+
+
+def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
+    size = len(queries)
+    normals, reaches = cupy.empty((size, 3), cupy.float32), cupy.empty(size, cupy.float32)
+    _launch("surface_normals", size, tree, dense(queries, cupy.float32), size, normals, reaches)
+    return normals, reaches
+
+
+def shape_features(tree: Tree, normals: Array, radius: float) -> Array:
+    angles = cupy.empty((len(normals), FEATURE_BYTES), cupy.float32)
+    features: Array = cupy.empty(angles.shape, cupy.uint8)
+    _launch("own_angles", len(normals), tree, dense(normals, cupy.float32), float(radius) ** 2, angles)
+    _launch("blend_angles", angles.size, tree, angles, float(radius) ** 2, features)
+    return features

@@ -1,0 +1,59 @@
+// A tree of boxes over points in Hilbert order, and the search in it.
+//
+// The tree is complete, so it needs no links: node n has the children 2n and 2n + 1, and leaf i is node `leaves + i`.
+// Nor does a search need a stack: one bit for each level says whether the other child there is still to be seen.
+
+#include "vectors.cuh"
+
+constexpr int LEAF = 8;
+
+struct Box { float4 low, high; };
+
+struct Tree {
+    const float4* points;  // w holds the index in the cloud; the last leaf is filled up with points at infinity
+    const Box* boxes;
+    int leaves, size;
+};
+
+DEVICE float3 place(float4 p) { return {p.x, p.y, p.z}; }
+DEVICE int index_of(float4 p) { return __float_as_int(p.w); }
+
+// Without fused multiply-add, as on the CPU.
+DEVICE float squared_length(float3 d) {
+    return __fadd_rn(__fadd_rn(__fmul_rn(d.x, d.x), __fmul_rn(d.y, d.y)), __fmul_rn(d.z, d.z));
+}
+
+DEVICE float to_box(const Box* box, float3 p) {
+    const float3 below = place(__ldg(&box->low)) - p, above = p - place(__ldg(&box->high));
+    return squared_length({fmaxf(fmaxf(below.x, above.x), 0), fmaxf(fmaxf(below.y, above.y), 0), fmaxf(fmaxf(below.z, above.z), 0)});
+}
+
+// Calls `visit(point, squared distance)` for the points that are nearer than `limit`, which it may lower.
+template <class Visit> DEVICE void search(const Tree& tree, float3 p, const float& limit, Visit visit) {
+    u32 node = 1, waiting = 0;
+    while (true) {
+        bool reached = true;
+        while (reached && node < tree.leaves) {
+            const float left = to_box(tree.boxes + 2 * node, p), right = to_box(tree.boxes + 2 * node + 1, p);
+            node = 2 * node + (right < left), waiting = 2 * waiting + (fmaxf(left, right) < limit);
+            reached = fminf(left, right) < limit;
+        }
+        if (reached)
+            for (int i = 0; i < LEAF; i++) {
+                const float4 point = __ldg(tree.points + (i64)(node - tree.leaves) * LEAF + i);
+                if (const float distance = squared_length(place(point) - p); distance < limit) visit(point, distance);
+            }
+        do {
+            if (!waiting) return;
+            const int up = __ffs(waiting) - 1;
+            node = node >> up ^ 1, waiting = waiting >> up ^ 1;
+        } while (!(to_box(tree.boxes + node, p) < limit));
+    }
+}
+
+// Its index is -1 where no point is nearer than `limit`, which otherwise becomes the squared distance.
+DEVICE float4 nearest_point(const Tree& tree, float3 p, float& limit) {
+    float4 found{0, 0, 0, __int_as_float(-1)};
+    search(tree, p, limit, [&](float4 point, float distance) { found = point, limit = distance; });
+    return found;
+}
