@@ -1,17 +1,20 @@
 """Declaring a setting once: its control, tooltip, flag, recipe key and validation all come from its `Spec`."""
 
 import dataclasses
+import difflib
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from voxlume.compute.errors import SettingError
+
+S = TypeVar("S", bound="Settings")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,14 +33,26 @@ class Spec:
     unset: str | None = None  # what None means, where it is allowed
     only: Mapping[str, tuple[object, ...]] | None = None  # the values of other settings at which this one matters
     advanced: bool = False
+    many: bool = False  # the value is any number of such tuples
+    file: bool = False  # the value names a file
+    edit: bool = False  # it was made by hand for one input, so recipes and batches leave it out
 
     def checked(self, name: str, value: Any) -> Any:
         """The value in its plain Python type."""
         if value is None and self.unset is not None:
             return None
-        if not self.parts:
-            return self._checked_member(name, value)
-        if not isinstance(value, list | tuple | np.ndarray) or np.shape(value) != (len(self.parts),):
+        if self.many:
+            if not isinstance(value, list | tuple | np.ndarray):
+                raise SettingError(f"{name} must be a list of ({', '.join(self.parts)}), not {value!r}.")
+            return tuple(self._checked_parts(name, member) for member in value)
+        return self._checked_parts(name, value) if self.parts else self._checked_member(name, value)
+
+    def _checked_parts(self, name: str, value: Any) -> tuple[Any, ...]:
+        if (
+            not isinstance(value, list | tuple | np.ndarray)
+            or getattr(value, "ndim", 1) != 1
+            or len(value) != len(self.parts)
+        ):
             raise SettingError(f"{name} must be {len(self.parts)} numbers ({', '.join(self.parts)}), not {value!r}.")
         return tuple(self._checked_member(name, member) for member in value)
 
@@ -88,6 +103,36 @@ def matters(settings: Settings, name: str) -> bool:
     """Whether a setting has any effect, given the others."""
     only = specs(type(settings))[name].only or {}
     return all(getattr(settings, other) in values for other, values in only.items())
+
+
+def from_values(kind: type[S], values: Any) -> S:
+    """Settings from a mapping that a person may have typed."""
+    if not isinstance(values, Mapping):
+        raise SettingError(f"Settings must be a table of names and values, not {values!r}.")
+    for name in values.keys() - specs(kind).keys():
+        close = difflib.get_close_matches(name.lower().replace("-", "_"), specs(kind), 1)
+        hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(specs(kind))}."
+        raise SettingError(f"There is no setting {name!r}. {hint}")
+    return kind(**values)
+
+
+def narrowed(settings: Settings, kind: type[S]) -> S:
+    """Those of the settings that one of their base classes declares."""
+    return kind(**{name: getattr(settings, name) for name in specs(kind)})
+
+
+def reset(settings: S, names: Iterable[str]) -> S:
+    return dataclasses.replace(settings, **{name: getattr(type(settings), name) for name in names})
+
+
+def without_edits(settings: S) -> S:
+    return reset(settings, (name for name, spec in specs(type(settings)).items() if spec.edit))
+
+
+def with_files(settings: S, change: Callable[[str], str]) -> S:
+    """With `change` applied to every file that the settings name."""
+    named = {name: getattr(settings, name) for name, spec in specs(type(settings)).items() if spec.file}
+    return dataclasses.replace(settings, **{name: change(file) for name, file in named.items() if file})
 
 
 def changed_fields(settings: Settings) -> dict[str, Any]:

@@ -3,12 +3,17 @@
 from typing import Any
 
 from voxlume.compute.alignment.pose import as_pose, as_rigid_pose
+from voxlume.compute.alignment.registration import Registration
 from voxlume.compute.alignment.result import Alignment, System
-from voxlume.compute.alignment.settings import DepthSettings, checked_intrinsics
+from voxlume.compute.alignment.settings import AlignSettings, DepthSettings, checked_intrinsics
 from voxlume.compute.alignment.tracker import Tracker, as_depth
 from voxlume.compute.backends import Backend, as_array, begin, put
 from voxlume.compute.errors import DataError, SettingError
+from voxlume.compute.points import as_points
+from voxlume.compute.stages import StageCache
 from voxlume.kernels.interface import ATB, Array, Frame
+
+DEPTH_DEFAULTS = DepthSettings()
 
 
 def icp_system(
@@ -60,4 +65,16 @@ def align_depth(
     """Find the motion, in metres, between two depth images from one camera with the `intrinsics` (fx, fy, cx, cy)."""
     source, target, camera = as_depth(source, "source"), as_depth(target, "target"), checked_intrinsics(intrinsics)
     tracker = Tracker(begin(backend, source).kernels, source, target)
-    return tracker.align(camera, settings or DepthSettings(), as_rigid_pose(initial, "initial"))
+    return tracker.align(
+        camera, settings or DEPTH_DEFAULTS, None if initial is None else as_rigid_pose(initial, "initial")
+    )
+
+
+def align_clouds(
+    source: Any, target: Any, settings: AlignSettings | None = None, *, initial: Any = None, backend: Backend = "auto"
+) -> Alignment:
+    """Find the pose that takes one `Cloud` or (N, 3) array onto another. With an `initial` pose it only refines."""
+    source, target = as_points(source, "source", least=3), as_points(target, "target", least=3)
+    start = None if initial is None else as_rigid_pose(initial, "initial")
+    registration = Registration(begin(backend, source).kernels, source, target, StageCache(1 << 40))
+    return registration.align(settings or AlignSettings(), start)

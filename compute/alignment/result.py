@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from voxlume.compute.alignment.pose import move_points
 from voxlume.kernels.interface import ATA, PAIRS, POSITION, SQUARED_ERROR, SQUARED_POSITION, Array
 
 Verdict = Literal["converged", "low_overlap", "sliding", "ambiguous", "not_converged"]
 TRIANGLE = np.triu_indices(6)
+LEAST_STIFFNESS = 0.004  # of the weakest motion against the strongest
 
 
 class Step(NamedTuple):
@@ -78,9 +78,16 @@ class System(NamedTuple):
 
     def travel(self, before: Array, after: Array) -> float:
         """About how far the pairs move between two poses."""
-        change = after @ np.linalg.inv(before)
-        turn = np.linalg.norm(change[:3, :3] - np.eye(3)) / math.sqrt(2)
-        return float(np.linalg.norm(move_points(self.centre, change) - self.centre) + turn * self.radius)
+        change, origin = after[:3] - before[:3], (self.centre - before[:3, 3]) @ before[:3, :3]
+        turn = math.hypot(*change[:, :3].ravel().tolist()) / math.sqrt(2)
+        return math.hypot(*(change[:, :3] @ origin + change[:, 3]).tolist()) + turn * self.radius
+
+
+def poses_in(rows: Array) -> Array:
+    """The 4x4 poses in the rows that the ICP kernels give."""
+    poses = np.zeros((len(rows), 4, 4))
+    poses[:, :3], poses[:, 3, 3] = rows[:, :12].reshape(-1, 3, 4), 1
+    return poses
 
 
 def describe_motion(motion: Array) -> str:

@@ -4,9 +4,34 @@ from voxlume.compute.errors import SettingError
 from voxlume.compute.settings import Settings, Spec, setting
 
 INTRINSICS = Spec(
-    kind=float, label="Camera", help="The focal lengths and the principal point of the depth camera.",
-    unit="px", parts=("fx", "fy", "cx", "cy"), unset="Unknown",
+    kind=float, label="Intrinsics", help="The focal lengths and the principal point of the depth camera.",
+    unit="px", parts=("fx", "fy", "cx", "cy"), unset="The camera's",
 )  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignSettings(Settings):
+    metric: str = setting(
+        "plane", str, "Metric", "What is made small. Point to plane suits surfaces; generalized suits sparse sweeps.",
+        choices={"plane": "Point to plane", "point": "Point to point", "gicp": "Generalized ICP"},
+    )  # fmt: skip
+    search: bool = setting(
+        True, bool, "Search from any pose", "Also match shapes, in case the source lies far from its place. "
+        "With a starting pose there is no search.",
+    )  # fmt: skip
+    voxel: float | None = setting(
+        None, float, "Voxel size", "The size of the details that are aligned. Unless set: a 50th of the smaller "
+        "cloud's radius, or about its point spacing.", unit="units", positive=True, slider=(1e-3, 10), log=True,
+        unset="Automatic",
+    )  # fmt: skip
+    reach: float = setting(
+        3.0, float, "Pair distance", "Points further apart than this many voxels of the current level are not paired.",
+        unit="voxels", low=0.5, high=100, slider=(1, 10), log=True,
+    )  # fmt: skip
+    max_steps: int = setting(
+        30, int, "Most steps", "At each of the two finest levels. A level ends sooner when the source stops moving.",
+        unit="steps", low=1, high=500, slider=(1, 100),
+    )  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +60,9 @@ class DepthSettings(Settings):
         (4, 5, 10), int, "Steps", "ICP steps at a quarter, a half and the full resolution.",
         unit="steps", low=0, high=100, slider=(0, 40), parts=("coarse", "middle", "fine"),
     )  # fmt: skip
+    fallback: bool = setting(
+        True, bool, "Recover from a large motion", "Where tracking fails, align the frames as clouds and track again."
+    )
 
 
 def checked_intrinsics(intrinsics: object) -> tuple[float, float, float, float]:

@@ -1,24 +1,33 @@
 """The stages of aligning two depth frames."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from voxlume.compute.alignment.result import Alignment, Step, System, Verdict, describe_motion
-from voxlume.compute.alignment.settings import DepthSettings
+from voxlume.compute.alignment.registration import Registration
+from voxlume.compute.alignment.result import (
+    LEAST_STIFFNESS,
+    Alignment,
+    Step,
+    System,
+    Verdict,
+    describe_motion,
+    poses_in,
+)
+from voxlume.compute.alignment.settings import AlignSettings, DepthSettings
 from voxlume.compute.backends import as_array, put
 from voxlume.compute.data import Cloud, Image
 from voxlume.compute.errors import DataError
 from voxlume.compute.stages import StageCache, Staged, stage
-from voxlume.kernels.interface import Array, DepthFilter, Frame, Intrinsics, Kernels
+from voxlume.kernels.interface import AUDIT_ROWS, PAIRS, SQUARED_ERROR, Array, DepthFilter, Frame, Intrinsics, Kernels
 
-SOURCE, TARGET = 0, 1
+SOURCE, TARGET, IDENTITY = 0, 1, np.eye(4)
 FILTER_RADIUS, FILTER_SIGMA = 3, 4.5  # pixels
 INLIER_SHARE_OF_RANGE = 0.015  # depth cameras err by up to about 1% of the distance
 LEAST_OVERLAP = 0.4
 LEAST_INLIERS = 0.7  # of the points that have a surface in their line of sight
-LEAST_STIFFNESS = 0.004
 SETTLED = 0.05  # of the inlier distance, for the last step
 
 
@@ -80,27 +89,36 @@ class Tracker(Staged):
         smoothing = DepthFilter(scale, settings.max_depth or 1e30, FILTER_RADIUS, FILTER_SIGMA, settings.smoothing)
         return self._pyramid(which, intrinsics, smoothing)
 
-    def align(self, intrinsics: Intrinsics, settings: DepthSettings, initial: Array) -> Alignment:
+    def _track(self, intrinsics: Intrinsics, settings: DepthSettings, initial: Array) -> Alignment:
         source, target = (self.pyramid(which, intrinsics, settings) for which in (SOURCE, TARGET))
-        # One step more than asked for, whose own update is not used, measures the last pose.
-        schedule = [level for level, steps in zip((2, 1, 0), settings.steps, strict=True) for _ in range(steps)] + [0]
-        gates = (settings.max_distance, math.cos(math.radians(settings.max_angle)))
+        schedule = [2] * settings.steps[0] + [1] * settings.steps[1] + [0] * settings.steps[2]
+        gates = (settings.max_distance, math.cos(math.radians(settings.max_angle)), INLIER_SHARE_OF_RANGE)
         rows = self.kernels.to_host(self.kernels.icp_track(source, target, schedule, initial, *gates))
-        poses = np.tile(np.eye(4), (len(rows), 1, 1))
-        poses[:, :3] = rows[:, :12].reshape(-1, 3, 4)
-        systems = [System(row[12:]) for row in rows]
-        history = tuple(
-            Step(pose, s.rmse, s.pairs, level) for pose, s, level in zip(poses, systems, schedule, strict=True)
-        )
-
-        def measure(level: int, distance: float) -> System:
-            row = self.kernels.icp_track(source, target, [level], poses[-1], distance, 0.0)
-            return System(self.kernels.to_host(row)[0, 12:])
-
-        seen = measure(0, 1e15)
-        distance = INLIER_SHARE_OF_RANGE * float(np.linalg.norm(seen.centre))
-        inliers = measure(0, distance)
-        overlap = inliers.pairs / max(int(self.xp.isfinite(source[0].normals[..., 2]).sum()), 1)
-        travel = inliers.travel(poses[-2], poses[-1]) if len(poses) > 1 and systems[-2].pairs >= 6 else math.inf
-        verdict, message = _judge(overlap, inliers, seen, measure(2, distance), travel, distance)
+        seen, inliers, coarse = map(System, rows[-AUDIT_ROWS:, 12:])
+        rows = rows[[*range(len(schedule)), -2]]
+        poses, pairs = poses_in(rows), rows[:, 12 + PAIRS]
+        errors = np.sqrt(rows[:, 12 + SQUARED_ERROR] / np.maximum(pairs, 1))
+        history = tuple(map(Step, poses, errors.tolist(), map(int, pairs.tolist()), (*schedule, 0)))
+        distance = INLIER_SHARE_OF_RANGE * math.hypot(*seen.centre.tolist())
+        overlap = inliers.pairs / max(float(seen.sums[SQUARED_ERROR]), 1)
+        travel = inliers.travel(poses[-2], poses[-1]) if schedule and pairs[-2] >= 6 else math.inf
+        verdict, message = _judge(overlap, inliers, seen, coarse, travel, distance)
         return Alignment(poses[-1], overlap, distance, inliers.rmse, history, verdict, message)
+
+    def align(self, intrinsics: Intrinsics, settings: DepthSettings, initial: Array | None) -> Alignment:
+        tracked = self._track(intrinsics, settings, IDENTITY if initial is None else initial)
+        if tracked.verdict in ("converged", "sliding") or not settings.fallback:
+            return tracked
+        maps = (self.pyramid(which, intrinsics, settings)[1].points for which in (SOURCE, TARGET))
+        source, target = (points[self.xp.isfinite(points[..., 2])] for points in maps)
+        if min(len(source), len(target)) < 100:
+            return tracked
+        rough = Registration(self.kernels, source, target, StageCache(1 << 30)).align(AlignSettings(), initial)
+        if not rough.trusted:
+            return (
+                replace(tracked, verdict=rough.verdict, message=rough.message)
+                if rough.verdict == "ambiguous"
+                else tracked
+            )
+        again = self._track(intrinsics, replace(settings, steps=(0, 0, settings.steps[2])), rough.transform)
+        return replace(again, history=(*rough.history, *again.history)) if again.overlap > tracked.overlap else tracked

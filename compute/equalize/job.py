@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from voxlume.compute.backends import Backend, as_array, begin, put
+from voxlume.compute.backends import Backend, Call, as_array, begin, kernels_for, on_gpu, put
 from voxlume.compute.data import Image
 from voxlume.compute.equalize.equalizer import Equalizer, shortcut
 from voxlume.compute.equalize.picture import INTEGER_ENCODINGS, as_picture
@@ -13,7 +13,7 @@ from voxlume.compute.errors import DataError
 from voxlume.compute.io.reading import read_image
 from voxlume.compute.stages import StageCache
 from voxlume.kernels import progress
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import Array, Kernels
 
 DEFAULTS = EqualizeSettings()
 
@@ -44,8 +44,12 @@ def equalize(
 
     `reference` is the image to match, as an array or `Image`, in place of the file that the settings name.
     """
-    settings, picture = settings or DEFAULTS, as_picture(image)
-    call, data = begin(backend, picture.data), picture.data
+    return equalize_on(kernels_for(backend), image, settings or DEFAULTS, reference)
+
+
+def equalize_on(kernels: Kernels, image: Any, settings: EqualizeSettings, reference: Any) -> Array:
+    picture = as_picture(image)
+    call, data = Call(kernels, on_gpu(picture.data)), picture.data
     if (result := shortcut(call.kernels, picture, settings)) is not None:
         return call.give(result)
     cache = StageCache(2 * data.nbytes // len(picture.slices) + (16 << 20))

@@ -43,8 +43,9 @@ class EqualizeSettings(Settings):
         unit="power", positive=True, high=100, slider=(0.2, 5), log=True, only=STRETCH,
     )  # fmt: skip
     reference: str | None = setting(
-        None, str, "Reference", "The image file whose histogram is matched.", unset="None", only={"method": ("match",)}
-    )
+        None, str, "Reference", "The image file whose histogram is matched.", unset="None",
+        only={"method": ("match",)}, file=True,
+    )  # fmt: skip
     strength: float = setting(
         1.0, float, "Strength", "Blends the result with the original: 0 is the original.", unit="×", low=0, high=1
     )

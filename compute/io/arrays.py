@@ -1,7 +1,8 @@
 """Bare arrays: NumPy files, raw voxels and KITTI sweeps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -44,13 +45,14 @@ def looks_like_cloud(array: Array) -> bool:
     return bool(array.dtype.names) or (table and (array.shape[1] == 3 or len(array) > 4 * array.shape[1]))
 
 
-def _grid(array: Array, axes: str | None) -> Grid:
-    return Grid(axes, array.shape, array.dtype, lambda index: np.array(array[index]))
+def _grid(mapped: Callable[[], Array], axes: str | None) -> Grid:
+    """Mapped anew for each read, so that what has been read does not stay in this process's memory."""
+    return Grid(axes, mapped().shape, mapped().dtype, lambda index: np.array(mapped()[index]))
 
 
 @contextmanager
 def open_numpy(path: Path, _: ReadOptions) -> Iterator[Grid]:
-    yield _grid(map_numpy(path), None)
+    yield _grid(partial(map_numpy, path), None)
 
 
 @contextmanager
@@ -65,7 +67,7 @@ def open_raw(path: Path, options: ReadOptions) -> Iterator[Grid]:
         raise Unreadable(
             f"{options.raw_shape} voxels of {options.raw_type} take {needed:,} bytes, but {present:,} are there"
         )
-    yield _grid(_mapped(path, dtype, options.raw_shape, options.raw_offset), "ZYX")
+    yield _grid(partial(_mapped, path, dtype, options.raw_shape, options.raw_offset), "ZYX")
 
 
 def read_numpy_cloud(path: Path, options: ReadOptions) -> Cloud:

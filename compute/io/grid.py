@@ -65,14 +65,15 @@ class Grid:
             choices = ("ZYX", "YXS" if colour_last else "SYX")
         raise Ambiguous(f"holds an array of shape {self.shape}, and does not say what its axes are.", "axes", choices)
 
-    def _read(self, chosen: Mapping[str, int], order: str) -> Array:
+    def _read(self, chosen: Mapping[str, int], order: str, box: tuple[slice, ...] = ()) -> Array:
+        """`box` has slices for the first axes of `order`."""
         assert self.axes is not None
         kept = [axis for axis in self.axes if axis not in chosen]
-        require_memory(size_of(map(self.size, kept), self.dtype.itemsize))
-        data = np.asarray(self.load(tuple(chosen.get(axis, ALL) for axis in self.axes)))
-        data = data.transpose([kept.index(axis) for axis in order if axis in kept]).reshape(
-            [self.size(a) for a in order]
-        )
+        cuts = dict.fromkeys(self.axes + order, ALL) | dict(zip(order, box, strict=False))
+        shape = [len(range(self.size(axis))[cuts[axis]]) for axis in order]
+        require_memory(size_of(shape, self.dtype.itemsize))
+        data = np.asarray(self.load(tuple(chosen.get(axis, cuts[axis]) for axis in self.axes)))
+        data = data.transpose([kept.index(axis) for axis in order if axis in kept]).reshape(shape)
         if data.dtype == bool:
             return data.astype(np.uint8) * np.uint8(255)
         return np.require(data, data.dtype.newbyteorder("="), ["C", "W", "E"])
@@ -101,14 +102,14 @@ class Grid:
     def _unit(self) -> str | None:
         return None if self.unit is None else UNITS.get(self.unit.strip().lower(), self.unit)
 
-    def volume(self, channel: int | None, time: int) -> Volume:
+    def volume(self, channel: int | None, time: int, box: tuple[slice, ...] = ()) -> Volume:
         samples, times = self.size("S"), self.size("T")
         channels = self.size("C") * samples
         for name, index, count in (("channel", channel or 0, channels), ("time point", time, times)):
             if index >= count:
                 raise Unreadable(f"it has no {name} {index}: there are {count}, counted from 0")
         chosen = {"T": time} if channel is None else {"T": time, "C": channel // samples, "S": channel % samples}
-        data = self._read(chosen, "ZYXCS" if channel is None else "ZYX")
+        data = self._read(chosen, "ZYXCS" if channel is None else "ZYX", box)
         if channel is None:
             data = data.reshape(*data.shape[:3], *([channels] if channels > 1 else []))
         return Volume(

@@ -39,7 +39,7 @@ def _compressed(file: BinaryIO, dtype: np.dtype[Any], widths: list[int], count: 
 def _colour_bits(packed: Array, text: bool) -> Array:
     """In text, colours declared as float are written either as that float or as the integer with the same bits."""
     if packed.dtype.kind != "f" or (
-        text and (packed == np.rint(packed)).all() and 0 <= packed.min() and packed.max() < 2**32
+        text and (packed == np.rint(packed)).all() and packed.min() >= 0 and packed.max() < 2**32
     ):
         return packed.astype(np.uint32)
     return packed.astype(np.float32).view(np.uint32) if text else np.ascontiguousarray(packed).view(np.uint32)

@@ -1,10 +1,13 @@
 """The public readers. Each also takes the fields of `ReadOptions`, which settle what a file leaves open."""
 
 import os
+import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from voxlume.compute.data import Cloud, Image, Volume
 from voxlume.compute.io.arrays import looks_like_cloud, map_numpy, read_numpy_cloud
@@ -12,6 +15,8 @@ from voxlume.compute.io.formats import NUMPY, Format, format_of
 from voxlume.compute.io.grid import Grid
 from voxlume.compute.io.guards import Unreadable, reading
 from voxlume.compute.io.options import ReadOptions
+from voxlume.compute.lazy import LazyArray
+from voxlume.kernels.interface import Array
 
 FilePath = str | os.PathLike[str]
 Kind = Literal["image", "volume", "cloud"]
@@ -46,9 +51,39 @@ def read_image(path: FilePath, **options: Any) -> Image:
         return grid.image()
 
 
-def read_volume(path: FilePath, *, channel: int | None = 0, time: int = 0, **options: Any) -> Volume:
-    """One channel and time point of a stack, a folder of slices or a DICOM series. `channel=None` reads all channels."""
+class _OpenVolume:
+    """Reads boxes from a file that stays open. A copy that is sent to another process opens it again."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self.options, self.lock = path, options, threading.Lock()
+        with _opened(path, options) as (_, self.form), ExitStack() as stack:
+            self.grid = stack.enter_context(_grid(path, self.form, options, "volume"))
+            weakref.finalize(self, stack.pop_all().close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _OpenVolume, (self.path.absolute(), self.options)
+
+    def part(self, box: tuple[slice, ...]) -> Volume:
+        with self.lock, reading(self.path, self.form.name):
+            return self.grid.volume(self.options.channel, self.options.time, box[:3])
+
+    def __call__(self, box: tuple[slice, ...]) -> Array:
+        return self.part(box).data[(..., *box[3:])]
+
+
+def read_volume(
+    path: FilePath, *, channel: int | None = 0, time: int = 0, lazy: bool = False, **options: Any
+) -> Volume:
+    """One channel and time point of a stack, a folder of slices or a DICOM series. `channel=None` reads all channels.
+
+    With `lazy`, `.data` reads only the parts that are indexed, where the format allows it: TIFF, Zarr, NumPy and raw.
+    """
     chosen = ReadOptions(channel=channel, time=time, **options)
+    if lazy:
+        file = _OpenVolume(Path(path), chosen)
+        corner = file.part((slice(0, 1),) * 3)
+        shape = (*map(file.grid.size, "ZYX"), *corner.data.shape[3:])
+        return replace(corner, data=cast(Array, LazyArray(shape, corner.data.dtype, file)))
     with _opened(path, chosen) as opened, _grid(*opened, chosen, "volume") as grid:
         return grid.volume(chosen.channel, chosen.time)
 
@@ -63,6 +98,12 @@ def read_pixels(path: FilePath, options: ReadOptions, wanted: Kind | None = None
     with _opened(path, options) as opened, _grid(*opened, options, wanted) as grid:
         whole_image = grid.is_image and not options.channel and not options.time
         return grid.image() if whole_image else grid.volume(options.channel, options.time)
+
+
+def describe_pixels(path: FilePath, options: ReadOptions) -> Grid:
+    """For its shape and type only: the file is closed again."""
+    with _opened(path, options) as opened, _grid(*opened, options, None) as grid:
+        return grid
 
 
 def holds_cloud(path: FilePath, options: ReadOptions) -> bool:

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -115,6 +115,20 @@ def guarded(text: str) -> str:
 
 def _unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def write_rows(file: BinaryIO, rows: Sequence[Mapping[str, object]]) -> None:
+    """CSV with a column for every key. A list's numbers share one cell."""
+
+    def cell(value: object) -> object:
+        text = " ".join(map(str, np.ravel(value).tolist())) if isinstance(value, list) else value
+        return guarded(text) if isinstance(text, str) else text
+
+    text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+    writer = csv.DictWriter(text, list({key: None for row in rows for key in row}), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
+    text.detach()
 
 
 def write_table(

@@ -1,7 +1,7 @@
 """TIFF, with the axes and spacing of its ImageJ, OME and LSM kinds."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,7 +13,7 @@ from voxlume.compute.io.grid import Grid, Index, choose_series, grid_of, with_kn
 from voxlume.compute.io.guards import Unreadable, refusing_logged_damage, require_bytes, require_memory, size_of
 from voxlume.compute.io.options import ReadOptions
 from voxlume.compute.io.pictures import upright
-from voxlume.kernels import progress
+from voxlume.compute.io.tiff_parts import read_part
 from voxlume.kernels.interface import Array
 
 DAMAGE = (
@@ -128,68 +128,56 @@ def _pages(file: Any, options: ReadOptions) -> tuple[Any, int, list[Any] | None]
     return whole[number], number, None
 
 
+def _grid(path: Path, file: Any, options: ReadOptions) -> Grid:
+    series, number, slices = _pages(file, options)
+    page, present = series.keyframe, path.stat().st_size
+    shape = (len(slices), *series.shape) if slices else series.shape
+    axes = "Q" * bool(slices) + series.axes
+    for part in () if series.is_multifile else slices or series.pages:
+        if part is not None:
+            require_bytes(max(map(sum, zip(part.dataoffsets, part.databytecounts, strict=True)), default=0), present)
+    if page.compression == 1 and not series.is_multifile:
+        require_bytes(size_of(shape, page.bitspersample if isinstance(page.bitspersample, int) else 1) // 8, present)
+    if page.photometric not in (0, 1, RGB, PALETTE, INKS) and not (
+        page.photometric == YCBCR and page.compression in (6, 7)
+    ):
+        raise Unreadable(
+            f"its colours are stored as {getattr(page.photometric, 'name', page.photometric)}. Save it as RGB"
+        )
+    if (
+        page.photometric not in (RGB, INKS, YCBCR)
+        and "C" not in axes
+        and not (page.samplesperpixel == 2 and any(page.extrasamples))
+    ):
+        axes = axes.replace("S", "C")  # bands, not colours
+
+    def load(index: Index) -> Array:
+        with refusing_logged_damage("tifffile", DAMAGE):
+            return read_part(path, series, slices, shape, index)
+
+    spacing, unit = _calibration(file, page, number)
+    details: dict[str, Any] = {"spacing": spacing, "unit": unit, "metadata": _metadata(file, page)}
+    if (
+        page.photometric in (WHITE_IS_ZERO, INKS)
+        or _has_palette(file, page)
+        or page.tags.valueof("Orientation", 1) != 1
+    ):
+        require_memory(size_of(shape, series.dtype.itemsize))
+        return with_known_axes(grid_of(*_as_displayed(load((slice(None),) * len(shape)), axes, file, page), **details))
+    elif (
+        file.is_shaped
+        and "axes" not in file.shaped_metadata[0]
+        and (axes == "SYX" or axes.count("Q") > 1 or axes == "QSYX")
+    ):
+        # tifffile was given a bare array, and by default takes three or four slices for colours.
+        return Grid(None, shape, series.dtype, load, **details)
+    else:
+        return with_known_axes(Grid(axes, shape, series.dtype, load, **details))
+
+
 @contextmanager
 def open_tiff(path: Path, options: ReadOptions) -> Iterator[Grid]:
-    with refusing_logged_damage("tifffile", DAMAGE), tifffile.TiffFile(path) as file:
-        series, number, slices = _pages(file, options)
-        page, present = series.keyframe, path.stat().st_size
-        shape = (len(slices), *series.shape) if slices else series.shape
-        axes = "Q" * bool(slices) + series.axes
-        for part in () if series.is_multifile else slices or series.pages:
-            if part is not None:
-                require_bytes(
-                    max(map(sum, zip(part.dataoffsets, part.databytecounts, strict=True)), default=0), present
-                )
-        if page.compression == 1 and not series.is_multifile:
-            require_bytes(
-                size_of(shape, page.bitspersample if isinstance(page.bitspersample, int) else 1) // 8, present
-            )
-        if page.photometric not in (0, 1, RGB, PALETTE, INKS) and not (
-            page.photometric == YCBCR and page.compression in (6, 7)
-        ):
-            raise Unreadable(
-                f"its colours are stored as {getattr(page.photometric, 'name', page.photometric)}. Save it as RGB"
-            )
-        if (
-            page.photometric not in (RGB, INKS, YCBCR)
-            and "C" not in axes
-            and not (page.samplesperpixel == 2 and any(page.extrasamples))
-        ):
-            axes = axes.replace("S", "C")  # bands, not colours
-
-        def load(index: Index) -> Array:
-            leading = len(shape) - len(page.shape)
-            pages = slices or series.pages
-            if shape[leading:] != page.shape or len(pages) != size_of(shape[:leading], 1) or series.transform:
-                require_memory(size_of(shape, series.dtype.itemsize))
-                return np.asarray(series.asarray().reshape(shape)[index])
-            wanted = np.arange(len(pages)).reshape(shape[:leading])[index[:leading]]
-            if wanted.ndim == 0:
-                return np.asarray(pages[int(wanted)].asarray()[index[leading:]])
-            within = np.broadcast_to(0, page.shape)[index[leading:]].shape
-            data = np.empty((wanted.size, *within), series.dtype)
-            for place, own in enumerate(wanted.ravel().tolist()):
-                progress.report(f"Reading {path.name}", place / wanted.size)
-                data[place] = pages[own].asarray()[index[leading:]]
-            return data.reshape(*wanted.shape, *within)
-
-        spacing, unit = _calibration(file, page, number)
-        details: dict[str, Any] = {"spacing": spacing, "unit": unit, "metadata": _metadata(file, page)}
-        if (
-            page.photometric in (WHITE_IS_ZERO, INKS)
-            or _has_palette(file, page)
-            or page.tags.valueof("Orientation", 1) != 1
-        ):
-            require_memory(size_of(shape, series.dtype.itemsize))
-            yield with_known_axes(
-                grid_of(*_as_displayed(load((slice(None),) * len(shape)), axes, file, page), **details)
-            )
-        elif (
-            file.is_shaped
-            and "axes" not in file.shaped_metadata[0]
-            and (axes == "SYX" or axes.count("Q") > 1 or axes == "QSYX")
-        ):
-            # tifffile was given a bare array, and by default takes three or four slices for colours.
-            yield Grid(None, shape, series.dtype, load, **details)
-        else:
-            yield with_known_axes(Grid(axes, shape, series.dtype, load, **details))
+    with ExitStack() as stack:
+        with refusing_logged_damage("tifffile", DAMAGE):
+            grid = _grid(path, stack.enter_context(tifffile.TiffFile(path)), options)
+        yield grid

@@ -9,7 +9,7 @@ import numpy as np
 from voxlume.compute.backends import Backend, begin, host, put
 from voxlume.compute.errors import SettingError
 from voxlume.compute.points import as_points, require_finite
-from voxlume.compute.sampling.sampler import Sampler, Sampling, as_float32
+from voxlume.compute.sampling.sampler import Sampling, as_float32, sample_on
 from voxlume.compute.sampling.settings import SampleSettings
 from voxlume.kernels.interface import Array
 
@@ -53,5 +53,5 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
     """Choose evenly spread points of a `Cloud` or an (N, 3) array."""
     points = as_points(cloud, "cloud")
     call = begin(backend, points)
-    sampling = Sampler(call.kernels, points).sample(settings or SampleSettings())
+    sampling = sample_on(call.kernels, points, settings or SampleSettings())
     return Sampling(call.give(sampling.indices), call.give(sampling.radii))

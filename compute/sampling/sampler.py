@@ -1,6 +1,6 @@
 """The stages of sampling. The first k picks of a run are the sampling of size k, so the longest run is kept."""
 
-import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -50,7 +50,9 @@ def as_float32(xp: Any, points: Array, ends: Array) -> Array:
 
 
 class Sampler(Staged):
-    def __init__(self, kernels: Kernels, points: Array, cache: StageCache | None = None) -> None:
+    cache: StageCache
+
+    def __init__(self, kernels: Kernels, points: Array, cache: StageCache) -> None:
         super().__init__(kernels, cache)
         self.points = points
 
@@ -66,39 +68,69 @@ class Sampler(Staged):
         require_finite(xp, points, "the cloud")
         return Members(points, indices)
 
-    def _first(self, settings: SampleSettings, members: Members) -> int:
+    def first(self, settings: SampleSettings) -> int:
         if settings.start >= len(self.points):
             raise SettingError(f"start is {settings.start}, but the cloud has only {len(self.points)} points.")
-        return settings.start if members.indices is None else int(self.xp.argmax(members.indices == settings.start))
+        indices = self.members(settings.crop).indices
+        return settings.start if indices is None else int(self.xp.argmax(indices == settings.start))
 
-    def _run(self, members: Members, first: int, count: int, spacing: float | None) -> Sampling:
-        """At least `count` picks, or as many as `spacing` needs. One more is made, whose gap is the last radius."""
-        size, xp = len(members.points), self.xp
-        floor = -1.0 if spacing is None else spacing * spacing * (1 - 1e-6)
-        counts = np.array([min(count + 1, size)])
-        picks, gaps = self.kernels.farthest_points(members.points, np.array([size]), counts, first, floor)
-        radii = xp.zeros(count, np.float64)
-        radii[: len(gaps) - 1] = gaps[1:]
-        if spacing is not None:
-            count = int(xp.argmax(radii <= floor)) + 1
-        picks = picks[:count] if members.indices is None else members.indices[picks[:count]]
-        return Sampling(picks.copy(), xp.sqrt(radii[:count]))
-
-    def longest_run(self, settings: SampleSettings) -> Sampling | None:
-        return None if self.cache is None else self.cache.peek((self.token, settings.crop, settings.start))
-
-    def sample(self, settings: SampleSettings, headroom: float = 1) -> Sampling:
-        """`headroom` lengthens a new run, so that a slider that is moving up finds its next picks made."""
-        members, spacing = self.members(settings.crop), settings.spacing
-        size = len(members.points)
+    def count(self, settings: SampleSettings) -> int:
+        """The most picks that the settings can ask for."""
+        size = len(self.members(settings.crop).points)
         count = settings.count or DEFAULT_COUNT if settings.fraction is None else round(settings.fraction * size)
-        count = size if spacing is not None else min(max(count, 1), size)
-        run = self.longest_run(settings)
-        if run is None or (len(run.indices) < count if spacing is None else float(run.radii[-1]) > spacing):
-            finer = None if spacing is None else spacing / math.sqrt(headroom)
-            run = self._run(members, self._first(settings, members), min(int(count * headroom), size), finer)
-            if self.cache is not None:
-                self.cache.store((self.token, settings.crop, settings.start), run)
-        if spacing is not None:
-            count = int(self.xp.argmax(run.radii <= spacing)) + 1
+        return size if settings.spacing is not None else min(max(count, 1), size)
+
+    def known_run(self, settings: SampleSettings) -> Sampling | None:
+        """The longest run so far, if it is long enough."""
+        run: Sampling | None = self.cache.peek((self.token, settings.crop, settings.start))
+        if run is None:
+            return None
+        enough = (
+            len(run.indices) >= self.count(settings) if settings.spacing is None else run.radii[-1] <= settings.spacing
+        )
+        return run if enough else None
+
+    def cut(self, run: Sampling, settings: SampleSettings) -> Sampling:
+        count = (
+            self.count(settings) if settings.spacing is None else int(self.xp.argmax(run.radii <= settings.spacing)) + 1
+        )
         return Sampling(run.indices[:count], run.radii[:count])
+
+
+def _run_batch(samplers: Sequence[Sampler], settings: SampleSettings, headroom: float) -> Iterator[Sampling]:
+    """One more pick is made than is kept: its gap is the last radius."""
+    kernels, xp = samplers[0].kernels, samplers[0].xp
+    members = [sampler.members(settings.crop) for sampler in samplers]
+    sizes = np.array([len(own.points) for own in members])
+    wanted = np.minimum([int(sampler.count(settings) * headroom) for sampler in samplers], sizes)
+    floor = -1.0 if settings.spacing is None else settings.spacing**2 / headroom * (1 - 1e-6)
+    counts, points = np.minimum(wanted + 1, sizes), [own.points for own in members]
+    together = points[0] if len(points) == 1 else xp.concatenate(points)
+    picks, gaps = kernels.farthest_points(together, sizes.cumsum(), counts, samplers[0].first(settings), floor)
+    for i, (sampler, own) in enumerate(zip(samplers, members, strict=True)):
+        begin, count = int(counts[:i].sum()), int(wanted[i])
+        radii = xp.zeros(count, np.float64)
+        radii[: counts[i] - 1] = gaps[begin + 1 : begin + counts[i]]
+        if settings.spacing is not None:
+            count = int(xp.argmax(radii <= floor)) + 1
+        chosen = picks[begin : begin + count] - int(sizes[:i].sum())
+        run = Sampling(chosen if own.indices is None else own.indices[chosen], xp.sqrt(radii[:count]))
+        yield sampler.cache.store((sampler.token, settings.crop, settings.start), run)
+
+
+def longest_runs(samplers: Sequence[Sampler], settings: SampleSettings, headroom: float = 1) -> list[Sampling]:
+    """For each cloud, a run that is long enough. New ones are made as a ragged batch.
+
+    `headroom` lengthens a new run, so that a slider that is moving up finds its next picks made.
+    """
+    runs = {sampler: run for sampler in samplers if (run := sampler.known_run(settings)) is not None}
+    firsts = {sampler: sampler.first(settings) for sampler in samplers if sampler not in runs}
+    for first in set(firsts.values()):
+        batch = [sampler for sampler in firsts if firsts[sampler] == first]
+        runs.update(zip(batch, _run_batch(batch, settings, headroom), strict=True))
+    return [runs[sampler] for sampler in samplers]
+
+
+def sample_on(kernels: Kernels, points: Array, settings: SampleSettings) -> Sampling:
+    sampler = Sampler(kernels, points, StageCache(1 << 62))
+    return sampler.cut(longest_runs([sampler], settings)[0], settings)

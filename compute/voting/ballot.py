@@ -1,11 +1,11 @@
 """The stages of voting for one radius: blur, voters, votes, peaks."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxlume.compute.backends import put
+from voxlume.compute.backends import host, put
 from voxlume.compute.stages import StageCache, Staged, stage
 from voxlume.compute.voting.evidence import Peaks, agreement, chance_share
 from voxlume.compute.voting.filters import resample
@@ -35,23 +35,50 @@ class Poll(NamedTuple):
         return math.cos(math.radians(self.half_angle))
 
 
+def typical_value(data: Array) -> float:
+    """The median of some finite voxels in a few slices, which costs little even in a volume that is read lazily."""
+    probes = host(
+        data[tuple(slice(None, None, side // count + 1) for side, count in zip(data.shape, (8, 64, 64), strict=True))]
+    )
+    known = probes[np.abs(probes) < 3e38]
+    return float(np.median(known)) if known.size else 0.0
+
+
+def flicker_steps(grid: Grid) -> tuple[int, int] | None:
+    """How far apart, in y and x, the voxels lie that flicker is measured at. None where it is not measured."""
+    depth, height, width = grid.shape
+    if depth == 1 or min(height / grid.radii[1], width / grid.radii[2]) < FLICKER_FIELD:
+        return None
+    return -(-height // 48), -(-width // 48)
+
+
+def median_change(xp: Any, probes: Array) -> Array:
+    probes = probes.reshape(len(probes), -1)
+    edged = xp.concatenate((probes[:1], probes, probes[-1:]))
+    change: Array = xp.sort(edged[2:] - edged[:-2], axis=1)[:, probes.shape[1] // 2].copy()
+    return change
+
+
 class Ballot(Staged):
+    corner = (0, 0, 0)  # where its arrays begin in the grid
+
     def __init__(self, kernels: Kernels, data: Array, cache: StageCache | None) -> None:
         super().__init__(kernels, cache)
         self.data = data
 
-    @stage
-    def volume(self) -> Array:
-        """On the device, with the median in place of NaN and infinity."""
-        volume, xp = put(self.kernels, self.data), self.xp
+    def on_device(self, part: Array) -> Array:
+        """With a typical value in place of NaN and infinity."""
+        volume, xp = put(self.kernels, part), self.xp
         if volume.dtype.char not in "bBhHf":
             with np.errstate(over="ignore"):
                 volume = volume.astype(np.float32)
         if volume.dtype.kind == "f" and not (finite := xp.isfinite(volume)).all():
-            known = volume[finite]
-            probes = self.kernels.to_host(known[:: known.size // 10_000 + 1])
-            volume = xp.where(finite, volume, np.float32(np.median(probes) if probes.size else 0))
+            volume = xp.where(finite, volume, np.float32(typical_value(self.data)))
         return volume
+
+    @stage
+    def volume(self) -> Array:
+        return self.on_device(self.data)
 
     @stage
     def blurred(self, grid: Grid, blur: float) -> Array:
@@ -60,12 +87,9 @@ class Ballot(Staged):
     @stage
     def flicker(self, grid: Grid, blur: float) -> Array:
         """The change of brightness across each slice that most of its voxels share: lamp flicker, or fading with depth."""
-        depth, height, width = grid.shape
-        if depth == 1 or min(height / grid.radii[1], width / grid.radii[2]) < FLICKER_FIELD:
-            return self.kernels.to_device(np.zeros(depth, np.float32))
-        probes = self.blurred(grid, blur)[:, :: -(-height // 48), :: -(-width // 48)].reshape(depth, -1)
-        edged = self.xp.concatenate((probes[:1], probes, probes[-1:]))
-        return self.xp.sort(edged[2:] - edged[:-2], axis=1)[:, probes.shape[1] // 2].copy()  # type: ignore[no-any-return]
+        if (steps := flicker_steps(grid)) is None:
+            return self.kernels.to_device(np.zeros(grid.shape[0], np.float32))
+        return median_change(self.xp, self.blurred(grid, blur)[:, :: steps[0], :: steps[1]])
 
     @stage
     def voters(self, poll: Poll) -> Array:
@@ -86,7 +110,8 @@ class Ballot(Staged):
 
     @stage
     def smooth_votes(self, poll: Poll) -> Array:
-        return resample(self.kernels, self.votes(poll), poll.grid.shape, [VOTE_BLUR * r for r in poll.grid.radii])
+        votes = self.votes(poll)
+        return resample(self.kernels, votes, votes.shape, [VOTE_BLUR * r for r in poll.grid.radii])
 
     @stage
     def peaks(self, poll: Poll) -> Peaks:
@@ -102,7 +127,9 @@ class Ballot(Staged):
         )
         # Later passes place a peak, but they sharpen chance peaks as much as true ones: the first pass judges it.
         return Peaks(
-            grid.to_source(rows[:, :3]), (first_vote if poll.iteration else vote) * score_scale(grid), agreements
+            grid.to_source(rows[:, :3] + self.corner),
+            (first_vote if poll.iteration else vote) * score_scale(grid),
+            agreements,
         )
 
 

@@ -1,13 +1,15 @@
 """From a volume and settings to cell centres."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
 from voxlume.compute.backends import as_array
 from voxlume.compute.data import Image, Volume
 from voxlume.compute.errors import DataError
+from voxlume.compute.lazy import LazyArray
 from voxlume.compute.settings import Spec
 from voxlume.compute.stages import stage
 from voxlume.compute.voting.ballot import Ballot, Poll, score_scale
@@ -18,6 +20,7 @@ from voxlume.compute.voting.grid import Grid
 from voxlume.compute.voting.settings import DetectSettings
 from voxlume.kernels.interface import Array, Floats3
 
+NO_VOTES = np.zeros(0, np.float32)
 SIGNS = {"bright": (1,), "dark": (-1,), "auto": (1, -1)}
 SPACING = Spec(
     kind=float, label="Voxel size", help="The size of a voxel, in place of the file's.",
@@ -38,6 +41,10 @@ class Detection:
     threshold: float
     spacing: Floats3
 
+    @property
+    def voxel_radii(self) -> Array:
+        return np.asarray(np.maximum(np.divide((self.radius_z, self.radius, self.radius), self.spacing), 1))
+
 
 @dataclass(frozen=True, eq=False)
 class Election:
@@ -53,20 +60,25 @@ class Election:
     def polarity(self) -> str:
         return "bright" if self.poll.sign > 0 else "dark"
 
-    def winners(self, threshold: float | None) -> Peaks:
-        return self.candidates.take(
-            self.candidates.scores >= (self.automatic_threshold if threshold is None else threshold)
-        )
+    def detection(self, threshold: float | None, spacing: Floats3, votes: Array = NO_VOTES) -> Detection:
+        least = self.automatic_threshold if threshold is None else threshold
+        centres, scores, _ = self.candidates.take(self.candidates.scores >= least)
+        return Detection(centres, scores, votes, self.radius, self.radius_z, self.polarity, least, spacing)
+
+    def shifted(self, corner: Sequence[int]) -> "Election":
+        """For a box, whose centres are wanted in the whole volume's voxels."""
+        return replace(self, candidates=self.candidates._replace(positions=self.candidates.positions + corner))
 
 
 def as_volume(source: Any) -> Array:
     """(Z, Y, X) or (Y, X). A colour image gives the mean of its colours."""
-    data = as_array(source.data if isinstance(source, Image | Volume) else source, "volume")
+    data: Any = source.data if isinstance(source, Image | Volume) else source
+    data = data if isinstance(data, LazyArray) else as_array(data, "volume")
     if isinstance(source, Image) and data.ndim == 3:
         data = data[..., 0] if data.shape[2] < 3 else data[..., :3].mean(axis=2, dtype=np.float32)
     if data.ndim not in (2, 3) or data.size == 0:
         raise DataError(f"volume must have the shape (Z, Y, X) or (Y, X) and at least one voxel, not {data.shape}.")
-    return data
+    return cast(Array, data)
 
 
 def spacing_of(source: Any, spacing: Any) -> Floats3:
@@ -89,14 +101,18 @@ class Detector(Ballot):
             return self._estimate(spacing, settings.polarity, settings.radius_z)
         return settings.radius, settings.radius_z or settings.radius
 
+    def polled(self, polls: tuple[Poll, ...]) -> list[Peaks]:
+        return [self.peaks(poll) for poll in polls]
+
     def elect(self, settings: DetectSettings, spacing: Floats3) -> Election:
         radius, radius_z = self.radii(settings, spacing)
         grid = Grid.of(self.data.shape, (radius_z / spacing[0], radius / spacing[1], radius / spacing[2]))
         # Bright cells are tried last, and win a tie: they are the likelier, and their stages are then still cached.
         polls = [Poll(grid, settings.blur, sign, settings.cone_angle) for sign in reversed(SIGNS[settings.polarity])]
-        poll = max(polls, key=lambda poll: (weight_of(self.peaks(poll)), poll.sign)) if len(polls) > 1 else polls[0]
+        found = dict(zip(polls, self.polled(tuple(polls)), strict=True)) if len(polls) > 1 else {}
+        poll = max(found, key=lambda poll: (weight_of(found[poll]), poll.sign), default=polls[0])
         poll = poll._replace(iteration=settings.iterations - 1)
-        peaks = self.peaks(poll)
+        peaks = found[poll] if poll in found else self.polled((poll,))[0]
         candidates = peaks.take(peaks.agreement >= PLAUSIBLE)
         candidates = candidates.take(np.argsort(-candidates.scores, kind="stable"))
         return Election(poll, candidates, automatic_threshold(peaks), radius, radius_z)

@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from voxlume.compute.backends import host
 from voxlume.compute.stages import StageCache
-from voxlume.compute.voting.ballot import Ballot, Poll
+from voxlume.compute.voting.ballot import Ballot, Poll, typical_value
 from voxlume.compute.voting.evidence import weight_of
 from voxlume.compute.voting.grid import RADIUS, Grid
 from voxlume.compute.voting.settings import DetectSettings
@@ -21,15 +22,15 @@ FALLBACK = 6.0  # voxels, where nothing looks like a cell
 
 def busiest_part(ballot: Ballot) -> Array:
     """A box of at most MOST_VOXELS, as near to a cube as the volume allows, where the most contrast is."""
-    volume, sides, room = ballot.volume(), [0, 0, 0], float(MOST_VOXELS)
+    volume, sides, room = ballot.data, [0, 0, 0], float(MOST_VOXELS)
     for left, axis in zip((3, 2, 1), np.argsort(volume.shape), strict=True):
         sides[axis] = min(volume.shape[axis], int(room ** (1 / left)))
         room /= sides[axis]
-    strides = [max(side // 16, 1) for side in sides]
-    probes = ballot.kernels.to_host(volume[tuple(slice(None, None, stride) for stride in strides)]).astype(np.float64)
-    contrast = np.sqrt(np.abs(probes - np.median(probes)))
+    strides = [max(side // 16, whole // 128, 1) for side, whole in zip(sides, volume.shape, strict=True)]
+    probes = host(volume[tuple(slice(None, None, stride) for stride in strides)]).astype(np.float64)
+    contrast = np.sqrt(np.abs(np.nan_to_num(probes - typical_value(probes), posinf=0, neginf=0)))
     for axis in range(3):
-        window = np.lib.stride_tricks.sliding_window_view(contrast, sides[axis] // strides[axis], axis)
+        window = np.lib.stride_tricks.sliding_window_view(contrast, max(sides[axis] // strides[axis], 1), axis)
         contrast = window.sum(axis=-1)
     corner = np.minimum(
         np.multiply(np.unravel_index(contrast.argmax(), contrast.shape), strides), np.subtract(volume.shape, sides)

@@ -34,12 +34,33 @@ def resampling(source: int, length: int, sigma: float) -> Filter:
     return Filter(starts.astype(np.int32), (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
 
 
+def filtered_axes(source: Sequence[int], shape: Sequence[int], sigmas: Sequence[float]) -> list[int]:
+    """The last axis is the slowest to filter, so it is done while the volume is smallest."""
+    axes = [axis for axis in range(3) if shape[axis] != source[axis] or (sigmas[axis] > 1 / 6 and shape[axis] > 1)]
+    return axes[::-1] if math.prod(shape) > math.prod(source) else axes
+
+
+class Excerpt:
+    """Some rows, along each axis, of what `resample` would give, and the `box` of the input that they need."""
+
+    def __init__(
+        self, source: Sequence[int], shape: Sequence[int], sigmas: Sequence[float], rows: Sequence[slice]
+    ) -> None:
+        self.bands, box = {}, list(rows)
+        for axis in filtered_axes(source, shape, sigmas):
+            starts, weights = (part[rows[axis]] for part in resampling(source[axis], shape[axis], sigmas[axis]))
+            self.bands[axis] = Filter(starts - starts.min(), np.ascontiguousarray(weights))
+            box[axis] = slice(int(starts.min()), int(starts.max()) + weights.shape[1], 1)
+        self.box = tuple(box)
+
+    def apply(self, kernels: Kernels, part: Array) -> Array:
+        for axis, band in self.bands.items():
+            part = kernels.filter_axis(part, axis, band)
+        return part.astype(np.float32, copy=False)
+
+
 def resample(kernels: Kernels, volume: Array, shape: Sequence[int], sigmas: Sequence[float] = (0, 0, 0)) -> Array:
     """The volume as float32 in another shape, blurred by `sigmas` of its own voxels."""
-    axes = [
-        axis for axis in range(3) if shape[axis] != volume.shape[axis] or (sigmas[axis] > 1 / 6 and shape[axis] > 1)
-    ]
-    # The last axis is the slowest to filter, so it is done while the volume is smallest.
-    for axis in axes[::-1] if math.prod(shape) > volume.size else axes:
+    for axis in filtered_axes(volume.shape, shape, sigmas):
         volume = kernels.filter_axis(volume, axis, resampling(volume.shape[axis], shape[axis], sigmas[axis]))
     return volume.astype(np.float32, copy=False)

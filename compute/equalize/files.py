@@ -1,0 +1,48 @@
+"""Equalizing files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from voxlume.compute.data import Image, Volume
+from voxlume.compute.equalize.job import equalize_on
+from voxlume.compute.equalize.settings import EqualizeSettings
+from voxlume.compute.io.reading import describe_pixels, read_image, read_pixels
+from voxlume.compute.io.writing import IMAGE_WRITERS, VOLUME_WRITERS, write_any
+from voxlume.compute.order import Job, Order, Source, Summary, constructor
+from voxlume.compute.spread import Crew
+
+
+def load(source: Source) -> Image | Volume:
+    """A stack keeps all its channels, unless one other than the first is asked for."""
+    return read_pixels(source.path, replace(source.options, channel=source.options.channel or None))
+
+
+def equalized(pixels: Image | Volume, settings: EqualizeSettings, crew: Crew) -> Image | Volume:
+    reference = read_image(settings.reference) if settings.method == "match" and settings.reference else None
+    return replace(pixels, data=crew.compute(lambda engine: equalize_on(engine.kernels, pixels, settings, reference)))
+
+
+def run(order: Order, crew: Crew) -> Summary:
+    order.check_outputs(output=IMAGE_WRITERS)
+    pixels = load(order.sources[0])
+    order.check_outputs(output=VOLUME_WRITERS if isinstance(pixels, Volume) else IMAGE_WRITERS)
+    write_any(order.outputs["output"], equalized(pixels, order.recipe, crew), order.overwrite)
+    return {"method": order.recipe.method, "shape": list(pixels.data.shape), "type": str(pixels.data.dtype)}
+
+
+def suffix(path: Path) -> str:
+    return path.suffix if path.suffix.lower() in IMAGE_WRITERS else ".tif"
+
+
+def python(sources: Sequence[Source], settings: EqualizeSettings) -> str:
+    channel = sources[0].options.channel or None
+    stack = bool(channel or sources[0].options.time) or not describe_pixels(*sources[0]).is_image
+    read = f"read_volume({sources[0].arguments(channel=channel)})" if stack else f"read_image({sources[0].arguments()})"
+    return f"image = compute.{read}\nresult = compute.equalize(image, {constructor(settings)})\n"
+
+
+EQUALIZE = Job(
+    "equalize", "improve the contrast of images and stacks", EqualizeSettings,
+    {"output": "the result: PNG, TIFF, JPEG or NumPy"}, run, suffix, python, clouds=False,
+)  # fmt: skip

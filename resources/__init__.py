@@ -1,0 +1,6 @@
+"""Icons, the style sheet and the bundled samples."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+SAMPLES = FOLDER / "samples"
