@@ -29,7 +29,10 @@ def on_gpu(bench):
         for name, image in pictures(bench, shape, dtype):
             assert (plain.histogram(image) == histogram(image)).all() if baseline else True
             spare = np.empty_like(image)
-            ours, copy = bench.ms(partial(call, image)), bench.ms(partial(spare.data.copy_from_device_async, image.data, image.nbytes))
+            ours, copy = (
+                bench.ms(partial(call, image)),
+                bench.ms(partial(spare.data.copy_from_device_async, image.data, image.nbytes)),
+            )
             theirs = baseline and bench.ms(partial(baseline, image))
             row(work, name, ours, copy, ours / copy, theirs, theirs and theirs / ours)
 
