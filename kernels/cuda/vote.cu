@@ -35,7 +35,8 @@ struct Layout {
     Zyx<int> shape, tile, reach;
     float row_stride, plane_stride, table_stride, table_origin;
     Zyx<float> extent;
-    float step_z, step_y, cos, sin, scale;
+    float step_z, step_y, cos, sin;
+    float scale, mantissa, power;  // only the power of two touches a direction, so that no other voter can change it
 };
 
 DEVICE float fast_sqrt(float value) {
@@ -185,10 +186,10 @@ KERNEL __launch_bounds__(1024) vote(
         // The tile's own voxels come first in a line, so that they fill whole warps.
         const u32 wrapped = min(place, scan_x - 1) + low.x;
         const Zyx<int> at{z, y, (int)(wrapped - (wrapped < scan_x ? 0 : scan_x)) - low.x};
-        Zyx<float> unit{line[3 * at.x] * l.scale, line[3 * at.x + 1] * l.scale, line[3 * at.x + 2] * l.scale};
-        const float length = fast_sqrt(unit.z * unit.z + unit.y * unit.y + unit.x * unit.x), over = __fdividef(WIDE ? -1 : 1, length);
+        Zyx<float> unit{line[3 * at.x] * l.power, line[3 * at.x + 1] * l.power, line[3 * at.x + 2] * l.power};
+        const float length = sqrtf(unit.z * unit.z + unit.y * unit.y + unit.x * unit.x), over = (WIDE ? -1 : 1) / length;
         unit = {unit.z * over, unit.y * over, unit.x * over};
-        const u32 weight = length < INFINITE && place < scan_x ? __float2uint_rn(length) : 0;
+        const u32 weight = length < INFINITE && place < scan_x ? __float2uint_rn(length * l.mantissa) : 0;
         const Rows rows{offsets_along(unit.z, l.extent.z, l.reach.z, at.z, size.z, l), offsets_along(unit.y, l.extent.y, l.reach.y, at.y, size.y, l)};
         bool waiting = weight && rows.z.y > 0 && rows.y.y > 0 && offsets_along(unit.x, l.extent.x, l.reach.x, at.x, size.x, l).y > 0;
         if (!__any_sync(ALL_LANES, waiting)) return;

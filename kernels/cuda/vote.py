@@ -60,8 +60,11 @@ def vote(gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Arra
     strides = _strides(tile)
     half_widths = np.column_stack((cone.half_widths, (cone.half_widths >= 0).sum(axis=1) // 2)).astype(np.float32)
     table = (half_widths.shape[1], WHOLE + half_widths.size // 2 - 1)
-    numbers = (*strides, *table, *cone.extent, *cone.steps, cone.cos, cone.sin, factor)
-    layout = packed("9i12f", *shape, *tile, *cone.reach, *numbers)
+    mantissa, exponent = math.frexp(factor)
+    cos = np.float32(cone.cos)
+    cos = cos if float(cos) >= cone.cos else np.nextafter(cos, np.float32(2))  # rounding never widens the cone
+    numbers = (*strides, *table, *cone.extent, *cone.steps, cos, cone.sin, factor, mantissa, 2.0**exponent)
+    layout = packed("9i14f", *shape, *tile, *cone.reach, *numbers)
     votes: Array = cupy.empty(shape, cupy.float32)
     arguments = (gradient, cupy.asarray(half_widths), layout, votes)
     function(gpu, "vote", "vote", defines)((_tiles_in(shape, tile),), (1024,), arguments, 4 * tile[0] * strides[1])
