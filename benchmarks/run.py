@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import Bench
 
-SUITES = ("equalize", "voting", "sampling", "alignment", "files", "window")
+SUITES = ("equalize", "voting", "sampling", "alignment", "files", "datasets", "window")
 
 
 def main():
@@ -19,7 +19,11 @@ def main():
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; all by default")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--quick", action="store_true", help="leave out baselines and peers that take many seconds")
-    parser.add_argument("--data", default=os.environ.get("VOXLUME_TEST_DATA"), help="a folder of labelled volumes/")
+    parser.add_argument(
+        "--data",
+        default=os.environ.get("VOXLUME_TEST_DATA"),
+        help="a folder of volumes/, pairs/ and depth/ with known answers",
+    )
     arguments = parser.parse_args()
     sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its synthetic scenes
     bench = Bench(arguments.backend, arguments.quick)

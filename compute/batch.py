@@ -123,8 +123,6 @@ def run_batch(
         if not (folder / RECORDS).exists() and folder.is_dir():
             require_writable(folder / SUMMARY, order.overwrite)
         (folder / RECORDS).mkdir(parents=True, exist_ok=True)
-        for leftover in (*folder.glob(".voxlume-*.partial"), *(folder / RECORDS).glob(".voxlume-*.partial")):
-            leftover.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"Cannot write into the folder {folder}: {(error.strerror or str(error)).lower()}.") from error
     tasks = []
@@ -134,6 +132,9 @@ def run_batch(
             partial(_one, job.name, Order(state.sources, state.recipe, {"output": str(folder / name)}, order.overwrite))
         )
     rows = crew.each(tasks, "File", _threads(order.sources), done)
+    for leftover in (*folder.glob(".voxlume-*.partial"), *(folder / RECORDS).glob(".voxlume-*.partial")):
+        with suppress(OSError):  # left by a run or a worker that was killed
+            leftover.unlink()
     with new_file(folder / SUMMARY, True) as file:
         write_rows(file, rows)
     return rows

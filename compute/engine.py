@@ -1,12 +1,13 @@
 """A back end with its cache, and what to do when the GPU runs out of memory or fails."""
 
+import functools
 import gc
 import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar, cast
 
 from voxlume.compute.backends import kernels_for, why_not_cuda
-from voxlume.compute.errors import BackendError, VoxlumeError
+from voxlume.compute.errors import BackendError, BackendWarning, VoxlumeError
 from voxlume.compute.stages import StageCache
 from voxlume.kernels.interface import Kernels
 from voxlume.kernels.progress import Cancelled
@@ -21,6 +22,11 @@ class Device(Protocol):
     def __call__(self, work: Callable[["Engine"], T], /) -> T: ...
 
 
+@functools.cache
+def _name_of(backend: str) -> str:
+    return f"{backend.upper()}: {kernels_for(backend).describe()}"
+
+
 class Engine:
     """For one thread at a time."""
 
@@ -32,6 +38,11 @@ class Engine:
         self.cache = StageCache(SPARE_BYTES)
         self._kept: dict[tuple[str, str], tuple[Hashable, Any, int]] = {}
         self._too_large: set[Hashable] = set()
+
+    def describe(self) -> tuple[str, str]:
+        """The processor that did the last work, and why that one."""
+        reason = self.reason if self.kernels is self._usual else "The GPU ran out of memory"
+        return _name_of(self.kernels.NAME), reason or ""
 
     def keep(self, slot: str, identity: Hashable, make: Callable[[Kernels, StageCache], T], room: int) -> T:
         """The slot's stages, made anew when `identity` changes. `room` is how many bytes of cache they can use well."""
@@ -65,7 +76,7 @@ class Engine:
             if self.kernels.NAME == "cuda" and self._broken():
                 self.reason = f"The GPU failed ({str(error).strip().partition(chr(10))[0]}). Restart to use it again"
                 self._usual = kernels_for("cpu")
-                warnings.warn(f"{self.reason}. The CPU carries on.", RuntimeWarning, stacklevel=1)
+                warnings.warn(f"{self.reason}. The CPU carries on.", BackendWarning, stacklevel=1)
             elif not isinstance(error, MemoryError):
                 raise
         return None
@@ -84,7 +95,7 @@ class Engine:
             if self._usual.NAME == "cuda":
                 self.kernels.release_memory()
                 self._too_large |= {subject} - {None}
-                warnings.warn("The GPU ran out of memory, so the CPU computes this.", RuntimeWarning, stacklevel=1)
+                warnings.warn("The GPU ran out of memory, so the CPU computes this.", BackendWarning, stacklevel=1)
         if self.kernels.NAME == "cuda":
             self.kernels = kernels_for("cpu")
             if done := self._attempt(work):

@@ -35,3 +35,11 @@ class BackendError(VoxlumeError):
 
 class DataLossWarning(UserWarning):
     """A file format cannot hold all that it was given."""
+
+
+class BackendWarning(RuntimeWarning):
+    """The GPU could not do the work, and the CPU took over."""
+
+
+class FileWarning(UserWarning):
+    """A file was read, but not quite as it might be expected."""

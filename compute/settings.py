@@ -7,7 +7,6 @@ import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -85,9 +84,13 @@ def setting(default: Any, kind: type, label: str, help: str, **details: Any) -> 
     return dataclasses.field(default=default, metadata={"spec": Spec(kind=kind, label=label, help=help, **details)})
 
 
-@cache
+_specs: dict[type, dict[str, Spec]] = {}
+
+
 def specs(settings: type) -> dict[str, Spec]:
-    return {field.name: field.metadata["spec"] for field in dataclasses.fields(settings)}
+    if settings not in _specs:
+        _specs[settings] = {field.name: field.metadata["spec"] for field in dataclasses.fields(settings)}
+    return _specs[settings]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -120,7 +120,7 @@ class Crew:
             futures: list[Any] = client.map(_remotely, tasks, backend=self.backend, pure=False)
             places, arrivals = (
                 {future.key: index for index, future in enumerate(futures)},
-                distributed.as_completed(futures),
+                distributed.as_completed(futures, client.loop),
             )
             while not arrivals.is_empty():
                 progress.checkpoint()

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from voxlume.compute.backends import why_not_cuda
+from voxlume.compute.backends import kernels_for, why_not_cuda
 
 settings.register_profile(
     "seeded",
@@ -27,6 +27,11 @@ def backend(request):
     if request.param == "cuda":
         require_cuda()
     return request.param
+
+
+@pytest.fixture(scope="session")
+def kernels(backend):
+    return kernels_for(backend)
 
 
 @pytest.fixture(scope="session")

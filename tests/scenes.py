@@ -106,3 +106,20 @@ def room_depth(camera_pose, shape=(480, 640), intrinsics=CAMERA, noise=0.001, se
     root = (rays @ ball) ** 2 - a * (ball @ ball - 0.3**2)
     depth = np.minimum(depth, np.where(root > 0, (rays @ ball - np.sqrt(root.clip(0))) / a, np.inf))
     return np.rint(1000 * (depth + np.random.default_rng(seed).normal(0, noise, shape))).astype(np.uint16)
+
+
+def terrain(size, seed=0, shape_seed=0, span=(0, 1)):
+    """Rolling ground without any symmetry. `seed` chooses the points on it, and `span` their range of x."""
+    hills, rng = np.random.default_rng(100 + shape_seed), np.random.default_rng(seed)
+    x, y = rng.uniform(*span, size), rng.random(size)
+    z = rng.normal(0, 2e-4, size)
+    for cx, cy, height, width in hills.uniform((0, 0, -0.1, 0.03), (1, 1, 0.1, 0.1), (60, 4)):
+        z += height * np.exp(-((x - cx) ** 2 + (y - cy) ** 2) / (2 * width**2))
+    return np.column_stack((x, y, z))
+
+
+def pose_errors(transform, truth, points):
+    """In degrees, and as the mean distance of the points from where they belong."""
+    turn = Rotation.from_matrix(transform[:3, :3] @ truth[:3, :3].T).magnitude()
+    change = transform - truth
+    return float(np.degrees(turn)), float(np.linalg.norm(points @ change[:3, :3].T + change[:3, 3], axis=1).mean())

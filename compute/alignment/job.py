@@ -37,7 +37,7 @@ def icp_system(
         as_array(image, "A point or normal map")
         for image in (source_points, source_normals, target_points, target_normals)
     ]
-    for name, points, normals in (("source", *maps[:2]), ("target", *maps[2:])):
+    for name, points, normals in (("source", maps[0], maps[1]), ("target", maps[2], maps[3])):
         if points.ndim != 3 or points.shape[2] != 3 or normals.shape != points.shape:
             raise DataError(
                 f"The {name}'s maps must share one shape (H, W, 3), not {points.shape} and {normals.shape}."

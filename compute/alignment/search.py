@@ -36,7 +36,7 @@ def propose_poses(kernels: Kernels, source: Surface, target: Surface, spacing: f
         factors = np.column_stack(((shift * shift).sum(axis=1), 2 * back, -2 * shift, -2 * turn.reshape(-1, 9)))
         return np.asarray(factors @ terms.T < room + (slack**2 - 1) * tolerance**2)
 
-    proposals, unexplained = [], np.ones(len(p), bool)
+    proposals, unexplained = list[Array](), np.ones(len(p), bool)
     waiting = np.argsort(-groups[:, 0], kind="stable")[: int((groups[:, 0] >= 3).sum())]
     for _ in range(2 * PROPOSALS):
         if not len(waiting) or len(proposals) == PROPOSALS:

@@ -61,7 +61,8 @@ def _judge(
     if overlap < LEAST_OVERLAP or inliers.pairs < LEAST_INLIERS * seen.pairs:
         return (
             "not_converged",
-            f"Not converged: only {overlap:.0%} of the source lies on the target. The frames may be too far apart; try a larger pair distance and more steps.",
+            f"Not converged: only {overlap:.0%} of the source lies on the target. "
+            "The frames may be too far apart; try a larger pair distance and more steps.",
         )
     # Noise tilts the fine normals enough to make a plane seem to hold the source in place.
     stiffness, motion = (coarse if coarse.pairs >= 100 else inliers).weakest_motion()

@@ -132,7 +132,7 @@ def cloud_from_columns(columns: Mapping[str, Array], metadata: Mapping[str, Any]
     fields = {name: np.array(values, values.dtype.newbyteorder("=")) for name, values in fields.items()}
     cloud = Cloud(points, None if colours is None else _as_colours(colours), normals, fields, metadata or {})
     if not np.isfinite(points).all():
-        cloud = cloud.take(np.isfinite(points).all(axis=1))
+        cloud = cloud.take(np.flatnonzero(np.isfinite(points).all(axis=1)))
     if not len(cloud.points):
         raise Unreadable("the cloud is empty: it has no point with finite coordinates")
     return cloud

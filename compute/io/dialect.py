@@ -46,7 +46,7 @@ class Layout(NamedTuple):
     first_row: int  # the line that the numbers start on, from 0
     numeric: tuple[bool, ...]  # for each column
     header: list[str] | None
-    count: int | None  # a lone whole number above the table
+    announced: int | None  # a lone whole number above the table
 
 
 def _trimmed(cells: list[str]) -> list[str]:

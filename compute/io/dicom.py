@@ -103,7 +103,7 @@ def read_series(files: Sequence[Path], options: ReadOptions) -> Grid:
             )
         spacing[0] = round(float(gaps.mean()), 6)
     rescales = [(float(h.get("RescaleSlope") or 1), float(h.get("RescaleIntercept") or 0)) for _, h in slices]
-    parts = []
+    parts: list[Any] = []
     for (file, _), (slope, intercept) in zip(slices, rescales, strict=True):
         progress.report("Reading DICOM slices", len(parts) / len(slices))
         with reading(file, "DICOM"):

@@ -8,7 +8,7 @@ import numpy as np
 import pye57
 
 from voxlume.compute.data import Cloud
-from voxlume.compute.errors import DataLossWarning
+from voxlume.compute.errors import FileWarning
 from voxlume.compute.io.columns import cloud_from_columns
 from voxlume.compute.io.guards import Unreadable, require_bytes
 from voxlume.compute.io.options import ReadOptions
@@ -23,7 +23,7 @@ def _scan(file: Any, index: int, path: Path) -> Any:
         return file.read_scan(index, intensity=True, colors=True, ignore_missing_fields=True)
     except pye57.libe57.E57Exception:
         scan = file.read_scan(index, intensity=True, ignore_missing_fields=True)
-        warnings.warn(f"The colours of {path} have more than 8 bits, and are left out.", DataLossWarning, stacklevel=2)
+        warnings.warn(f"The colours of {path} have more than 8 bits, and are left out.", FileWarning, stacklevel=2)
         return scan
 
 

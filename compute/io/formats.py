@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from voxlume.compute.errors import FileWarning
 from voxlume.compute.io.guards import Unreadable
 from voxlume.compute.io.options import ReadOptions
 
@@ -112,6 +113,8 @@ def format_of(path: Path, options: ReadOptions) -> Format:
                 f"it is named like a {named.name} file, but holds {signed.name}. Rename it to {signed.suffixes[0]}"
             )
         warnings.warn(
-            f"{path} is named like a {named.name} file, but holds {signed.name}, and is read as that.", stacklevel=2
+            f"{path} is named like a {named.name} file, but holds {signed.name}, and is read as that.",
+            FileWarning,
+            stacklevel=2,
         )
     return signed or named

@@ -27,7 +27,7 @@ def _compressed(file: BinaryIO, dtype: np.dtype[Any], widths: list[int], count: 
     if size != count * dtype.itemsize:
         raise Unreadable(f"its {count:,} points need {count * dtype.itemsize:,} bytes, but it holds {size:,}")
     data = imagecodecs.lzf_decode(file.read(packed), header=False, out=size) if size else b""
-    columns, names, offset = {}, list(dtype.names or ()), 0
+    columns, names, offset = dict[str, Array](), list(dtype.names or ()), 0
     for width in widths:
         own, names = names[:width], names[width:]
         block = np.frombuffer(data, dtype[own[0]], count * width, offset).reshape(count, width)

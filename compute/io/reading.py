@@ -68,7 +68,8 @@ class _OpenVolume:
             return self.grid.volume(self.options.channel, self.options.time, box[:3])
 
     def __call__(self, box: tuple[slice, ...]) -> Array:
-        return self.part(box).data[(..., *box[3:])]
+        data = self.part(box).data
+        return data[..., box[3]] if len(box) > 3 else data
 
 
 def read_volume(

@@ -23,7 +23,7 @@ FORMULA = re.compile(r"'*[=+\-@\t\r]")
 class Table(NamedTuple):
     header: list[str] | None
     columns: list[Array]  # float64, or strings
-    count: int | None  # of rows, as the file announces it
+    announced: int | None  # of rows, as the file announces it
 
 
 def _encoding(head: bytes) -> str:
@@ -73,7 +73,7 @@ def _careful_rows(block: str, layout: Layout, first_line: int) -> list[Array]:
     columns: list[list[float | str]] = [[] for _ in range(width)]
     for number, line in enumerate(block.split("\n"), first_line):
         cells = [] if COMMENT.match(line) else dialect.cells(line)
-        another_scan = layout.count is not None and len(cells) == 1 and cells[0].isdigit()
+        another_scan = layout.announced is not None and len(cells) == 1 and cells[0].isdigit()
         if not any(cells) or another_scan or cells[:width] == layout.header:
             continue
         if len(cells) < width or any(cells[width:]):
@@ -105,7 +105,7 @@ def read_table(path: Path, decimal: str = "auto", least: int = 3) -> Table:
     if layout is None:
         raise Unreadable("the file is empty")
     header = layout.header and [_unguarded(name) for name in layout.header]
-    return Table(header, [np.concatenate(column) for column in zip(*parts, strict=True)], layout.count)
+    return Table(header, [np.concatenate(column) for column in zip(*parts, strict=True)], layout.announced)
 
 
 def guarded(text: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from voxlume.compute.data import Cloud
+from voxlume.compute.errors import FileWarning
 from voxlume.compute.io.columns import COLOURS, POINTS, cloud_from_columns, columns_of, name_columns
 from voxlume.compute.io.guards import Unreadable
 from voxlume.compute.io.options import ReadOptions
@@ -15,11 +16,13 @@ PTS_ORDER = (*POINTS, "intensity", *COLOURS)
 
 def read_text_cloud(path: Path, options: ReadOptions) -> Cloud:
     table, pts = read_table(path, options.decimal), path.suffix.lower() == ".pts"
-    if table.count is not None and (rows := len(table.columns[0])) < table.count:
+    if table.announced is not None and (rows := len(table.columns[0])) < table.announced:
         if pts:
-            raise Unreadable(f"it ends after {rows:,} of its {table.count:,} points. The file is truncated")
+            raise Unreadable(f"it ends after {rows:,} of its {table.announced:,} points. The file is truncated")
         warnings.warn(
-            f"{path} starts with the number {table.count}, but has {rows} rows. Is it truncated?", stacklevel=2
+            f"{path} starts with the number {table.announced}, but has {rows} rows. Is it truncated?",
+            FileWarning,
+            stacklevel=2,
         )
     return cloud_from_columns(name_columns(table.columns, table.header, options, intensity_first=pts))
 

@@ -63,7 +63,7 @@ def _calibration(file: Any, page: Any, series: int) -> tuple[list[float | None],
     x, y = (1 / dots if dots else None for dots in page.resolution)
     if file.is_imagej:
         meta = file.imagej_metadata
-        unit = str(meta.get("unit") or "") or None
+        unit = str(meta.get("unit") or "")
         if unit or "spacing" in meta or (x, y) != (1, 1):
             return [
                 _in_unit(abs(meta.get("spacing", 0)), meta.get("zunit"), unit),

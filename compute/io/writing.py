@@ -2,10 +2,10 @@
 
 import importlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,12 +17,13 @@ from voxlume.compute.io.atomic import new_file
 from voxlume.compute.io.reading import FilePath
 from voxlume.compute.points import as_points, require_finite
 
-IMAGE_WRITERS = {
+IMAGE_WRITERS: dict[str, Callable[[BinaryIO, Image], None]] = {
     ".png": encoders.write_png, ".tif": encoders.write_tiff, ".tiff": encoders.write_tiff,
     ".jpg": encoders.write_jpeg, ".jpeg": encoders.write_jpeg, ".npy": lambda file, image: np.save(file, image.data),
 }  # fmt: skip
-VOLUME_WRITERS = {
-    ".tif": encoders.write_tiff_volume, ".tiff": encoders.write_tiff_volume, ".npy": lambda file, volume: np.save(file, volume.data),
+VOLUME_WRITERS: dict[str, Callable[[BinaryIO, Volume], None]] = {
+    ".tif": encoders.write_tiff_volume, ".tiff": encoders.write_tiff_volume,
+    ".npy": lambda file, volume: np.save(file, volume.data),
 }  # fmt: skip
 CLOUD_WRITERS = {
     ".ply": "ply.write_ply", ".pcd": "pcd.write_pcd", ".las": "las.write_las", ".laz": "las.write_las",

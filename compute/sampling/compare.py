@@ -11,7 +11,7 @@ from voxlume.kernels.interface import Array, Kernels
 
 
 class Coverage(NamedTuple):
-    count: int
+    samples: int
     radius: float  # every point is within this of a sample
     smallest_gap: float  # between two samples
 

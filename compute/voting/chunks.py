@@ -100,7 +100,10 @@ def _poll(data: Array, polls: Sequence[Poll], box: Box, flicker: Array, device: 
 
     # A peak that lies on a seam, to within rounding, is kept on both sides; `_merged` drops one.
     low, high = (grid.to_source(np.array([getattr(part, end) for part in box]) - 0.5) for end in ("start", "stop"))
-    return [p.take(((p.positions >= low - 0.01) & (p.positions <= high + 0.01)).all(axis=1)) for p in device(count)]
+    return [
+        p.take(np.flatnonzero((abs(p.positions - p.positions.clip(low, high)) <= 0.01).all(axis=1)))
+        for p in device(count)
+    ]
 
 
 def _merged(parts: Sequence[Peaks], poll: Poll, boxes: Sequence[Box]) -> Peaks:

@@ -50,7 +50,7 @@ def test_no_pairs_is_not_trusted(backend, shape):
 
 
 @pytest.mark.parametrize("name", ["closeup", "tum_easy", "tum_fast"])
-def test_real_frames_are_right_or_not_trusted(backend, real_data, name):
+def test_real_frames_are_right_and_trusted(backend, real_data, name):
     folder = real_data / "depth" / name
     truth, source = json.loads((folder / "truth.json").read_text()), read_image(folder / "source.png")
     settings, known = DepthSettings(depth_scale=truth["depth_scale"]), np.array(truth["transform"])
@@ -60,7 +60,7 @@ def test_real_frames_are_right_or_not_trusted(backend, real_data, name):
     right = (
         degrees_turned(result.transform @ np.linalg.inv(known)) <= truth["max_degrees"] and shift <= truth["max_shift"]
     )
-    assert result.trusted == right and (right or name == "tum_fast")
+    assert result.trusted and right
 
 
 @pytest.mark.parametrize(

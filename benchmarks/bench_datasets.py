@@ -1,0 +1,110 @@
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import tifffile
+from measure import row, table
+
+from scenes import cells, photo
+from voxlume.compute import EqualizeSettings, write_image
+from voxlume.compute.batch import run_batch
+from voxlume.compute.equalize import files
+from voxlume.compute.order import Order, Source
+from voxlume.compute.spread import Crew
+
+# A child's peak memory starts at its parent's, so a small process stands between the two.
+MEASURED = """import resource, subprocess, sys, time
+start = time.perf_counter()
+count = subprocess.check_output(sys.argv[1:], text=True).split()[1]
+print(count, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def batch(bench, folder):
+    """The seconds that all threads together spend in each step."""
+    spent, count = Counter(), 200 if bench.gpu else 20
+    write_image(folder / "0.jpg", photo((2000, 3000, 3)))
+    for index in range(1, count):
+        os.link(folder / "0.jpg", folder / f"{index}.jpg")
+
+    def timed(name):
+        def call(*arguments, original=getattr(files, name)):  # noqa: B008
+            start, result = time.perf_counter(), original(*arguments)
+            spent[name] += time.perf_counter() - start
+            return result
+
+        return call
+
+    sources, recipe = tuple(Source(str(file)) for file in folder.glob("*.jpg")), EqualizeSettings(method="clahe")
+    run_batch(files.EQUALIZE, Order(sources[:1], recipe, {"output": str(folder / "warm")}), Crew(bench.backend))
+    with patch.multiple(files, **{name: timed(name) for name in ("load", "equalize_on", "write_any")}):
+        start = time.perf_counter()
+        run_batch(files.EQUALIZE, Order(sources, recipe, {"output": str(folder / "out")}), Crew(bench.backend))
+    table(
+        "A batch of 6 MP JPEG files, `clahe`",
+        "files",
+        "wall, s",
+        "decoding, s",
+        "computing with copies, s",
+        "encoding, s",
+    )
+    row(count, time.perf_counter() - start, spent["load"], spent["equalize_on"], spent["write_any"])
+
+
+def large_volume(bench, folder):
+    table(
+        "`voxlume detect --radius 6` on a 16-bit TIFF",
+        "volume",
+        "GB",
+        "cells",
+        "found",
+        "s",
+        "ns a voxel",
+        "peak memory, GB",
+    )
+    block, centres = cells((102, 256, 256), (6, 6, 6))
+    code = "from voxlume.compute import *; print('count', "
+    code += "len(detect_centres(read_volume({!r}), DetectSettings(radius=6), backend={!r}).centres))"
+    for name, (depth, side) in (("in memory", (4, 3)), ("in chunks", (13, 5))):
+        layer, path = np.tile(block.clip(0).astype(np.uint16), (1, side, side)), folder / f"{depth}.tif"
+        shape = (depth * len(layer), *layer.shape[1:])
+        tifffile.imwrite(path, (plane for _ in range(depth) for plane in layer), shape=shape, dtype="u2", bigtiff=True)
+        command = ["-c", code.format(str(path), bench.backend)]
+        if name == "in chunks":
+            command = [
+                "-m",
+                "voxlume.main",
+                "detect",
+                path,
+                "-o",
+                folder / "c.csv",
+                "--radius",
+                "6",
+                "--backend",
+                bench.backend,
+            ]
+        found, seconds, kib = subprocess.check_output(
+            [sys.executable, "-c", MEASURED, sys.executable, *command]
+        ).split()
+        voxels = np.prod(shape)
+        row(
+            name,
+            2e-9 * voxels,
+            len(centres) * depth * side**2,
+            int(found),
+            float(seconds),
+            1e9 * float(seconds) / voxels,
+            int(kib) * 1.024e-6,
+        )
+
+
+def run(bench):
+    with tempfile.TemporaryDirectory() as folder:
+        batch(bench, Path(folder))
+        if sys.platform == "linux" and not (bench.quick or bench.gpu):
+            large_volume(bench, Path(folder))

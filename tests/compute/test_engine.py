@@ -1,0 +1,105 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from scenes import cells
+from voxlume.compute import DetectSettings, VoxlumeError, detect_centres
+from voxlume.compute.engine import Engine
+from voxlume.compute.sampling.sampler import sample_on
+from voxlume.compute.sampling.settings import SampleSettings
+
+
+class PretendGpu:
+    NAME, broken = "cuda", False
+
+    def release_memory(self):
+        pass
+
+    def self_test(self):
+        if self.broken:
+            raise RuntimeError("illegal address")
+
+
+@pytest.fixture
+def engine():
+    engine = Engine("cpu")
+    engine.kernels = engine._usual = PretendGpu()
+    return engine
+
+
+def test_caches_are_dropped_before_a_second_try(engine):
+    def work(engine):
+        if engine.cache.used:
+            raise MemoryError
+        return engine.kernels.NAME
+
+    engine.cache.store("old", np.zeros(10))
+    assert engine.run(work) == "cuda"
+
+
+def test_what_is_too_large_goes_to_the_cpu_and_the_rest_stays(engine):
+    def work(engine):
+        if engine.kernels.NAME == "cuda":
+            raise MemoryError
+        return "done"
+
+    with pytest.warns(RuntimeWarning, match="ran out of memory"):
+        assert engine.run(work, "large") == "done"
+    assert [engine.run(lambda e: e.kernels.NAME, subject) for subject in ("large", "small")] == ["cpu", "cuda"]
+
+
+def test_after_a_fault_the_cpu_carries_on_but_a_bug_is_raised(engine):
+    def work(engine):
+        return engine.kernels.NAME == "cpu" or 1 / 0
+
+    with pytest.raises(ZeroDivisionError):
+        engine.run(work)
+    engine.kernels.broken = True
+    with pytest.warns(RuntimeWarning, match="GPU failed"):
+        assert engine.run(work)
+    assert engine.run(work) and "GPU failed" in engine.reason
+
+
+def test_no_memory_anywhere_is_a_clear_error():
+    with pytest.raises(VoxlumeError, match="not enough memory"):
+        Engine("cpu").run(lambda _: np.empty(1 << 60, np.uint8))
+
+
+@pytest.fixture
+def capped(cupy):
+    cupy.get_default_memory_pool().free_all_blocks()
+    cupy.get_default_memory_pool().set_limit(cupy.get_default_memory_pool().total_bytes() + (48 << 20))
+    yield
+    cupy.get_default_memory_pool().set_limit(0)
+
+
+def test_a_capped_gpu_hands_over_to_the_cpu(capped):
+    points, engine = np.random.default_rng(0).random((6_000_000, 3), np.float32), Engine("cuda")
+    with pytest.warns(RuntimeWarning, match="ran out of memory"):
+        picks = engine.run(lambda e: sample_on(e.kernels, points, SampleSettings(count=2))).indices
+    assert picks[1] == ((points - points[0]) ** 2).sum(axis=1).argmax()
+
+
+def test_a_volume_beyond_a_capped_gpu_is_chunked_unasked(capped):
+    volume, centres = cells((200, 200, 200), (6, 6, 6))
+    assert len(detect_centres(volume, DetectSettings(radius=6), backend="cuda").centres) == len(centres)
+
+
+FAULT = """
+import cupy, numpy
+from voxlume.compute import EqualizeSettings
+from voxlume.compute.engine import Engine
+from voxlume.compute.equalize.job import equalize_on
+
+engine = Engine("cuda")
+cupy.RawKernel('extern "C" __global__ void stray(int* p) { *p = 1; }', "stray")((1,), (1,), (8,))
+for _ in range(2):
+    print(engine.run(lambda e: equalize_on(e.kernels, numpy.uint8([[3, 4]]), EqualizeSettings(), None)), engine.kernels.NAME)
+"""
+
+
+def test_a_real_cuda_fault_is_survived(cupy):
+    done = subprocess.run([sys.executable, "-c", FAULT], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["[[  0 255]] cpu"] * 2 and "The GPU failed" in done.stderr
