@@ -1,0 +1,1 @@
+"""One panel for each job. `panel.Panel` holds all that they share."""

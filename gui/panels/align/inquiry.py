@@ -1,0 +1,104 @@
+"""On the worker: the two clouds as they are shown, their alignment, and the evidence at any step."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.alignment.files import AlignRecipe, Pair, depth_setup
+from voxlume.compute.alignment.registration import Registration
+from voxlume.compute.alignment.result import Alignment
+from voxlume.compute.alignment.scan import probes_of
+from voxlume.compute.alignment.sequence import Trajectory, read_depth, track
+from voxlume.compute.alignment.tracker import depth_scale_of
+from voxlume.compute.backends import host
+from voxlume.compute.data import Cloud
+from voxlume.compute.engine import Engine
+from voxlume.compute.errors import DataError
+from voxlume.compute.spread import Crew
+from voxlume.compute.stages import StageCache
+from voxlume.gui.views.layers import Local, packed
+from voxlume.kernels.interface import Array, Intrinsics, Kernels
+
+REACH, LINES = 12, 200  # the first in inlier distances
+
+
+class Scans(NamedTuple):
+    """The source's, then the target's."""
+
+    clouds: tuple[Cloud, Cloud]
+    locals: list[Local]
+    colours: list[Array | None]
+    intrinsics: Intrinsics | None = None
+    depth_scale: float | None = None
+
+
+class Evidence(NamedTuple):
+    distances: Array  # of a few source points; infinite beyond the reach
+    every: Array | None  # of all of them
+    lines: tuple[Array, Array]  # source points, and their nearest in the target
+
+
+class Tracked(NamedTuple):
+    trajectory: Trajectory
+    local: Local
+    frames: Array  # of each point
+
+
+def tracked(frames: Sequence[Path], recipe: AlignRecipe, crew: Crew) -> Tracked:
+    trajectory = track(frames, *depth_setup(frames[0], read_depth(frames[0]).shape, recipe), crew)
+    return Tracked(trajectory, Local.of(trajectory.merged.points), trajectory.merged.fields["frame"].astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    token: object
+    pair: Pair
+    recipe: AlignRecipe
+
+    def _scans(self, engine: Engine) -> tuple[Scans, Registration]:
+        def make(kernels: Kernels, cache: StageCache) -> tuple[Scans, Registration]:
+            clouds = self.pair.clouds(recipe)
+            if not all(len(cloud.points) for cloud in clouds):
+                raise DataError("A frame has no depth within the far limit. Check that limit and the depth scale.")
+            scans = Scans(
+                clouds,
+                [Local.of(c.points) for c in clouds],
+                [None if c.colors is None else packed(c.colors) for c in clouds],
+            )
+            if not isinstance(frame := self.pair.source, Cloud):
+                intrinsics, settings = depth_setup(self.pair.path, frame.shape, recipe)
+                scans = scans._replace(intrinsics=intrinsics, depth_scale=depth_scale_of(frame, settings))
+            return scans, Registration(kernels, clouds[0].points, clouds[1].points, cache)
+
+        recipe, sizes = self.recipe, (len(own.points) if isinstance(own, Cloud) else own.size for own in self.pair[:2])
+        camera = (
+            ()
+            if isinstance(self.pair.source, Cloud)
+            else (recipe.camera, recipe.intrinsics, recipe.depth_scale, recipe.max_depth)
+        )
+        return engine.keep("scans", (self.token, camera), make, 150 * sum(sizes))
+
+    def results(self, engine: Engine) -> Iterator[Scans | float | Alignment]:
+        """The float is the voxel size that clouds get."""
+        scans, registration = self._scans(engine)
+        yield scans
+        if isinstance(self.pair.source, Cloud) and min(len(cloud.points) for cloud in scans.clouds) >= 3:
+            yield registration.voxel(AlignRecipe()) * registration.unit
+            yield self.pair.align(registration, self.recipe)
+        else:
+            yield self.pair.align(engine.keep("tracker", self.token, self.pair.aligner, 0), self.recipe)
+
+    def evidence(self, engine: Engine, transform: Array, inlier_distance: float, of_every: bool) -> Evidence:
+        (scans, registration), reach = self._scans(engine), REACH * inlier_distance or np.inf
+        probes = probes_of(scans.clouds[0].points)
+        partners, distances = map(host, registration.distances(transform, probes, reach))
+        paired = np.flatnonzero(partners >= 0)[:: len(probes) // LINES + 1]
+        every = (
+            np.minimum(host(registration.distances(transform, None, 2 * inlier_distance)[1]), 1e30).astype(np.float32)
+            if of_every
+            else None
+        )
+        return Evidence(distances, every, (probes[paired], scans.clouds[1].points[partners[paired]]))

@@ -1,0 +1,99 @@
+"""What this machine lacks for a window, found out without loading Qt, which would abort."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+# Each library with its package in Debian and Ubuntu.
+QT_LIBRARIES = {
+    "libGL.so.1": "libgl1", "libEGL.so.1": "libegl1", "libglib-2.0.so.0": "libglib2.0-0", "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1", "libxkbcommon.so.0": "libxkbcommon0",
+}  # fmt: skip
+X11_LIBRARIES = {
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0", "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4", "libxcb-keysyms.so.1": "libxcb-keysyms1", "libxcb-shape.so.0": "libxcb-shape0",
+}  # fmt: skip
+
+
+class OpenGl(NamedTuple):
+    works: bool
+    text: str
+
+
+def home() -> Path:
+    """Where the preferences, the log and the recovery files are kept."""
+    folder = Path(os.environ.get("VOXLUME_HOME") or platformdirs.user_data_dir("voxlume", appauthor=False))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def qt_platform() -> str | None:
+    """X11 where there is a choice: some drivers fail to draw through Wayland."""
+    chosen = os.environ.get("QT_QPA_PLATFORM")
+    if chosen or sys.platform != "linux":
+        return chosen
+    return "xcb" if os.environ.get("DISPLAY") else "wayland" if os.environ.get("WAYLAND_DISPLAY") else None
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def _display_answers() -> bool:
+    xcb = ctypes.CDLL("libxcb.so.1")
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    # It stays open: a server whose last client leaves resets itself, and would refuse Qt meanwhile.
+    return not xcb.xcb_connection_has_error(connection)
+
+
+def why_no_window() -> str | None:
+    if sys.platform != "linux":
+        return None
+    if (platform := qt_platform()) is None:
+        return (
+            "There is no display: neither DISPLAY nor WAYLAND_DISPLAY is set. The jobs in `voxlume --help` need none."
+        )
+    needed = QT_LIBRARIES | (X11_LIBRARIES if platform == "xcb" else {})
+    if missing := {library: package for library, package in needed.items() if not _loads(library)}:
+        return (
+            f"The window needs {', '.join(missing)}. On Debian or Ubuntu: sudo apt install {' '.join(missing.values())}"
+        )
+    if platform == "xcb" and not _display_answers():
+        return f"The display {os.environ.get('DISPLAY')} does not answer. Check DISPLAY, or over SSH connect with -X."
+    return None
+
+
+def nvidia_driver() -> str:
+    try:
+        command = ["nvidia-smi", "--query-gpu=driver_version,name", "--format=csv,noheader"]
+        return subprocess.run(command, capture_output=True, text=True, timeout=20, check=True).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return "none found."
+
+
+@cache
+def probe_opengl() -> OpenGl:
+    """In a child process, since a broken driver takes its process down."""
+    remedy = "Install or update the graphics driver" + " (without a GPU: libgl1-mesa-dri)" * (sys.platform == "linux")
+    platform = qt_platform()
+    command = [sys.executable, "-m", "voxlume.gui.views.context", *(("-platform", platform) if platform else ())]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=30, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return OpenGl(False, f"OpenGL could not be tried ({type(error).__name__}). {remedy}.")
+    if done.returncode:
+        return OpenGl(
+            False, f"The 3-D views need OpenGL 3, and {done.stdout.strip() or 'the driver crashed'}. {remedy}."
+        )
+    return OpenGl(True, done.stdout.strip())

@@ -1,0 +1,1 @@
+"""Pictures, plots and 3-D scenes."""

@@ -1,0 +1,126 @@
+"""Drives a window with mouse and key events, for the tests, the benchmarks and the screenshots."""
+
+import time
+from unittest.mock import patch
+
+import numpy as np
+from PySide6.QtCore import QEvent, QEventLoop, QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from voxlume.compute.order import Source
+from voxlume.gui import dialogs
+from voxlume.gui.window import Window
+
+LEFT, RIGHT, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.KeyboardModifier.NoModifier
+
+
+def pump():
+    QApplication.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    pump()
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.0005)
+        pump()
+
+
+def surface(view):
+    return view.viewport() if hasattr(view, "viewport") else view
+
+
+def pixels(widget):
+    image = widget.grab().toImage()
+    return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., 2::-1].copy()
+
+
+class Driver:
+    def __init__(self, backend="cpu", size=(1280, 720)):
+        self.window = Window(backend)
+        self.window.showNormal()
+        self.window.resize(*size)
+        self.window.activateWindow()
+        assert QTest.qWaitForWindowExposed(self.window)
+
+    def settle(self):
+        wait_until(lambda: not self.window.worker.requests)
+        pump()
+
+    def panel(self, job):
+        self.window.show_panel(self.window.panels[job])
+        self.settle()
+        return self.window.current
+
+    def open(self, job, *paths):
+        self.window.opener.open([Source(str(path)) for path in paths], job)
+        self.settle()
+        return self.window.current
+
+    def key(self, key, modifier=PLAIN):
+        QTest.keyClick(self.window.focusWidget() or self.window, key, modifier)
+        self.settle()
+
+    def type(self, row, text, index=0):
+        box = row.boxes[index]
+        box.selectAll()
+        QTest.keyClicks(box, text) if text else QTest.keyClick(box, Qt.Key.Key_Delete)
+        QTest.keyClick(box, Qt.Key.Key_Return)
+        self.settle()
+
+    def slide(self, slider, share):
+        """Drags its handle to that share of its length."""
+        start, end = (
+            QPointF(7 + (slider.width() - 14) * own, slider.height() / 2)
+            for own in (slider.value() / slider.maximum(), share)
+        )
+        self.drag(slider, start, end)
+
+    def choose(self, row, value):
+        row.box.activated.emit(row.box.findData(value))
+        self.settle()
+
+    def click(self, view, at, button=LEFT):
+        QTest.mouseClick(surface(view), button, PLAIN, at.toPoint())
+        wait_until(lambda: not (hasattr(view, "_click") and view._click.isActive()))
+        self.settle()
+
+    def drag(self, view, start, end, button=LEFT, modifier=PLAIN):
+        QTest.mousePress(surface(view), button, modifier, start.toPoint())
+        for share in (0.5, 1):
+            QTest.mouseMove(surface(view), (start + (end - start) * share).toPoint())
+        QTest.mouseRelease(surface(view), button, modifier, end.toPoint())
+        self.settle()
+
+    def wheel(self, view, at, notches, modifier=PLAIN):
+        event = QWheelEvent(
+            at,
+            at,
+            QPoint(),
+            QPoint(0, 120 * notches),
+            Qt.MouseButton.NoButton,
+            modifier,
+            Qt.ScrollPhase.NoScrollPhase,
+            False,
+        )
+        QApplication.sendEvent(surface(view), event)
+        self.settle()
+
+    def export(self, index, path):
+        with patch.object(dialogs, "file_to_save", return_value=str(path)):
+            self.window.current.export(self.window.current.exports()[index])
+        self.settle()
+        return path
+
+    def menu(self, text):
+        next(own for own in self.window.actions() if own.text().replace("&", "") == text).trigger()
+        self.settle()
+
+    def close(self):
+        self.window.close()
+        self.window.deleteLater()
+        pump()

@@ -1,0 +1,71 @@
+import gc
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def display():
+    """On Linux, an X server of the tests' own."""
+    if sys.platform != "linux" or os.environ.get("VOXLUME_TEST_DISPLAY"):
+        yield
+        return
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-terminate"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    os.environ.update(DISPLAY=f":{server.stdout.readline().strip()}", QT_QPA_PLATFORM="xcb")
+    yield  # it ends with its last client; killing it sooner would abort Qt
+
+
+@pytest.fixture(scope="session")
+def application(display):
+    from voxlume.gui.system import why_no_window
+
+    if problem := why_no_window():
+        pytest.skip(problem)
+    from PySide6.QtWidgets import QApplication
+
+    return QApplication.instance() or QApplication([])
+
+
+@pytest.fixture
+def start(application, tmp_path, monkeypatch):
+    """Starts windows. A test fails if one raises, or if any widget outlives it."""
+    from driver import Driver, pump
+
+    drivers, errors = [], []
+    monkeypatch.setenv("VOXLUME_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: errors.append(error))
+    gc.disable()
+
+    def start(backend="cpu"):
+        drivers.append(Driver(backend))
+        return drivers[-1]
+
+    yield start
+    for driver in drivers:
+        driver.close()
+    drivers.clear()
+    gc.enable()
+    gc.collect()
+    pump()
+    if errors:
+        raise errors[0]
+    assert not application.allWidgets()
+
+
+@pytest.fixture
+def ui(start):
+    return start(os.environ.get("VOXLUME_TEST_WINDOW_BACKEND", "cpu"))
+
+
+@pytest.fixture(scope="session")
+def opengl(application):
+    from voxlume.gui.system import probe_opengl
+
+    if not probe_opengl().works:
+        pytest.skip(probe_opengl().text)

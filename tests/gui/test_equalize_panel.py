@@ -1,0 +1,146 @@
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+
+from driver import pixels, pump
+from scenes import photo
+from voxlume.compute import Volume, equalize, read_image, read_volume, write_image, write_volume
+from voxlume.compute.equalize.equalizer import Equalizer
+from voxlume.gui import dialogs
+
+
+def assert_shows_the_result(panel):
+    whole = equalize(panel.data.pixels, panel.recipe)
+    whole = whole[panel.index] if panel.data.picture.stack else whole
+    assert np.array_equal(panel.glimpse.values[1], whole[panel.glimpse.window], equal_nan=True)
+    assert np.array_equal(panel.view.after.image, panel.glimpse.shown[1]) and not panel.notices.text()
+
+
+def test_a_slider_changes_the_picture_off_the_gui_thread_and_is_undone(ui, monkeypatch):
+    panel, threads, render = ui.panel("equalize"), set(), Equalizer.render
+    before = pixels(panel.view)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Equalizer, "render", lambda *given: threads.add(threading.current_thread().name) or render(*given)
+        )
+        ui.slide(panel.form["clip_limit"].sliders[0], 0.9)
+    assert panel.recipe.clip_limit > 20 and threads == {"voxlume-compute"} and (pixels(panel.view) != before).any()
+    assert_shows_the_result(panel)
+    ui.window.undo.undo()
+    ui.settle()
+    assert panel.state == panel.sample and np.array_equal(pixels(panel.view), before)
+
+
+@pytest.mark.parametrize(
+    ("job", "name"), [("equalize", "strength"), ("detect", "cone_angle"), ("sample", "count"), ("align", "max_angle")]
+)
+def test_200_quick_moves_end_on_the_last_one(ui, job, name):
+    panel = ui.panel(job)
+    for tick in np.random.default_rng(0).integers(200, 700, 200).tolist():
+        panel.form[name].sliders[0].setValue(tick)
+        tick % 9 or pump()
+    ui.settle()
+    assert panel.computed == panel.state != panel.sample and panel.form[name].boxes[0].value() == getattr(
+        panel.recipe, name
+    )
+    if job == "equalize":
+        assert_shows_the_result(panel)
+
+
+def test_a_wrong_number_or_file_is_named_and_the_result_stays(ui, tmp_path):
+    panel = ui.panel("equalize")
+    ui.type(panel.form["strength"], "7")
+    (tmp_path / "<b>bad.png").write_bytes(b"no picture")
+    ui.open("equalize", tmp_path / "<b>bad.png")
+    assert "strength must be" in panel.notices.text() and "<b>bad.png" in panel.notices.text()
+    assert panel.computed == panel.state == panel.sample and panel.form["strength"].boxes[0].text() == "1"
+
+
+def test_a_region_is_drawn_moved_and_removed(ui):
+    panel = ui.panel("equalize")
+    ui.choose(panel.form["method"], "global")
+    ui.key(Qt.Key.Key_R)
+    at = panel.view.panes[0].point
+    ui.drag(panel.view, at((0, 50, 100)), at((0, 250, 300)))
+    assert panel.recipe.region == pytest.approx((50, 100, 200, 200), abs=3)
+    ui.drag(panel.view, at((0, 150, 200)), at((0, 170, 400)))
+    assert panel.recipe.region == pytest.approx((70, 300, 200, 200), abs=4)
+    assert panel.histograms.statistics.histograms[0].counts.sum() == 3 * np.prod(panel.recipe.region[2:])
+    assert_shows_the_result(panel)
+    ui.click(panel.view, at((0, 400, 20)))
+    assert panel.recipe.region is None
+
+
+def test_the_split_is_dragged_and_pixels_are_read_out(ui):
+    panel = ui.panel("equalize")
+    ui.key(Qt.Key.Key_S)
+    ui.key(Qt.Key.Key_1)
+    view, middle = panel.view, QPointF(panel.view.width() / 2, 200)
+    probe = view.panes[0].point((0, 200, 400)) - QPointF(0.25, 0.25)
+    before, after = (
+        values[200 - panel.glimpse.window[0].start, 400 - panel.glimpse.window[1].start]
+        for values in panel.glimpse.values
+    )
+    assert abs(pixels(view)[int(probe.y()), int(probe.x())] - after.astype(int)).max() < 6
+    ui.drag(view, middle, middle + QPointF(200, 0))
+    assert (
+        abs(pixels(view)[int(probe.y()), int(probe.x())] - before.astype(int)).max()
+        < 6
+        < abs(before - after.astype(int)).max()
+    )
+    QTest.mouseMove(view.viewport(), probe.toPoint())
+    assert "→" in panel.chrome.reading.text()
+
+
+def test_a_limit_is_dragged_in_the_histogram(ui):
+    panel = ui.panel("equalize")
+    ui.choose(panel.form["method"], "stretch")
+    plot, line = panel.histograms.plots[0], panel.histograms.limits["high"]
+    start, end = (plot.plotItem.vb.mapViewToScene(QPointF(x, 0.5)) for x in (line.value(), 100))
+    QTest.mouseMove(plot.viewport(), start.toPoint())
+    QTest.qWait(30)
+    QTest.mousePress(plot.viewport(), Qt.MouseButton.LeftButton, pos=start.toPoint())
+    QTest.mouseMove(plot.viewport(), end.toPoint(), 30)
+    QTest.mouseRelease(plot.viewport(), Qt.MouseButton.LeftButton, pos=end.toPoint())
+    ui.settle()
+    assert 70 < panel.recipe.high < 97 and line.value() == pytest.approx(100, abs=3)
+
+
+def test_an_export_keeps_the_depth_or_asks_first(ui, tmp_path, monkeypatch):
+    write_image(tmp_path / "deep.png", image := photo((1500, 2100, 3), np.uint16) >> 4)
+    panel, asked = ui.open("equalize", tmp_path / "deep.png"), []
+    assert panel.recipe.saturation == 16 and panel.glimpse.window[0].step > 1
+    assert_shows_the_result(panel)
+    assert np.array_equal(read_image(ui.export(0, tmp_path / "out.tif")).data, equalize(image, panel.recipe))
+    monkeypatch.setattr(dialogs, "agree", lambda _, text, __: asked.append(text))
+    assert not ui.export(0, tmp_path / "out.jpg").exists() and "8 bits" in asked[0]
+
+
+@pytest.mark.parametrize("method", ["global", "clahe", "stretch"])
+def test_a_stack_has_a_slice_slider(ui, tmp_path, method):
+    stack = np.stack([photo((60, 80), np.float32, seed) * (seed + 1) for seed in range(5)])
+    stack[3, :5] = np.nan
+    write_volume(tmp_path / "stack.tif", stack)
+    panel = ui.open("equalize", tmp_path / "stack.tif")
+    ui.choose(panel.form["method"], method)
+    ui.slide(panel.slices.slider, 0.75)
+    panel.form["per_slice"].box.click()
+    ui.settle()
+    assert panel.index == 3 and panel.recipe.per_slice
+    assert_shows_the_result(panel)
+    assert np.array_equal(
+        read_volume(ui.export(0, tmp_path / "o.tif")).data, equalize(Volume(stack), panel.recipe), equal_nan=True
+    )
+
+
+def test_a_reference_is_asked_for_and_matched(ui, tmp_path):
+    write_image(tmp_path / "reference.png", photo((50, 50)))
+    panel = ui.panel("equalize")
+    ui.choose(panel.form["method"], "match")
+    assert "Choose the reference" in panel.notices.text()
+    panel.form["reference"].edited.emit(str(tmp_path / "reference.png"))
+    ui.settle()
+    assert_shows_the_result(panel)

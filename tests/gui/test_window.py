@@ -1,0 +1,195 @@
+import gc
+import subprocess
+import sys
+import time
+import warnings
+
+import numpy as np
+import psutil
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox, QSlider
+
+from driver import pixels, pump, wait_until
+from scenes import cells, cloud, photo, terrain
+from voxlume.compute import equalize, read_image, write_cloud, write_image, write_volume
+from voxlume.compute.errors import BackendWarning
+from voxlume.compute.order import Source
+from voxlume.gui import dialogs, system
+from voxlume.gui.batch import BatchDialog
+from voxlume.gui.faults import guarding
+from voxlume.gui.widgets.rows import NumberRow
+from voxlume.kernels import progress
+
+JOBS = ("equalize", "detect", "sample", "align")
+
+
+def test_every_panel_starts_computed_fits_a_small_screen_and_explains_its_sliders(ui):
+    for job in JOBS:
+        panel = ui.panel(job)
+        assert panel.computed == panel.sample and not panel.notices.text()
+        assert ui.window.minimumSizeHint().width() <= 1280 and ui.window.minimumSizeHint().height() <= 690
+        rows = [row for row in panel.findChildren(NumberRow) if row.sliders]
+        assert rows and all(row.unit.text() and row.toolTip() and len(row.boxes) == len(row.sliders) for row in rows)
+    wait_until(lambda: "took" in ui.window.statusBar().activity.text())
+    assert ui.window.statusBar().backend.text().startswith(ui.window.worker.backend.upper())
+
+
+def test_dropped_files_go_to_the_panels_that_fit(ui, tmp_path):
+    write_image(tmp_path / "a.png", photo((30, 40)))
+    write_volume(tmp_path / "a.tif", cells((9, 30, 30), (3, 3, 3))[0])
+    write_cloud(tmp_path / "a.ply", cloud("cube", 50))
+    (data := QMimeData()).setUrls([QUrl.fromLocalFile(path) for path in sorted(tmp_path.glob("a.*"))])
+    ui.window.dropEvent(
+        QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    )
+    ui.settle()
+    assert [ui.window.panels[job].computed.sources[0].name for job in JOBS[:3]] == ["a.png", "a.tif", "a.ply"]
+
+
+def test_raw_bytes_are_asked_about(ui, tmp_path):
+    def answer():
+        if not isinstance(dialog := QApplication.activeModalWidget(), QDialog):
+            return QTimer.singleShot(10, answer)
+        dialog.edit({"raw_shape": (4, 5, 6), "raw_type": "uint16"})
+        hints.append(dialog.hint.text())
+        dialog.accept()
+
+    hints = []
+    (tmp_path / "a.raw").write_bytes(np.arange(120, dtype="<u2").tobytes())
+    QTimer.singleShot(10, answer)
+    assert ui.open(None, tmp_path / "a.raw").data.data[3, 4, 5] == 119 and "describes 240" in hints[0]
+
+
+def endless(_):
+    while True:
+        progress.report("Working", 0.5)
+        time.sleep(0.01)
+
+
+def test_long_work_shows_progress_and_is_cancelled_or_overtaken(ui):
+    panel, bar, results = ui.panel("equalize"), ui.window.statusBar(), []
+    panel.request("long", endless, results.append, "Starting")
+    wait_until(bar.cancel.isVisible)
+    assert bar.activity.text() == "Working…" and bar.bar.value() == 500
+    bar.cancel.click()
+    ui.settle()
+    assert "Cancelled" in panel.notices.text()
+    for work in (endless, lambda _: "stale", lambda _: "newest"):
+        panel.request("long", work, results.append)
+        work is endless and wait_until(lambda: ui.window.worker._compute.running)
+    ui.settle()
+    assert results == ["newest"]
+
+
+def test_an_unexpected_error_is_shown_and_logged_and_a_warning_reaches_the_panel(ui, tmp_path):
+    panel = ui.panel("equalize")
+    with guarding(ui.window, ui.window.worker, ui.window.warn):
+        panel.request("bug", lambda _: warnings.warn("GPU gone", BackendWarning, stacklevel=1) or {}["<i>key"], print)
+        ui.settle()
+    box = ui.window.findChild(QMessageBox, "fault")
+    assert "KeyError" in box.detailedText() and "<i>key" in (tmp_path / "home" / "voxlume.log").read_text()
+    assert "GPU gone" in panel.notices.text()
+    box.close()
+    ui.type(panel.form["strength"], "0.5")
+    assert panel.computed == panel.state
+
+
+STUCK = """
+import time
+from voxlume.gui import app
+
+class Stuck(app.Window):
+    def show(self):
+        super().show()
+        self.worker.compute("stuck", lambda _: (self.worker.post(self.close), time.sleep(3600)), print, print)
+
+app.Window = Stuck
+app.launch([], "cpu")
+"""
+
+
+def test_closing_does_not_wait_for_work_that_cannot_stop(start):
+    done = subprocess.run([sys.executable, "-c", STUCK], capture_output=True, text=True, timeout=200, check=False)
+    assert done.returncode == 0 and "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems need no packages")
+def test_a_missing_library_or_display_is_named(application, monkeypatch):
+    monkeypatch.setitem(system.X11_LIBRARIES, "libabsent.so.0", "libabsent0")
+    assert "apt install libabsent0" in system.why_no_window()
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    assert "no display" in system.why_no_window()
+
+
+def test_themes_shortcuts_and_the_desktop_entry(ui, tmp_path, monkeypatch):
+    panel = ui.panel("equalize")
+    for theme, light in (("light", True), ("dark", False)):
+        ui.menu(f"Theme: {theme}")
+        assert (pixels(panel.histograms).mean() > 180) == light
+    ui.menu("Shortcuts")
+    assert {"R", "Ctrl+O", "Ctrl+Z"} <= set(ui.window.findChild(QDialog).children()[-1].contents.columns[0])
+    if sys.platform == "linux":
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+        ui.menu("Add to the applications menu")
+        assert f'Exec="{sys.executable}"' in (tmp_path / "applications" / "voxlume.desktop").read_text()
+
+
+def test_apply_to_folder(ui, tmp_path):
+    for index in range(3):
+        write_image(tmp_path / f"{index}.png", photo((40, 40), seed=index))
+    (tmp_path / "bad.png").write_bytes(b"")
+    panel = ui.open("equalize", tmp_path / "0.png")
+    ui.menu("Apply to folder…")
+    dialog = ui.window.findChild(BatchDialog)
+    for expected in ("3 done", "3 skipped"):
+        dialog.start.click()
+        ui.settle()
+        assert expected in dialog.status.text() and "bad.png" in dialog.problems.toPlainText()
+    assert np.array_equal(
+        read_image(tmp_path / "equalize-results/2.png").data, equalize(photo((40, 40), seed=2), panel.recipe)
+    )
+
+
+def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch):
+    write_image(tmp_path / "rgba.png", photo((90, 70, 4), np.uint16))
+    write_image(tmp_path / "flat.tif", np.full((1, 1), np.nan, np.float32))
+    write_volume(tmp_path / "cells.tif", cells((12, 50, 50), (3, 5, 5))[0])
+    write_volume(tmp_path / "constant.tif", np.zeros((5, 9, 8), np.uint8))
+    write_cloud(tmp_path / "hills.ply", terrain(1500))
+    write_cloud(tmp_path / "point.ply", np.ones((1, 3)))
+    (tmp_path / "broken.tif").write_bytes(b"II*\0broken")
+    files, rng, window, memory = sorted(tmp_path.glob("*.*")), np.random.default_rng(0), ui.window, []
+    monkeypatch.setattr(dialogs, "file_to_save", lambda _, __, name, ___: str(tmp_path / "home" / name))
+    monkeypatch.setattr(dialogs, "agree", lambda *_: True)
+
+    def one_of(options):
+        return options[rng.integers(len(options))]
+
+    def slide():
+        if sliders := [slider for slider in window.current.findChildren(QSlider) if slider.isVisible()]:
+            (slider := one_of(sliders)).setValue(int(rng.integers(slider.maximum() + 1)))
+
+    def choose():
+        rows = [row for form in (window.current.form, window.current.look_form) for row in form.rows.values()]
+        if rows := [row for row in rows if hasattr(row, "box") and row.isVisible()]:
+            box = one_of(rows).box
+            box.activated.emit(int(rng.integers(box.count()))) if hasattr(box, "count") else box.click()
+
+    actions = [
+        lambda: window.opener.open([Source(str(one_of(files))) for _ in range(rng.integers(1, 3))], one_of((None, *JOBS))),
+        lambda: window.show_panel(window.panels[one_of(JOBS)]),
+        lambda: window.current.data is not None and window.current.export(one_of(window.current.exports())),
+        lambda: one_of([*window.current.chrome.modes.values(), *window.current.chrome.switches.values()]).trigger(),
+        window.worker.cancel, window.undo.undo, window.undo.undo, window.undo.redo, choose, choose, *[slide] * 5,
+    ]  # fmt: skip
+    for step in range(2000):
+        one_of(actions)()
+        ui.settle() if step % 40 == 39 else step % 3 or pump()
+        if step % 200 == 199:
+            gc.collect()
+            memory.append(psutil.Process().memory_info().rss >> 20)
+    print("MB:", memory)
+    assert max(memory[5:]) < max(memory[:5]) + 100
