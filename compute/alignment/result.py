@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from voxlume.kernels.interface import ATA, PAIRS, POSITION, SQUARED_ERROR, SQUARED_POSITION, Array
+from voxlume.kernels.interface import Array
 
 Verdict = Literal["converged", "low_overlap", "sliding", "ambiguous", "not_converged"]
-TRIANGLE = np.triu_indices(6)
+IDENTITY = np.eye(6)
+# Where each entry of AtA lies among the sums
+SYMMETRIC = np.array([[min(i, j) * (11 - min(i, j)) // 2 + max(i, j) for j in range(6)] for i in range(6)])
 LEAST_STIFFNESS = 0.004  # of the weakest motion against the strongest
 
 
@@ -40,47 +42,34 @@ class Alignment:
         return self.verdict == "converged"
 
 
-class System(NamedTuple):
-    """The sums over one step's pairs."""
+class System:
+    """The sums over one step's pairs. Its few numbers are Python's own, which is quicker than NumPy here."""
 
-    sums: Array
-
-    @property
-    def pairs(self) -> int:
-        return int(self.sums[PAIRS])
-
-    @property
-    def rmse(self) -> float:
-        return math.sqrt(self.sums[SQUARED_ERROR] / max(self.pairs, 1))
-
-    @property
-    def centre(self) -> Array:
-        return self.sums[POSITION] / max(self.pairs, 1)
-
-    @property
-    def radius(self) -> float:
-        """The pairs' root mean square distance from their centre."""
-        return math.sqrt(max(self.sums[SQUARED_POSITION] / max(self.pairs, 1) - self.centre @ self.centre, 0))
+    def __init__(self, sums: Array) -> None:
+        *_, squared_error, x, y, z, squared_position, pairs = sums.tolist()
+        share = 1 / max(pairs, 1)
+        self.sums, self.pairs, self.rmse = sums, int(pairs), math.sqrt(squared_error * share)
+        self.centre = x * share, y * share, z * share
+        # The pairs' root mean square distance from their centre
+        self.radius = math.sqrt(max(squared_position * share - math.hypot(*self.centre) ** 2, 0))
 
     @property
     def matrix(self) -> Array:
-        matrix = np.empty((6, 6))
-        matrix[TRIANGLE] = matrix.T[TRIANGLE] = self.sums[ATA]
-        return matrix
+        return self.sums[SYMMETRIC]
 
     def weakest_motion(self) -> tuple[float, Array]:
         """The motion that the pairs resist least, as (turn, shift) about their centre, and its share of the most resisted."""
-        (x, y, z), about_centre = self.centre, np.eye(6)
-        about_centre[:3, 3:] = [[0, z, -y], [-z, 0, x], [y, -x, 0]]
-        about_centre[:3] /= self.radius or 1
-        strengths, motions = np.linalg.eigh(about_centre @ self.matrix @ about_centre.T)
+        over, about_centre = 1 / (self.radius or 1), IDENTITY.copy()
+        x, y, z = (own * over for own in self.centre)
+        about_centre[:3] = [[over, 0, 0, 0, z, -y], [0, over, 0, -z, 0, x], [0, 0, over, y, -x, 0]]
+        strengths, motions = np.linalg.eigh(about_centre.dot(self.matrix).dot(about_centre.T))
         return float(strengths[0] / (strengths[-1] or 1)), motions[:, 0]
 
     def travel(self, before: Array, after: Array) -> float:
         """About how far the pairs move between two poses."""
-        change, origin = after[:3] - before[:3], (self.centre - before[:3, 3]) @ before[:3, :3]
+        change, origin = after[:3] - before[:3], (self.centre - before[:3, 3]).dot(before[:3, :3])
         turn = math.hypot(*change[:, :3].ravel().tolist()) / math.sqrt(2)
-        return math.hypot(*(change[:, :3] @ origin + change[:, 3]).tolist()) + turn * self.radius
+        return math.hypot(*change.dot([*origin.tolist(), 1]).tolist()) + turn * self.radius
 
 
 def poses_in(rows: Array) -> Array:

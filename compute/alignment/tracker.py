@@ -96,11 +96,13 @@ class Tracker(Staged):
         gates = (settings.max_distance, math.cos(math.radians(settings.max_angle)), INLIER_SHARE_OF_RANGE)
         rows = self.kernels.to_host(self.kernels.icp_track(source, target, schedule, initial, *gates))
         seen, inliers, coarse = map(System, rows[-AUDIT_ROWS:, 12:])
-        rows = rows[[*range(len(schedule)), -2]]
-        poses, pairs = poses_in(rows), rows[:, 12 + PAIRS]
-        errors = np.sqrt(rows[:, 12 + SQUARED_ERROR] / np.maximum(pairs, 1))
-        history = tuple(map(Step, poses, errors.tolist(), map(int, pairs.tolist()), (*schedule, 0)))
-        distance = INLIER_SHARE_OF_RANGE * math.hypot(*seen.centre.tolist())
+        rows = rows[: len(schedule) + 1]  # the last pose's pairs are its inliers
+        poses, pairs = poses_in(rows), [*map(int, rows[:-1, 12 + PAIRS].tolist()), inliers.pairs]
+        errors = [
+            math.sqrt(own / (n or 1)) for own, n in zip(rows[:-1, 12 + SQUARED_ERROR].tolist(), pairs, strict=False)
+        ]
+        history = tuple(map(Step, poses, (*errors, inliers.rmse), pairs, (*schedule, 0)))
+        distance = INLIER_SHARE_OF_RANGE * math.hypot(*seen.centre)
         overlap = inliers.pairs / max(float(seen.sums[SQUARED_ERROR]), 1)
         travel = inliers.travel(poses[-2], poses[-1]) if schedule and pairs[-2] >= 6 else math.inf
         verdict, message = _judge(overlap, inliers, seen, coarse, travel, distance)

@@ -20,6 +20,15 @@ DEFAULTS = EqualizeSettings()
 
 def histogram(image: Any, *, backend: Backend = "auto") -> Array:
     """Count an 8- or 16-bit image's values, from the type's minimum: int64 (bins,), or (C, bins) for (H, W, C)."""
+    # On a GPU the general way takes a tenth as long as counting 64 MB.
+    if (
+        type(image).__module__ == "cupy"
+        and backend != "cpu"
+        and image.ndim == 2
+        and image.dtype.char in "BH"
+        and image.size
+    ):
+        return kernels_for(backend).histogram(image)
     data = as_array(image.data if isinstance(image, Image) else image, "image")
     encoding = INTEGER_ENCODINGS.get(data.dtype.char)
     if encoding is None or data.ndim not in (2, 3):

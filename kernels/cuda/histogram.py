@@ -48,8 +48,8 @@ def histogram(image: Array, channel: int | None = None, mask: Array | None = Non
     device_id = getDevice()
     launch, grid, pixels, bins, shared = _counting(device_id, image.dtype.char, image.shape)
     counts = _zeroed_bins(device_id) if bins == 256 else cupy.zeros(65536, cupy.int64)
-    choice = (-1 if channel is None else channel, 0 if mask is None else dense(mask))
-    launch(grid, (1024,), (dense(image), pixels, *choice, bins, counts), shared)
+    counted = 0 if mask is None else dense(mask)
+    launch(grid, (1024,), (dense(image), pixels, -1 if channel is None else channel, counted, bins, counts), shared)
     return counts
 
 

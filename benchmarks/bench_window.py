@@ -1,0 +1,108 @@
+import gc
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from measure import row, table
+
+from scenes import cells, cloud, photo
+from voxlume.compute import write_cloud, write_image, write_volume
+from voxlume.gui.system import why_no_window
+
+STARTED = """
+from PySide6.QtCore import QTimer
+from voxlume import main
+from voxlume.gui import app
+
+class Timed(app.Window):
+    def paintEvent(self, event):
+        print(flush=True)
+        QTimer.singleShot(0, self.close)
+
+app.Window = Timed
+main.main([])
+"""
+
+
+def start_up():
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-c", STARTED], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        return 1e3 * (time.perf_counter() - start)
+
+
+def until_painted(ui, view, act, arrived):
+    """The median time from an action until its result has been painted."""
+    from PySide6.QtCore import QEventLoop
+    from PySide6.QtWidgets import QApplication
+
+    times = []
+    for step in range(25):
+        ui.settle()
+        start = time.perf_counter()
+        act(step)
+        while not arrived():
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        view.repaint()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times[2:])
+
+
+def measure(bench, folder):
+    from driver import Driver
+
+    ui = Driver(bench.backend, (1440, 880))
+    write_image(folder / "photo.npy", photo((4000, 6000, 3)))
+    panel = ui.open("equalize", folder / "photo.npy")
+    for work, name, part in (("clip limit", "clip_limit", 0), ("tiles", "tiles", 1)):
+        slider = panel.form[name].sliders[part]
+        moved = until_painted(
+            ui,
+            panel.view.viewport(),
+            lambda step: slider.setValue(990 - 20 * step),
+            lambda: panel.computed == panel.state,
+        )  # noqa: B023
+        row(f"24 MP RGB, `clahe`: the {work} slider to the new picture", moved)
+
+    write_volume(folder / "cells.npy", np.tile(cells((128,) * 3, (6, 6, 6))[0].clip(0).astype(np.uint16), (4, 4, 4)))
+    ui.panel("detect").edit(radius=6)
+    ui.window.current.by_recipe = True
+    panel = ui.open("detect", folder / "cells.npy")
+    slices, planes = panel.viewer.slices, panel.viewer.planes
+    for axis in (0, 2):
+        stepped = until_painted(
+            ui,
+            slices.viewport(),
+            lambda step: (planes.pop(axis), slices.go_to(slices.crosshair + np.eye(3)[axis])),
+            lambda: axis in planes,
+        )  # noqa: B023
+        row(f"512³ with {len(panel.viewer.found.centres):,} cells: one step along {'zyx'[axis]}", stepped)
+
+    size = 20_000_000 if bench.gpu else 2_000_000
+    write_cloud(folder / "cloud.npy", cloud("surface", size))
+    scene = ui.open("sample", folder / "cloud.npy").scene
+    if scene.renderer:
+        orbited = until_painted(ui, scene, lambda _: scene._drag(3, 1, True), lambda: True)
+        row(f"{size:,} points: one frame of orbiting, on {scene.renderer.context.renderer.split()[0]}", orbited)
+    ui.close()
+
+
+def run(bench):
+    if problem := why_no_window():
+        return print(f"\nThe window is left out. {problem}")
+    from PySide6.QtWidgets import QApplication
+
+    application = QApplication([])
+    table("The window, 1440×880", "work", "ms")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["VOXLUME_HOME"] = folder
+        row("from the command to the painted window", statistics.median([start_up() for _ in range(4)][1:]))
+        gc.disable()
+        sys.setswitchinterval(0.001)  # both as `launch` does
+        measure(bench, Path(folder))
+    application.quit()

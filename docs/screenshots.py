@@ -1,0 +1,44 @@
+"""Draws each panel, with its bundled sample, into docs/images.
+
+xvfb-run -s "-screen 0 1600x1000x24" python docs/screenshots.py [BACKEND [FOLDER]]
+"""
+
+import gc
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+DOCS = Path(__file__).resolve().parent
+
+
+def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
+    sys.path.append(str(DOCS.parent / "tests"))
+    from driver import Driver
+
+    ui = Driver(backend, (1360, 800))
+    for job, name in (("equalize", "equalize"), ("detect", "vote"), ("sample", "sample"), ("align", "align")):
+        panel = ui.panel(job)
+        panel.edit(
+            **{
+                "equalize": {"clip_limit": 3.5},
+                "detect": {"blur": 0.12},
+                "sample": {"count": 800},
+                "align": {"max_angle": 35},
+            }[job]
+        )
+        ui.settle()
+        QTest.qWait(600)
+        ui.window.grab().save(str(Path(folder, f"{name}.png")))
+    ui.close()
+
+
+if __name__ == "__main__":
+    gc.disable()
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["VOXLUME_HOME"] = home
+        main(*sys.argv[1:])
