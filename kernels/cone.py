@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from voxlume.kernels.interface import Array, Floats3, Ints3
 # Weights are counted by the top bits of their float32 form: the exponent and two bits of the mantissa.
 WEIGHT_SHIFT = 21
 WEIGHT_BINS = 0x7F800000 >> WEIGHT_SHIFT
+_UPPER_EDGES = (np.arange(WEIGHT_BINS, 0, -1, dtype=np.uint32) << WEIGHT_SHIFT).clip(max=0x7F7FFFFF).view(np.float32)
+EDGE_STEPS = -np.diff(_UPPER_EDGES.astype(np.float64), append=0)  # from the heaviest bin down
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Cone:
     steps: tuple[float, float]  # the scaled length of a step in z and in y, that of x being 1
     extent: Floats3  # how many steps along each axis the longest scaled offset can take
 
-    @property
+    @cached_property
     def voxels(self) -> int:
         return int(np.maximum(2 * self.half_widths + 1, 0).sum())
 
@@ -72,7 +74,6 @@ def fixed_point_scale(weight_counts: Array, cone: Cone) -> float:
     A voxel hears at most `cone.voxels` voters, so that many of the heaviest bound every vote. Unlike a bound from the
     heaviest voter alone, this one keeps its precision beside a very bright speck.
     """
-    upper_edges = (np.arange(WEIGHT_BINS, 0, -1, dtype=np.uint32) << WEIGHT_SHIFT).clip(max=0x7F7FFFFF).view(np.float32)
-    taken = np.diff(np.minimum(np.cumsum(weight_counts[::-1]), cone.voxels), prepend=0)
-    bound = float(taken @ upper_edges.astype(np.float64))
+    heard = np.minimum(weight_counts[::-1].cumsum(), cone.voxels)
+    bound = float(heard.dot(EDGE_STEPS))
     return float(np.float32(min((2**32 - cone.voxels) * 0.999 / bound, 1e38))) if bound > 0 else 1.0

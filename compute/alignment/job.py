@@ -1,80 +1,176 @@
-"""The public functions."""
+"""Aligning files: two clouds, two depth frames, or a folder of frames."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
-from voxlume.compute.alignment.pose import as_pose, as_rigid_pose
+import numpy as np
+
+from voxlume.compute.alignment.cameras import PRESETS, find_camera
+from voxlume.compute.alignment.pose import as_rigid_pose, matrix_text, merge_clouds, move_cloud
 from voxlume.compute.alignment.registration import Registration
-from voxlume.compute.alignment.result import Alignment, System
-from voxlume.compute.alignment.settings import AlignSettings, DepthSettings, checked_intrinsics
-from voxlume.compute.alignment.tracker import Tracker, as_depth
-from voxlume.compute.backends import Backend, as_array, begin, put
+from voxlume.compute.alignment.result import Alignment
+from voxlume.compute.alignment.sequence import frames_in, read_depth, track
+from voxlume.compute.alignment.settings import INTRINSICS, AlignSettings, DepthSettings
+from voxlume.compute.alignment.tracker import Tracker, as_depth, depth_cloud
+from voxlume.compute.data import Cloud
 from voxlume.compute.errors import DataError, SettingError
+from voxlume.compute.io.atomic import write_text
+from voxlume.compute.io.guards import Unreadable, reading
+from voxlume.compute.io.reading import holds_cloud, read_cloud, read_image
+from voxlume.compute.io.table import read_table
+from voxlume.compute.io.writing import CLOUD_WRITERS, write_cloud
+from voxlume.compute.order import Job, Order, Source, Summary, constructor
 from voxlume.compute.points import as_points
+from voxlume.compute.sampling.files import suffix as cloud_suffix
+from voxlume.compute.settings import narrowed, setting
+from voxlume.compute.spread import Crew
 from voxlume.compute.stages import StageCache
-from voxlume.kernels.interface import ATB, Array, Frame
+from voxlume.kernels.interface import Array, Intrinsics, Kernels
 
-DEPTH_DEFAULTS = DepthSettings()
+RESULT_FIELDS = ("verdict", "trusted", "overlap", "inlier_distance", "rmse", "message")
 
 
-def icp_system(
-    source_points: Any,
-    source_normals: Any,
-    target_points: Any,
-    target_normals: Any,
-    pose: Any,
-    intrinsics: Any,
-    max_distance: float,
-    min_cos: float,
-    *,
-    backend: Backend = "auto",
-) -> tuple[Array, Array, int]:
-    """One step of projective point-to-plane ICP: float64 `AtA` (6, 6) and `Atb` (6,), and the number of pairs.
+@dataclass(frozen=True, kw_only=True)
+class AlignRecipe(AlignSettings, DepthSettings):
+    camera: str = setting(
+        "file", str, "Camera", "A preset for depth frames, or a file with intrinsics beside them.",
+        choices={"file": "From a file beside", **{key: camera.name for key, camera in PRESETS.items()}},
+    )  # fmt: skip
+    intrinsics: Intrinsics | None = field(default=None, metadata={"spec": INTRINSICS})
+    start: tuple[float, ...] | None = setting(
+        None, float, "Starting pose", "The top three rows of the matrix to start from. It is then only refined.",
+        parts=tuple(f"m{row}{column}" for row in range(3) for column in range(4)), unset="None", edit=True,
+    )  # fmt: skip
 
-    The maps are (H, W, 3) with NaN in holes. `pose` takes the source to the target, whose camera has the `intrinsics`
-    (fx, fy, cx, cy). The solution is a rotation vector and a translation, to be applied on the left of the pose.
-    """
-    maps = [
-        as_array(image, "A point or normal map")
-        for image in (source_points, source_normals, target_points, target_normals)
-    ]
-    for name, points, normals in (("source", maps[0], maps[1]), ("target", maps[2], maps[3])):
-        if points.ndim != 3 or points.shape[2] != 3 or normals.shape != points.shape:
-            raise DataError(
-                f"The {name}'s maps must share one shape (H, W, 3), not {points.shape} and {normals.shape}."
+    @property
+    def initial(self) -> Array | None:
+        return None if self.start is None else as_rigid_pose(np.reshape((*self.start, 0, 0, 0, 1), (4, 4)), "start")
+
+
+def as_start(pose: Array) -> tuple[float, ...]:
+    return tuple(pose[:3].ravel().tolist())
+
+
+def read_matrix(name: str) -> Array:
+    with reading(path := Path(name), "matrix"):
+        if path.suffix.lower() == ".npy":
+            rows = np.load(path, allow_pickle=False)
+        else:
+            rows = np.column_stack([column for column in read_table(path, least=4).columns if column.dtype.kind == "f"])
+        if rows.shape not in ((4, 4), (3, 4), (1, 12), (1, 16)):
+            raise Unreadable(f"it holds {rows.shape} numbers, and a pose is four rows of four")
+    return as_rigid_pose(np.vstack((rows.reshape(-1, 4), (0, 0, 0, 1)))[:4], f"The matrix in {path}")
+
+
+def load(source: Source) -> Cloud | Array:
+    """A cloud, or a depth frame."""
+    if holds_cloud(*source):
+        return read_cloud(source.path, **vars(source.options))
+    return as_depth(read_image(source.path, **vars(source.options)), source.path)
+
+
+def depth_setup(frame: Path, shape: tuple[int, ...], recipe: AlignRecipe) -> tuple[Intrinsics, DepthSettings]:
+    camera = find_camera(frame, shape, recipe.camera, recipe.intrinsics)
+    return camera.intrinsics, replace(
+        narrowed(recipe, DepthSettings), depth_scale=recipe.depth_scale or camera.depth_scale
+    )
+
+
+class Pair(NamedTuple):
+    source: Cloud | Array
+    target: Cloud | Array
+    path: Path  # the source's
+
+    def _frames(self, recipe: AlignRecipe) -> tuple[Array, Array, Intrinsics, DepthSettings]:
+        if isinstance(self.source, Cloud) or isinstance(self.target, Cloud):
+            raise DataError("One input is a cloud and the other a depth frame. Give two of a kind.")
+        return self.source, self.target, *depth_setup(self.path, self.source.shape, recipe)
+
+    def clouds(self, recipe: AlignRecipe) -> tuple[Cloud, Cloud]:
+        if isinstance(self.source, Cloud) and isinstance(self.target, Cloud):
+            return self.source, self.target
+        source, target, intrinsics, settings = self._frames(recipe)
+        return depth_cloud(source, intrinsics, settings), depth_cloud(target, intrinsics, settings)
+
+    def aligner(self, kernels: Kernels, cache: StageCache) -> Registration | Tracker:
+        if isinstance(self.source, Cloud) and isinstance(self.target, Cloud):
+            return Registration(
+                kernels, as_points(self.source, "source", 3), as_points(self.target, "target", 3), cache
             )
-    if not (max_distance >= 0 and min_cos <= 1):
-        raise SettingError(f"max_distance must be at least 0 and min_cos at most 1, not {max_distance} and {min_cos}.")
-    camera, call = checked_intrinsics(intrinsics), begin(backend, maps[0])
-    source, target = (Frame(put(call.kernels, maps[i]), put(call.kernels, maps[i + 1]), camera) for i in (0, 2))
-    rows = call.kernels.icp_track(
-        [source], [target], [0], as_pose(pose, "pose"), min(float(max_distance), 1e19), float(min_cos)
-    )
-    system = System(call.kernels.to_host(rows)[0, 12:])
-    return call.give(system.matrix), call.give(system.sums[ATB]), system.pairs
+        if isinstance(self.source, Cloud) or isinstance(self.target, Cloud):
+            self._frames(AlignRecipe())
+        return Tracker(kernels, np.asarray(self.source), np.asarray(self.target), cache)
+
+    def align(self, aligner: Registration | Tracker, recipe: AlignRecipe) -> Alignment:
+        if isinstance(aligner, Registration):
+            return aligner.align(recipe, recipe.initial)
+        return aligner.align(*self._frames(recipe)[2:], recipe.initial)
 
 
-def align_depth(
-    source: Any,
-    target: Any,
-    intrinsics: Any,
-    settings: DepthSettings | None = None,
-    *,
-    initial: Any = None,
-    backend: Backend = "auto",
-) -> Alignment:
-    """Find the motion, in metres, between two depth images from one camera with the `intrinsics` (fx, fy, cx, cy)."""
-    source, target, camera = as_depth(source, "source"), as_depth(target, "target"), checked_intrinsics(intrinsics)
-    tracker = Tracker(begin(backend, source).kernels, source, target)
-    return tracker.align(
-        camera, settings or DEPTH_DEFAULTS, None if initial is None else as_rigid_pose(initial, "initial")
-    )
+def _run_sequence(order: Order, crew: Crew) -> Summary:
+    if not Path(order.sources[0].path).is_dir() or "matrix" in order.outputs:
+        raise SettingError("align takes a source and a target, or one folder of depth frames, which has no --matrix.")
+    frames = frames_in(Path(order.sources[0].path))
+    trajectory = track(frames, *depth_setup(frames[0], read_depth(frames[0]).shape, order.recipe), crew)
+    for name, path in order.outputs.items():
+        if name == "trajectory":
+            write_text(path, trajectory.tum_text(), order.overwrite)
+        else:
+            write_cloud(path, trajectory.merged, overwrite=order.overwrite)
+    return {
+        "frames": len(frames),
+        "trusted": trajectory.trusted,
+        "message": trajectory.message,
+        "poses": trajectory.poses,
+    }
 
 
-def align_clouds(
-    source: Any, target: Any, settings: AlignSettings | None = None, *, initial: Any = None, backend: Backend = "auto"
-) -> Alignment:
-    """Find the pose that takes one `Cloud` or (N, 3) array onto another. With an `initial` pose it only refines."""
-    source, target = as_points(source, "source", least=3), as_points(target, "target", least=3)
-    start = None if initial is None else as_rigid_pose(initial, "initial")
-    registration = Registration(begin(backend, source).kernels, source, target, StageCache(1 << 40))
-    return registration.align(settings or AlignSettings(), start)
+def run(order: Order, crew: Crew) -> Summary:
+    order.check_outputs(output=CLOUD_WRITERS, merged=CLOUD_WRITERS)
+    if len(order.sources) == 1:
+        return _run_sequence(order, crew)
+    if "trajectory" in order.outputs:
+        raise SettingError("--trajectory needs one folder of depth frames in place of the source and the target.")
+    pair = Pair(load(order.sources[0]), load(order.sources[1]), Path(order.sources[0].path))
+    result = crew.compute(lambda engine: pair.align(pair.aligner(engine.kernels, StageCache(1 << 62)), order.recipe))
+    for name, path in order.outputs.items():
+        save(name, path, pair.clouds(order.recipe), result.transform, order.overwrite)
+    return {name: getattr(result, name) for name in RESULT_FIELDS} | {"transform": result.transform.tolist()}
+
+
+def save(output: str, path: str, clouds: tuple[Cloud, Cloud], transform: Array, overwrite: bool) -> None:
+    if output == "matrix":
+        return write_text(path, matrix_text(transform), overwrite)
+    moved = move_cloud(clouds[0], transform)
+    write_cloud(path, merge_clouds((clouds[1], moved)) if output == "merged" else moved, overwrite=overwrite)
+
+
+def python(sources: Sequence[Source], recipe: AlignRecipe) -> str:
+    initial = "" if recipe.start is None else f", initial={np.reshape((*recipe.start, 0, 0, 0, 1), (4, 4)).tolist()}"
+    if len(sources) == 1:
+        frames = frames_in(Path(sources[0].path))
+        intrinsics, settings = depth_setup(frames[0], read_depth(frames[0]).shape, recipe)
+        return (
+            f"import itertools, numpy\n\nframes = map(compute.read_image, {list(map(str, frames))})\nresult = [numpy.eye(4)]\n"
+            "for target, source in itertools.pairwise(frames):\n"
+            f"    step = compute.align_depth(source, target, {intrinsics}, {constructor(settings)})\n"
+            "    result.append(result[-1] @ step.transform)\n"
+        )
+    reader = "read_cloud" if holds_cloud(*sources[0]) else "read_image"
+    text = f"source = compute.{reader}({sources[0].arguments()})\ntarget = compute.{reader}({sources[1].arguments()})\n"
+    if reader == "read_cloud":
+        return f"{text}result = compute.align_clouds(source, target, {constructor(narrowed(recipe, AlignSettings))}{initial})\n"
+    intrinsics, settings = depth_setup(Path(sources[0].path), np.shape(load(sources[0])), recipe)  # type: ignore[arg-type]
+    return f"{text}result = compute.align_depth(source, target, {intrinsics}, {constructor(settings)}{initial})\n"
+
+
+ALIGN = Job(
+    "align", "find the pose that takes one scan onto another, or track a folder of depth frames", AlignRecipe,
+    {
+        "output": "the moved source, as a cloud", "matrix": "the 4x4 matrix, as text",
+        "merged": "the target and the moved source in one cloud", "trajectory": "a folder's poses, in TUM format",
+    },
+    run, cloud_suffix, python, clouds=None,
+)  # fmt: skip

@@ -1,78 +1,48 @@
-"""The public functions."""
+"""Equalizing files."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
-
-from voxlume.compute.backends import Backend, Call, as_array, begin, kernels_for, on_gpu, put
-from voxlume.compute.data import Image
-from voxlume.compute.equalize.equalizer import Equalizer, shortcut
-from voxlume.compute.equalize.picture import INTEGER_ENCODINGS, as_picture
+from voxlume.compute.data import Image, Volume
+from voxlume.compute.equalize.job import equalize_on
 from voxlume.compute.equalize.settings import EqualizeSettings
-from voxlume.compute.errors import DataError
-from voxlume.compute.io.reading import read_image
-from voxlume.compute.stages import StageCache
-from voxlume.kernels import progress
-from voxlume.kernels.interface import Array, Kernels
-
-DEFAULTS = EqualizeSettings()
+from voxlume.compute.io.reading import describe_pixels, read_image, read_pixels
+from voxlume.compute.io.writing import IMAGE_WRITERS, VOLUME_WRITERS, write_any
+from voxlume.compute.order import Job, Order, Source, Summary, constructor
+from voxlume.compute.spread import Crew
 
 
-def histogram(image: Any, *, backend: Backend = "auto") -> Array:
-    """Count an 8- or 16-bit image's values, from the type's minimum: int64 (bins,), or (C, bins) for (H, W, C)."""
-    # On a GPU the general way takes a tenth as long as counting 64 MB.
-    if (
-        type(image).__module__ == "cupy"
-        and backend != "cpu"
-        and image.ndim == 2
-        and image.dtype.char in "BH"
-        and image.size
-    ):
-        return kernels_for(backend).histogram(image)
-    data = as_array(image.data if isinstance(image, Image) else image, "image")
-    encoding = INTEGER_ENCODINGS.get(data.dtype.char)
-    if encoding is None or data.ndim not in (2, 3):
-        raise DataError(f"histogram takes (H, W) or (H, W, C) of 8 or 16 bits, not {data.shape} of {data.dtype}.")
-    call = begin(backend, data)
-    kernels = call.kernels
-    if data.size == 0:
-        return call.give(np.zeros((*data.shape[2:], encoding.top + 1), np.int64))
-    levels = encoding.encode(kernels.xp, put(kernels, data))
-    if data.ndim == 2:
-        return call.give(kernels.histogram(levels))
-    channels = range(data.shape[2])
-    if len(channels) in (2, 3, 4):
-        return call.give(kernels.xp.stack([kernels.histogram(levels, channel) for channel in channels]))
-    return call.give(kernels.xp.stack([kernels.histogram(levels[..., channel]) for channel in channels]))
+def load(source: Source) -> Image | Volume:
+    """A stack keeps all its channels, unless one other than the first is asked for."""
+    return read_pixels(source.path, replace(source.options, channel=source.options.channel or None))
 
 
-def equalize(
-    image: Any, settings: EqualizeSettings | None = None, *, reference: Any = None, backend: Backend = "auto"
-) -> Array:
-    """Improve the contrast of an array (H, W[, C]), an `Image` or a `Volume`. Gives an array of its shape and type.
-
-    `reference` is the image to match, as an array or `Image`, in place of the file that the settings name.
-    """
-    return equalize_on(kernels_for(backend), image, settings or DEFAULTS, reference)
+def equalized(pixels: Image | Volume, settings: EqualizeSettings, crew: Crew) -> Image | Volume:
+    reference = read_image(settings.reference) if settings.method == "match" and settings.reference else None
+    return replace(pixels, data=crew.compute(lambda engine: equalize_on(engine.kernels, pixels, settings, reference)))
 
 
-def equalize_on(kernels: Kernels, image: Any, settings: EqualizeSettings, reference: Any) -> Array:
-    picture = as_picture(image)
-    call, data = Call(kernels, on_gpu(picture.data)), picture.data
-    if (result := shortcut(call.kernels, picture, settings)) is not None:
-        return call.give(result)
-    cache = StageCache(2 * data.nbytes // len(picture.slices) + (16 << 20))
-    equalizer, matched = Equalizer(call.kernels, picture, cache), None
-    if settings.method == "match" and (reference is not None or settings.reference is not None):
-        source = read_image(settings.reference or "") if reference is None else reference
-        matched = Equalizer(call.kernels, as_picture(source, "reference"), cache)
-    transfer = equalizer.transfer(settings, 0, matched)
-    if not picture.stack:
-        return call.give(equalizer.render(transfer, equalizer.pixels(0)))
-    out = np.empty_like(data, order="C")  # CuPy arrays give a CuPy array
-    for index in range(len(data)):
-        progress.report("Equalizing", index / len(data))
-        if settings.per_slice and index:
-            transfer = equalizer.transfer(settings, index, matched)
-        out[index] = call.give(equalizer.render(transfer, equalizer.pixels(index)))
-    return out
+def run(order: Order, crew: Crew) -> Summary:
+    order.check_outputs(output=IMAGE_WRITERS)
+    pixels = load(order.sources[0])
+    order.check_outputs(output=VOLUME_WRITERS if isinstance(pixels, Volume) else IMAGE_WRITERS)
+    write_any(order.outputs["output"], equalized(pixels, order.recipe, crew), order.overwrite)
+    return {"method": order.recipe.method, "shape": list(pixels.data.shape), "type": str(pixels.data.dtype)}
+
+
+def suffix(path: Path) -> str:
+    return path.suffix if path.suffix.lower() in IMAGE_WRITERS else ".tif"
+
+
+def python(sources: Sequence[Source], settings: EqualizeSettings) -> str:
+    channel = sources[0].options.channel or None
+    stack = bool(channel or sources[0].options.time) or not describe_pixels(*sources[0]).is_image
+    read = f"read_volume({sources[0].arguments(channel=channel)})" if stack else f"read_image({sources[0].arguments()})"
+    return f"image = compute.{read}\nresult = compute.equalize(image, {constructor(settings)})\n"
+
+
+EQUALIZE = Job(
+    "equalize", "improve the contrast of images and stacks", EqualizeSettings,
+    {"output": "the result: PNG, TIFF, JPEG or NumPy"}, run, suffix, python, clouds=False,
+)  # fmt: skip

@@ -1,57 +1,67 @@
-"""The public functions."""
+"""Sampling files."""
 
-from itertools import accumulate
-from operator import gt, sub
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from voxlume.compute.backends import Backend, begin, host, put
-from voxlume.compute.errors import SettingError
-from voxlume.compute.points import as_points, require_finite
-from voxlume.compute.sampling.sampler import Sampling, as_float32, sample_on
+from voxlume.compute.backends import host
+from voxlume.compute.engine import Engine
+from voxlume.compute.io.atomic import new_file
+from voxlume.compute.io.reading import read_cloud
+from voxlume.compute.io.table import write_table
+from voxlume.compute.io.writing import CLOUD_WRITERS, checked_suffix, write_cloud
+from voxlume.compute.order import Job, Order, Source, Summary, constructor
+from voxlume.compute.sampling.sampler import Sampling, sample_on
 from voxlume.compute.sampling.settings import SampleSettings
+from voxlume.compute.spread import Crew
 from voxlume.kernels.interface import Array
 
-
-def _steps(ends: Any, name: str) -> list[int]:
-    """The sizes that cumulative ends stand for."""
-    values = host(ends)
-    if values.ndim > 1 or not values.size or values.dtype.kind not in "iu":
-        raise SettingError(f"{name} must be a whole number for each cloud, not {ends!r}.")
-    bounds = [0, *values.ravel().tolist()]
-    steps = list(map(sub, bounds[1:], bounds))
-    if min(steps) < 0:
-        raise SettingError(f"{name} cannot be negative, nor fall from one cloud to the next: it is cumulative.")
-    return steps
+INDEX_SUFFIXES = (".txt", ".csv", ".npy")
 
 
-def farthest_point_sample(points: Any, count: Any, *, offsets: Any = None, backend: Backend = "auto") -> Array:
-    """The int64 indices of `count` points, each the farthest from those before it, starting with the first.
-
-    For a batch, `offsets` has the end of each cloud in `points`, and `count` the end of each one's picks in the result.
-    """
-    points = as_points(points, "points", least=0)
-    sizes, counts = _steps(len(points) if offsets is None else offsets, "offsets"), _steps(count, "count")
-    if sum(sizes) != len(points):
-        raise SettingError(f"offsets must end at the number of points, {len(points)}, not at {sum(sizes)}.")
-    if len(counts) != len(sizes):
-        raise SettingError(f"count needs one cumulative end for each of the {len(sizes)} clouds, not {len(counts)}.")
-    if any(over := list(map(gt, counts, sizes))):
-        cloud = over.index(True)
-        raise SettingError(f"count asks for {counts[cloud]} points of cloud {cloud}, which has {sizes[cloud]}.")
-    call, ends = begin(backend, points), np.array(list(accumulate(sizes)))
-    if not any(counts):
-        return call.give(np.zeros(0, np.int64))
-    points = as_float32(call.kernels.xp, put(call.kernels, points), ends)
-    picks, _ = call.kernels.farthest_points(points, ends, np.array(counts), 0, -1.0)
-    require_finite(call.kernels.xp, points, "points")  # afterwards, so that a GPU is not kept waiting for it
-    return call.give(picks)
+def write_indices(path: str, indices: Array, overwrite: bool) -> None:
+    suffix = checked_suffix(path, INDEX_SUFFIXES)
+    with new_file(path, overwrite) as file:
+        if suffix == ".npy":
+            np.save(file, indices)
+        else:
+            write_table(file, {"index": indices}, header_mark="" if suffix == ".csv" else None)
 
 
-def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend: Backend = "auto") -> Sampling:
-    """Choose evenly spread points of a `Cloud` or an (N, 3) array."""
-    points = as_points(cloud, "cloud")
-    call = begin(backend, points)
-    sampling = sample_on(call.kernels, points, settings or SampleSettings())
-    return Sampling(call.give(sampling.indices), call.give(sampling.radii))
+def run(order: Order, crew: Crew) -> Summary:
+    order.check_outputs(output=CLOUD_WRITERS, indices=INDEX_SUFFIXES)
+    cloud = read_cloud(order.sources[0].path, **vars(order.sources[0].options))
+
+    def sample(engine: Engine) -> Sampling:
+        sampling = sample_on(engine.kernels, cloud.points, order.recipe)
+        return Sampling(host(sampling.indices), host(sampling.radii))
+
+    sampling = crew.compute(sample)
+    write_cloud(order.outputs["output"], cloud.take(sampling.indices), overwrite=order.overwrite)
+    if "indices" in order.outputs:
+        write_indices(order.outputs["indices"], sampling.indices, order.overwrite)
+    summary = {
+        "points": len(cloud.points),
+        "count": len(sampling.indices),
+        "covering_radius": float(sampling.radii[-1]),
+    }
+    return {**summary, "indices": sampling.indices, "radii": sampling.radii}
+
+
+def suffix(path: Path) -> str:
+    return path.suffix if path.suffix.lower() in CLOUD_WRITERS else ".ply"
+
+
+def python(sources: Sequence[Source], settings: SampleSettings) -> str:
+    clouds = [f"compute.read_cloud({source.arguments()})" for source in sources]
+    if len(clouds) == 1:
+        return f"cloud = {clouds[0]}\nresult = compute.sample_cloud(cloud, {constructor(settings)})\n"
+    return f"clouds = [{', '.join(clouds)}]\nresult = [compute.sample_cloud(cloud, {constructor(settings)}) for cloud in clouds]\n"
+
+
+SAMPLE = Job(
+    "sample", "keep evenly spread points of clouds", SampleSettings,
+    {"output": "the samples: PLY, PCD, LAS, LAZ, text or NumPy", "indices": "their indices: .txt, .csv or .npy"},
+    run, suffix, python, clouds=True,
+)  # fmt: skip

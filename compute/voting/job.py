@@ -1,83 +1,165 @@
-"""The public functions."""
+"""Finding the cells in files."""
 
-from dataclasses import replace
-from typing import Any
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import psutil
 
-from voxlume.compute.backends import Backend, as_array, begin, host, put
-from voxlume.compute.errors import DataError
-from voxlume.compute.lazy import LazyArray
-from voxlume.compute.settings import Spec
+from voxlume.compute.backends import host, kernels_for
+from voxlume.compute.data import Volume
+from voxlume.compute.engine import Engine
+from voxlume.compute.errors import DataError, SettingError
+from voxlume.compute.io.reading import read_volume
+from voxlume.compute.io.writing import VOLUME_WRITERS, write_volume
+from voxlume.compute.lazy import Crop, LazyArray
+from voxlume.compute.order import Job, Order, Source, Summary, constructor
+from voxlume.compute.settings import narrowed, setting
 from voxlume.compute.spread import Crew
 from voxlume.compute.stages import StageCache
+from voxlume.compute.voting.centres import LISTS, SUFFIXES, read_centres, write_centres
 from voxlume.compute.voting.chunks import ChunkedDetector, fits
-from voxlume.compute.voting.detector import Detection, Detector, as_volume, spacing_of
+from voxlume.compute.voting.detector import SPACING, Detection, Detector, Election, spacing_of
+from voxlume.compute.voting.job import AXES, CACHED_BYTES_PER_VOXEL, edit_centres
+from voxlume.compute.voting.scoring import Score, label_centres, score_against_centres, score_against_labels
 from voxlume.compute.voting.settings import DetectSettings
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import Array, Floats3
 
-AXES = ("z", "y", "x")
-RADIUS = Spec(kind=int, label="", help="", low=0, high=1 << 20, parts=AXES)
-COS_PHI = Spec(kind=float, label="", help="", low=-1, high=1)
-SCALE = Spec(kind=float, label="", help="", positive=True, parts=AXES)
-PLACES = Spec(kind=float, label="", help="", parts=AXES, many=True)
-CACHED_BYTES_PER_VOXEL = 26  # the input, the blur, one set of voters and its votes
+Box = tuple[int, int, int, int, int, int]
+MOST_EAGER_BYTES = 1 << 30
 
 
-def vote(gradient: Any, radius: Any, cos_phi: float, *, scale: Any = (1, 1, 1), backend: Backend = "auto") -> Array:
-    """Each voxel adds its gradient's length to the voxels in a cone along it. Gives (Z, Y, X) float32.
+@dataclass(frozen=True, kw_only=True)
+class DetectRecipe(DetectSettings):
+    spacing: Floats3 | None = field(default=None, metadata={"spec": SPACING})
+    box: Box | None = setting(
+        None, int, "Box", "Detect only inside this box; its ends are exclusive.",
+        unit="voxels", low=0, parts=("z0", "y0", "x0", "z1", "y1", "x1"), unset="Whole volume", edit=True,
+    )  # fmt: skip
+    added: tuple[Floats3, ...] = setting((), float, "Added", "A centre to add.", parts=AXES, many=True, edit=True)
+    removed: tuple[Floats3, ...] = setting(
+        (), float, "Removed", "A centre to remove.", parts=AXES, many=True, edit=True
+    )
+    known: str | None = setting(
+        None, str, "Known cells", "A list of true centres, or a label volume, to score the result against.",
+        unset="None", file=True, edit=True,
+    )  # fmt: skip
 
-    `gradient` is (Z, Y, X, 3); a voxel whose gradient is not finite does not vote. The cone has the half-angle
-    acos(`cos_phi`), measured on offsets times `scale`, and ends at the ellipsoid of `radius`: one whole number, or one
-    for each axis. All triples are in (z, y, x) order.
-    """
-    gradient = as_array(gradient, "gradient")
-    if gradient.ndim != 4 or gradient.shape[3] != 3:
-        raise DataError(f"gradient must have the shape (Z, Y, X, 3), not {gradient.shape}.")
-    radius = RADIUS.checked("radius", [np.asarray(radius).item()] * 3 if np.ndim(radius) == 0 else radius)
-    cos_phi, scale = COS_PHI.checked("cos_phi", np.asarray(cos_phi).tolist()), SCALE.checked("scale", scale)
-    call = begin(backend, gradient)
-    if gradient.size == 0:
-        return call.give(np.zeros(gradient.shape[:3], np.float32))
-    return call.give(call.kernels.vote(put(call.kernels, gradient), radius, cos_phi, scale))
+
+def load(source: Source) -> Volume:
+    """Lazily where it is large."""
+    volume = read_volume(source.path, lazy=True, **vars(source.options))
+    small = volume.data.nbytes <= min(MOST_EAGER_BYTES, psutil.virtual_memory().available // 8)
+    return replace(volume, data=volume.data[...]) if small else volume
 
 
-def detect_centres(
-    volume: Any, settings: DetectSettings | None = None, *, spacing: Any = None, backend: Backend = "auto"
-) -> Detection:
-    """Find the centres of roughly round cells in a `Volume`, an `Image`, or an array (Z, Y, X) or (Y, X).
+def cropped(data: Array, box: Box | None) -> Array:
+    if box is None:
+        return data
+    shape = tuple(min(end, side) - start for start, end, side in zip(box[:3], box[3:], data.shape, strict=True))
+    if min(shape) <= 0:
+        raise SettingError(f"box {box} holds no voxel of this volume of {data.shape}.")
+    if isinstance(data, LazyArray):
+        return cast(Array, LazyArray(shape, data.dtype, Crop(data, box[:3])))
+    return data[box[0] : box[3], box[1] : box[4], box[2] : box[5]]
 
-    What does not fit the memory is done in chunks, with the same result. A large lazy volume's `.votes` are lazy too.
-    """
-    settings, data, spacing = settings or DetectSettings(), as_volume(volume), spacing_of(volume, spacing)
-    call, voxels = begin(backend, data), data[None] if data.ndim == 2 else data
-    if fits(call.kernels, voxels):
-        detector = Detector(call.kernels, voxels[...], StageCache(CACHED_BYTES_PER_VOXEL * data.size + (16 << 20)))
+
+def finished(election: Election, recipe: DetectRecipe, spacing: Floats3) -> Detection:
+    """With the threshold and the edits applied."""
+    return edit_centres(election.detection(recipe.threshold, spacing), added=recipe.added, removed=recipe.removed)
+
+
+class Known(NamedTuple):
+    names: Array | None
+    centres: Array
+    labels: Array | None
+
+    @classmethod
+    def read(cls, path: str, shape: tuple[int, ...]) -> "Known":
+        if path.lower().endswith(LISTS):
+            return cls(None, read_centres(path), None)
+        labels = read_volume(path).data
+        if labels.shape != shape:
+            raise DataError(f"The labels in {path} have the shape {labels.shape}, but the volume has {shape}.")
+        return cls(*label_centres(labels), labels)
+
+    def score(self, found: Detection) -> Score:
+        if self.labels is None or self.names is None:
+            return score_against_centres(found.centres, self.centres, found.voxel_radii)
+        return score_against_labels(found.centres, self.labels, (self.names, self.centres))
+
+
+def elect(data: Array, recipe: DetectRecipe, spacing: Floats3, crew: Crew, votes: bool = False) -> tuple[Election, Any]:
+    """In one run or in chunks, as the size asks. Also gives the votes, if they are wanted."""
+
+    def with_votes(detector: Detector) -> tuple[Election, Any]:
+        election = detector.elect(recipe, spacing)
+        return election, host(detector.full_votes(election.poll)) if votes else None
+
+    if not crew.scheduler and crew.compute(lambda engine: fits(engine.kernels, data)):
+        whole, room = data[...], CACHED_BYTES_PER_VOXEL * data.size + (16 << 20)
+        return crew.compute(lambda engine: with_votes(Detector(engine.kernels, whole, StageCache(room))))
+
+    def prepare(engine: Engine) -> tuple[tuple[float, float], int]:
+        return Detector(engine.kernels, data, None).radii(recipe, spacing), engine.kernels.memory_bytes()
+
+    (radius, radius_z), memory = crew.compute(prepare)
+    recipe = replace(recipe, radius=radius, radius_z=radius_z)
+    return with_votes(ChunkedDetector(kernels_for("cpu"), data, StageCache(1 << 30), crew, memory))
+
+
+def run(order: Order, crew: Crew) -> Summary:
+    order.check_outputs(output=SUFFIXES, votes=VOLUME_WRITERS)
+    source, recipe = order.sources[0], order.recipe
+    volume = load(source)
+    spacing, flat = spacing_of(volume, recipe.spacing), len(volume.data) == 1
+    if recipe.spacing is None and not flat and volume.spacing[0] is None and volume.spacing[2] is not None:
+        warnings.warn(
+            f"{source.path} does not say how far apart its slices are, so 1 is taken. Give --spacing Z Y X.",
+            stacklevel=1,
+        )
+    known = Known.read(recipe.known, volume.data.shape) if recipe.known else None
+    election, votes = elect(cropped(volume.data, recipe.box), recipe, spacing, crew, "votes" in order.outputs)
+    found = finished(election.shifted(recipe.box[:3] if recipe.box else (0, 0, 0)), recipe, spacing)
+    write_centres(order.outputs["output"], found, volume.unit, source.name, flat, order.overwrite)
+    if votes is not None:
+        write_volume(order.outputs["votes"], Volume(np.asarray(votes), spacing, volume.unit), overwrite=order.overwrite)
+    summary = {
+        "count": len(found.centres),
+        **{name: getattr(found, name) for name in ("radius", "radius_z", "polarity")},
+    }
+    summary |= {"threshold": found.threshold if math.isfinite(found.threshold) else None, "spacing": list(spacing)}
+    if known is not None:
+        score = known.score(found)
+        summary |= {"precision": score.precision, "recall": score.recall, "f1": score.f1}
+    return summary | {"unit": volume.unit, "centres": found.centres, "scores": found.scores}
+
+
+def python(sources: Sequence[Source], recipe: DetectRecipe) -> str:
+    settings, box = constructor(narrowed(recipe, DetectSettings)), recipe.box
+    text = f"volume = compute.read_volume({sources[0].arguments(lazy=True) if box else sources[0].arguments()})\n"
+    if box is None:
+        spacing = f", spacing={recipe.spacing}" if recipe.spacing else ""
+        text += f"result = compute.detect_centres(volume, {settings}{spacing})\n"
     else:
-        detector = ChunkedDetector(call.kernels, voxels, StageCache(1 << 30), Crew(backend))
-    election = detector.elect(settings, spacing)
-    votes = detector.full_votes(election.poll)
-    if not (isinstance(votes, LazyArray) and isinstance(data, LazyArray)):
-        votes = call.give(votes[...].reshape(data.shape))
-    found = election.detection(settings.threshold, spacing, votes)
-    return replace(found, centres=call.give(found.centres), scores=call.give(found.scores))
+        part = f"volume.data[{box[0]}:{box[3]}, {box[1]}:{box[4]}, {box[2]}:{box[5]}]"
+        text += f"result = compute.detect_centres({part}, {settings}, spacing={recipe.spacing or 'volume.spacing'})\n"
+        text += f"result.centres[:] += {box[:3]}\n"
+    if recipe.added or recipe.removed:
+        text += f"result = compute.edit_centres(result, added={list(recipe.added)}, removed={list(recipe.removed)})\n"
+    return text
 
 
-def edit_centres(detection: Detection, *, added: Any = (), removed: Any = ()) -> Detection:
-    """Apply edits made by hand, given as (z, y, x) in voxels. They hold for other settings too, which move centres a little.
+def suffix(_: Path) -> str:
+    return ".csv"
 
-    Each removed place takes away the nearest centre within 0.7 radii. Each added one, whose score is NaN, replaces the
-    nearest within 0.5 radii.
-    """
-    from scipy.spatial import KDTree
 
-    radii, centres = detection.voxel_radii, host(detection.centres)
-    added, removed = (np.reshape(PLACES.checked(*pair), (-1, 3)) for pair in (("added", added), ("removed", removed)))
-    keep = np.ones(len(centres) + 1, bool)  # the last stands for "none"
-    if len(added) or len(removed):
-        tree = KDTree(centres / radii)
-        for places, reach in ((removed, 0.7), (added, 0.5)):
-            keep[tree.query(places / radii, distance_upper_bound=reach)[1]] = False
-    scores = np.append(host(detection.scores)[keep[:-1]], np.full(len(added), np.nan))
-    call = begin("cpu", detection.centres)
-    return replace(detection, centres=call.give(np.vstack((centres[keep[:-1]], added))), scores=call.give(scores))
+DETECT = Job(
+    "detect", "find cell centres in volumes and images", DetectRecipe,
+    {"output": "the centres: .csv, .napari.csv, or .xml for Fiji's Cell Counter", "votes": "the votes, as a TIFF"},
+    run, suffix, python, clouds=False,
+)  # fmt: skip

@@ -2,7 +2,8 @@
 //
 // The curve fills the cube around the cloud less its far outliers, which are clamped to the faces: one of them could
 // otherwise squeeze all the rest into a single cell. A tight cube matters, since a run that leaves the cloud and comes
-// back elsewhere gets a huge box.
+// back elsewhere gets a huge box. For the same reason a flat cloud is ordered by the curve of the plane, down to cells
+// that are as wide as it is thick: the curve of the cube meets a plane in pieces that lie far apart.
 
 #include "common.cuh"
 
@@ -51,9 +52,10 @@ KERNEL find_extents(const float* points, const i64* ends, Extent* extents) {
 }
 
 // Skilling's transform from coordinates to the curve's index.
-DEVICE u64 hilbert_index(u32 (&axes)[3], int bits) {
+template <int AXES> DEVICE u64 hilbert_index(u32 (&axes)[AXES], int bits) {
+    if (bits == 0) return 0;
     for (u32 bit = 1u << (bits - 1); bit > 1; bit >>= 1)
-        for (int i = 0; i < 3; i++) {
+        for (int i = 0; i < AXES; i++) {
             const u32 below = bit - 1, differing = (axes[0] ^ axes[i]) & below;
             if (axes[i] & bit) axes[0] ^= below;
             else axes[0] ^= differing, axes[i] ^= differing;
@@ -61,7 +63,7 @@ DEVICE u64 hilbert_index(u32 (&axes)[3], int bits) {
     u64 index = 0;
     u32 parity = 0;
     for (int bit = bits - 1; bit >= 0; bit--)
-        for (int i = 0; i < 3; i++) index = index << 1 | (parity ^= axes[i] >> bit & 1);
+        for (int i = 0; i < AXES; i++) index = index << 1 | (parity ^= axes[i] >> bit & 1);
     return index;
 }
 
@@ -70,8 +72,12 @@ KERNEL curve_keys(const float* points, const i64* ends, i64 clouds, const Extent
     if (i >= ends[clouds - 1]) return;
     const i64 cloud = count_up_to(ends, clouds, i);
     const Extent e = extents[cloud];
-    const float side = fmaxf(fmaxf(e.below[0] + e.above[0], e.below[1] + e.above[1]), e.below[2] + e.above[2]), cells = 1 << bits;
+    const float x = e.below[0] + e.above[0], y = e.below[1] + e.above[1], z = e.below[2] + e.above[2];
+    const float side = fmaxf(fmaxf(x, y), z), thickness = fminf(fminf(x, y), z), cells = 1 << bits;
+    const int flat_bits = fminf(fmaxf(log2f(side / thickness), 0), bits), solid_bits = bits - flat_bits;
     u32 axes[3];
     for (int a = 0; a < 3; a++) axes[a] = fminf(fmaxf((points[3 * i + a] - e.centre[a] + e.below[a]) / side * cells, 0), cells - 1);
-    keys[i] = (u64)cloud << 3 * bits | hilbert_index(axes, bits);
+    u32 wide[2] = {(x == thickness ? axes[2] : axes[0]) >> solid_bits, (x != thickness && y == thickness ? axes[2] : axes[1]) >> solid_bits};
+    for (u32& axis : axes) axis &= (1u << solid_bits) - 1;
+    keys[i] = (u64)cloud << 3 * bits | hilbert_index(wide, flat_bits) << 3 * solid_bits | hilbert_index(axes, solid_bits);
 }

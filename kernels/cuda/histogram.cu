@@ -35,7 +35,9 @@ KERNEL __launch_bounds__(1024) histogram(
             Chunk loaded = ahead[k];
             if (chunk + IN_FLIGHT * stride < whole) ahead[k].load_whole(image, chunk + IN_FLIGHT * stride);
 #pragma unroll
-            for (int i = 0; i < CHUNK; i++) count(loaded.pixel(i));
+            for (int i = 0; i < CHUNK; i++)
+                if (LEVELS == 256 && CHANNELS == 1) lanes.count_byte(((u32*)loaded.words)[i / 4], i % 4);
+                else count(loaded.pixel(i));
         }
     for (i64 chunk = whole + thread_index(); chunk * CHUNK < pixels; chunk += stride) {
         Chunk loaded;

@@ -81,6 +81,12 @@ struct LaneBins {
 
     DEVICE void count(int bin) { atomicAdd(copies + bin * 32 + lane_id(), 1); }
 
+    // One dot product both picks the byte out of its word and makes the address of it.
+    DEVICE void count_byte(u32 word, int byte) {
+        const u32 address = __dp4a(word, 128u << 8 * byte, (u32)__cvta_generic_to_shared(copies + lane_id()));
+        asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address));
+    }
+
     DEVICE void add_to(u64* counts) {
         __syncthreads();
         if (const int bin = threadIdx.x; bin < 256) {

@@ -90,7 +90,9 @@ def describe() -> str:
 def to_device(array: Any) -> Array:
     if type(array) is not cupy.ndarray:
         array = cupy.asarray(array.detach() if hasattr(array, "detach") else array)  # a tensor may track gradients
-    return cast(Array, array)
+    return cast(
+        Array, array if array.data.device_id == cupy.cuda.runtime.getDevice() or not array.size else array.copy()
+    )
 
 
 def to_host(array: Array) -> Array:
@@ -106,4 +108,6 @@ def release_memory() -> None:
 
 
 def memory_bytes() -> int:
-    return int(cupy.get_default_memory_pool().get_limit() or cupy.cuda.Device().mem_info[1])
+    """What other programs leave."""
+    pool = cupy.get_default_memory_pool()
+    return int(pool.get_limit() or cupy.cuda.Device().mem_info[0] + pool.total_bytes())
