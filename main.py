@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from voxlume import __version__
-from voxlume.compute.alignment.files import as_start, read_matrix
+from voxlume.compute.alignment.job import as_start, read_matrix
 from voxlume.compute.backends import BACKENDS, kernels_for, why_not_cuda
 from voxlume.compute.batch import SUMMARY, inputs_in, run_batch
 from voxlume.compute.errors import SettingError, VoxlumeError
@@ -66,13 +66,11 @@ def _parser() -> argparse.ArgumentParser:
     for job in JOBS.values():
         command = commands.add_parser(job.name, help=job.help, description=job.help, allow_abbrev=False)
         command._negative_number_matcher = re.compile(r"-\.?\d")  # before Python 3.13, -1e-5 passes for a flag
-        inputs = (
-            "SOURCE... TARGET, or one folder of depth frames" if job.name == "align" else "with several, -o is a folder"
-        )
+        inputs = "SOURCE... TARGET, or one folder of depth frames" if job.has_target else "with several, -o is a folder"
         command.add_argument("inputs", nargs="+", metavar="IN", help=inputs)
         for name, text in job.outputs.items():
             names = ("-o", "--output") if name == "output" else (flag(name),)
-            command.add_argument(*names, metavar="FILE", help=text, required=name == "output" and job.name != "align")
+            command.add_argument(*names, metavar="FILE", help=text, required=name == "output" and not job.has_target)
         if job.name == "align":
             command.add_argument(
                 "--initial", metavar="FILE", help="a 4x4 matrix to start from; it is then only refined"
@@ -103,7 +101,7 @@ def _recipe(job: Job, arguments: argparse.Namespace) -> Recipe:
     if job.name == "sample" and given.keys() & GOALS:
         given = dict.fromkeys(GOALS) | given
     if getattr(arguments, "initial", None):
-        given["start"] = as_start(read_matrix(arguments.initial))
+        given["pose"] = as_start(read_matrix(arguments.initial))
     return Recipe(
         job.name, replace(recipe.settings, **given), replace(recipe.reading, **_given(arguments, ReadOptions))
     )
@@ -155,7 +153,7 @@ def _show(summary: Summary, as_json: bool) -> None:
 def _run_job(job: Job, arguments: argparse.Namespace, meter: _Meter) -> int:
     recipe, paths = _recipe(job, arguments), list(arguments.inputs)
     outputs = {name: getattr(arguments, name) for name in job.outputs if getattr(arguments, name)}
-    shared = (Source(paths.pop(), recipe.reading),) if job.name == "align" and len(paths) > 1 else ()
+    shared = (Source(paths.pop(), recipe.reading),) if job.has_target and len(paths) > 1 else ()
     crew, batch = Crew(arguments.backend, arguments.scheduler), len(paths) > 1 or arguments.each
     if not (batch and crew.scheduler):
         kernels_for(crew.backend)
@@ -167,9 +165,9 @@ def _run_job(job: Job, arguments: argparse.Namespace, meter: _Meter) -> int:
     if not batch:
         summary = job.run(Order(sources + shared, recipe.settings, outputs, arguments.overwrite), crew)
         meter.say("")
-        _show({**summary, "backend": crew.compute(lambda engine: engine.kernels.NAME)}, arguments.json)
+        _show({**summary, "backend": crew.compute(lambda engine: engine.last_used)}, arguments.json)
         return DONE if summary.get("trusted", True) else NOT_TRUSTED
-    if set(outputs) != {"output"} or (job.name == "align" and not shared):
+    if set(outputs) != {"output"} or (job.has_target and not shared):
         raise SettingError("With several inputs, give -o FOLDER and no other output; align also needs a TARGET.")
     order = Order(sources, recipe.settings, outputs, arguments.overwrite)
     rows = run_batch(job, order, crew, shared, lambda row: meter.say(row.get("error", "")))

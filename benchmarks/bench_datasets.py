@@ -14,7 +14,7 @@ from measure import row, table
 from scenes import cells, photo
 from voxlume.compute import EqualizeSettings, write_image
 from voxlume.compute.batch import run_batch
-from voxlume.compute.equalize import files
+from voxlume.compute.equalize import job
 from voxlume.compute.order import Order, Source
 from voxlume.compute.spread import Crew
 
@@ -33,7 +33,7 @@ def batch(bench, folder):
         os.link(folder / "0.jpg", folder / f"{index}.jpg")
 
     def timed(name):
-        def call(*arguments, original=getattr(files, name)):  # noqa: B008
+        def call(*arguments, original=getattr(job, name)):  # noqa: B008
             start, result = time.perf_counter(), original(*arguments)
             spent[name] += time.perf_counter() - start
             return result
@@ -41,10 +41,10 @@ def batch(bench, folder):
         return call
 
     sources, recipe = tuple(Source(str(file)) for file in folder.glob("*.jpg")), EqualizeSettings(method="clahe")
-    run_batch(files.EQUALIZE, Order(sources[:1], recipe, {"output": str(folder / "warm")}), Crew(bench.backend))
-    with patch.multiple(files, **{name: timed(name) for name in ("load", "equalize_on", "write_any")}):
+    run_batch(job.EQUALIZE, Order(sources[:1], recipe, {"output": str(folder / "warm")}), Crew(bench.backend))
+    with patch.multiple(job, **{name: timed(name) for name in ("load", "equalize_on", "write_any")}):
         start = time.perf_counter()
-        run_batch(files.EQUALIZE, Order(sources, recipe, {"output": str(folder / "out")}), Crew(bench.backend))
+        run_batch(job.EQUALIZE, Order(sources, recipe, {"output": str(folder / "out")}), Crew(bench.backend))
     table(
         "A batch of 6 MP JPEG files, `clahe`",
         "files",

@@ -56,7 +56,7 @@ def run(bench):
     for shape, dtype, settings in (
         ((4000, 6000, 3), "uint8", {"method": "clahe"}),
         ((4000, 6000), "uint8", {"ignore_black": True, "strength": 0.5}),
-        ((4000, 6000, 4), "int16", {"method": "clahe", "colour": "channels"}),
+        ((4000, 6000, 4), "int16", {"method": "clahe", "color": "channels"}),
         ((4000, 6000), "float32", {"method": "clahe"}),
     ):
         image = bench.put(photo(shape, dtype))

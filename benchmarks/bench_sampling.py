@@ -29,7 +29,7 @@ def on_gpu(bench):
         if size <= (10**5 if bench.quick else 10**6):
             picks = []
             plain.sample(points, clouds, 2)
-            theirs = bench.ms(lambda: picks.append(plain.sample(points, clouds, count)), warm=False)  # noqa: B023
+            theirs = bench.ms(lambda: picks.append(plain.sample(points, clouds, count)), warm=False)
             assert (picks[0] == call()).all()
         work = f"{size:,} to {count:,}" if clouds == 1 else f"{clouds} × ({size:,} to {count:,})"
         row(work, *times, theirs, theirs and theirs / max(times), bench.peak_bytes(call) / len(points))

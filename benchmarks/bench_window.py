@@ -66,12 +66,12 @@ def measure(bench, folder):
             panel.view.viewport(),
             lambda step: slider.setValue(990 - 20 * step),
             lambda: panel.computed == panel.state,
-        )  # noqa: B023
+        )
         row(f"24 MP RGB, `clahe`: the {work} slider to the new picture", moved)
 
     write_volume(folder / "cells.npy", np.tile(cells((128,) * 3, (6, 6, 6))[0].clip(0).astype(np.uint16), (4, 4, 4)))
-    ui.panel("detect").edit(radius=6)
-    ui.window.current.by_recipe = True
+    (folder / "r.toml").write_text('format = 1\njob = "detect"\n[settings]\nradius = 6')
+    ui.open(None, folder / "r.toml")
     panel = ui.open("detect", folder / "cells.npy")
     slices, planes = panel.viewer.slices, panel.viewer.planes
     for axis in (0, 2):
@@ -80,7 +80,7 @@ def measure(bench, folder):
             slices.viewport(),
             lambda step: (planes.pop(axis), slices.go_to(slices.crosshair + np.eye(3)[axis])),
             lambda: axis in planes,
-        )  # noqa: B023
+        )
         row(f"512³ with {len(panel.viewer.found.centres):,} cells: one step along {'zyx'[axis]}", stepped)
 
     size = 20_000_000 if bench.gpu else 2_000_000

@@ -4,51 +4,35 @@ Every computing function takes `backend="auto" | "cuda" | "cpu"`, is thread-safe
 the same output on every run. NumPy in gives NumPy out; a CuPy array or a CUDA tensor in gives CuPy out.
 """
 
-from voxlume.compute.alignment.job import align_clouds, align_depth, icp_system
-from voxlume.compute.alignment.result import Alignment
+from voxlume.compute.alignment.api import align_clouds, align_depth, icp_system
+from voxlume.compute.alignment.result import Alignment, Step
 from voxlume.compute.alignment.settings import AlignSettings, DepthSettings
 from voxlume.compute.data import Cloud, Image, Volume
-from voxlume.compute.equalize.job import equalize, histogram
+from voxlume.compute.equalize.api import equalize, histogram
 from voxlume.compute.equalize.settings import EqualizeSettings
-from voxlume.compute.errors import AmbiguousFileError, DataLossWarning, VoxlumeError
+from voxlume.compute.errors import (
+    AmbiguousFileError,
+    BackendError,
+    DataError,
+    DataLossWarning,
+    FileError,
+    FileWarning,
+    SettingError,
+    VoxlumeError,
+)
 from voxlume.compute.io.reading import read_cloud, read_image, read_volume
 from voxlume.compute.io.writing import write_cloud, write_image, write_volume
-from voxlume.compute.sampling.job import farthest_point_sample, sample_cloud
+from voxlume.compute.sampling.api import farthest_point_sample, sample_cloud
 from voxlume.compute.sampling.sampler import Sampling
 from voxlume.compute.sampling.settings import SampleSettings
+from voxlume.compute.voting.api import detect_centres, edit_centres, vote
 from voxlume.compute.voting.detector import Detection
-from voxlume.compute.voting.job import detect_centres, edit_centres, vote
 from voxlume.compute.voting.settings import DetectSettings
 
 __all__ = [
-    "AlignSettings",
-    "Alignment",
-    "AmbiguousFileError",
-    "Cloud",
-    "DataLossWarning",
-    "DepthSettings",
-    "DetectSettings",
-    "Detection",
-    "EqualizeSettings",
-    "Image",
-    "SampleSettings",
-    "Sampling",
-    "Volume",
-    "VoxlumeError",
-    "align_clouds",
-    "align_depth",
-    "detect_centres",
-    "edit_centres",
-    "equalize",
-    "farthest_point_sample",
-    "histogram",
-    "icp_system",
-    "read_cloud",
-    "read_image",
-    "read_volume",
-    "sample_cloud",
-    "vote",
-    "write_cloud",
-    "write_image",
-    "write_volume",
+    "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "Cloud", "DataError", "DataLossWarning",
+    "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image",
+    "SampleSettings", "Sampling", "SettingError", "Step", "Volume", "VoxlumeError", "align_clouds", "align_depth",
+    "detect_centres", "edit_centres", "equalize", "farthest_point_sample", "histogram", "icp_system", "read_cloud",
+    "read_image", "read_volume", "sample_cloud", "vote", "write_cloud", "write_image", "write_volume",
 ]  # fmt: skip

@@ -25,6 +25,7 @@ from voxlume.compute.io.guards import reading
 from voxlume.compute.io.table import write_rows
 from voxlume.compute.jobs import JOBS
 from voxlume.compute.order import Job, Order, Source, Summary
+from voxlume.compute.settings import changed_fields
 from voxlume.compute.spread import Crew
 from voxlume.compute.workspace import State
 from voxlume.kernels.progress import Cancelled
@@ -56,22 +57,22 @@ def _output_names(job: Job, sources: Sequence[Source]) -> list[str]:
     return names
 
 
-def _stamp(path: str | Path) -> list[Any]:
-    with reading(Path(path)):
-        status = Path(path).stat()
-    return [status.st_size, status.st_mtime_ns]
+def _stamp(path: str | Path) -> list[int]:
+    """Sizes and times, which for a folder are those of the files inside."""
+    with reading(path := Path(path)):
+        states = [file.stat() for file in (path.rglob("*") if path.is_dir() else [path])]
+    return [sum(state.st_size for state in states), sum(state.st_mtime_ns for state in states)]
 
 
 def _fingerprint(job: str, order: Order) -> str:
+    """Without the defaults, so that a release with one more setting still knows what is done."""
     files = [(str(Path(file).resolve()), _stamp(file)) for file in State(order.sources, order.recipe).files]
-    facts = [job, vars(order.recipe), [vars(source.options) for source in order.sources], files]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    facts = [job, changed_fields(order.recipe), [changed_fields(source.options) for source in order.sources], files]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
 def _resume_or_run(job: str, order: Order, device: Device) -> Summary:
     output = Path(order.outputs["output"])
-    if any(output.exists() and output.samefile(source.path) for source in order.sources if Path(source.path).exists()):
-        raise FileError(f"{output} is an input, and would be replaced by its result. Choose another folder.")
     record, claim = (
         output.parent / RECORDS / f"{output.name}.json",
         {"format": FORMAT, "work": _fingerprint(job, order)},
@@ -118,7 +119,11 @@ def run_batch(
     job: Job, order: Order, crew: Crew, shared: Sequence[Source] = (), done: Callable[[Summary], None] | None = None
 ) -> list[Summary]:
     """A row for each of the order's sources. Its output is a folder, and every run also gets the `shared` sources."""
-    folder = Path(order.outputs["output"]).absolute()
+    folder, names = Path(order.outputs["output"]).absolute(), _output_names(job, order.sources)
+    inputs = {str(Path(file).resolve()).lower() for file in State((*order.sources, *shared), order.recipe).files}
+    for name in names:
+        if str((folder / name).resolve()).lower() in inputs and (folder / name).exists():
+            raise FileError(f"{folder / name} is an input, and would be replaced by a result. Choose another folder.")
     try:
         if not (folder / RECORDS).exists() and folder.is_dir():
             require_writable(folder / SUMMARY, order.overwrite)
@@ -126,7 +131,7 @@ def run_batch(
     except OSError as error:
         raise FileError(f"Cannot write into the folder {folder}: {(error.strerror or str(error)).lower()}.") from error
     tasks = []
-    for source, name in zip(order.sources, _output_names(job, order.sources), strict=True):
+    for source, name in zip(order.sources, names, strict=True):
         state = State((source, *shared), order.recipe).with_files(lambda path: str(Path(path).absolute()))
         tasks.append(
             partial(_one, job.name, Order(state.sources, state.recipe, {"output": str(folder / name)}, order.overwrite))

@@ -35,7 +35,7 @@ class Engine:
         self.reason = (
             None if self.kernels.NAME == "cuda" else "It was asked for" if backend == "cpu" else why_not_cuda()
         )
-        self.cache = StageCache(SPARE_BYTES)
+        self.cache, self.last_used = StageCache(SPARE_BYTES), self.kernels.NAME
         self._kept: dict[tuple[str, str], tuple[Hashable, Any, int]] = {}
         self._too_large: set[Hashable] = set()
 
@@ -69,7 +69,8 @@ class Engine:
     def _attempt(self, work: Callable[["Engine"], T]) -> tuple[T] | None:
         """None if the GPU has failed or its memory has run out."""
         try:
-            return (work(self),)
+            result, self.last_used = work(self), self.kernels.NAME
+            return (result,)
         except (VoxlumeError, Cancelled):
             raise
         except Exception as error:

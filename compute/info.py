@@ -2,7 +2,7 @@
 
 from voxlume.compute.io.reading import describe_pixels, holds_cloud, read_cloud, read_image
 from voxlume.compute.order import Source, Summary
-from voxlume.compute.voting.files import load
+from voxlume.compute.voting.job import opened
 
 
 def describe(source: Source) -> Summary:
@@ -24,7 +24,7 @@ def describe(source: Source) -> Summary:
             "spacing": spacing,
             "unit": unit,
         }
-    volume = load(source)
+    volume = opened(source, source.options.channel or 0)
     return {
         "kind": "volume", "shape": list(volume.data.shape), "type": str(volume.data.dtype),
         "spacing": list(volume.spacing), "unit": volume.unit, "channels": volume.channels, "times": volume.times,

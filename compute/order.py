@@ -51,6 +51,7 @@ class Job(NamedTuple):
     suffix: Callable[[Path], str]  # of an input's main output in a batch
     python: Callable[[Sequence[Source], Any], str]
     clouds: bool | None  # whether its inputs are clouds; None for either
+    has_target: bool = False  # its last input is a second kind, which all the others of a batch share
 
 
 def keywords(values: Mapping[str, Any]) -> list[str]:

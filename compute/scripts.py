@@ -44,16 +44,13 @@ def _for_powershell(word: str) -> str:
 
 def as_command(job: Job, state: State, powershell: bool = os.name == "nt") -> str:
     """For a POSIX shell, or on Windows for PowerShell. It writes into the folder that it is run in."""
-    reading: dict[str, Any] = {}
-    for source in state.sources:
-        for name, value in changed_fields(source.options).items():
-            if reading.setdefault(name, value) != value:
-                raise SettingError(f"These files are read with different {flag(name)}, which one command cannot say.")
+    if len({source.options for source in state.sources}) > 1:
+        raise SettingError("These files are read with different options, which one command cannot say. Copy as Python.")
     first = Path(state.sources[0].path)
-    several = len(state.sources) > (2 if job.name == "align" else 1)
+    several = len(state.sources) > 1 + job.has_target
     words = ["voxlume", job.name, *(str(Path(source.path).absolute()) for source in state.sources)]
     words += ["-o", f"./{job.name}-results" if several else f"./{first.stem}-{job.name}{job.suffix(first)}"]
-    words += [*_flags(state.recipe), *_flags(type(state.sources[0].options)(**reading))]
+    words += [*_flags(state.recipe), *_flags(state.sources[0].options)]
     return " ".join(map(_for_powershell, words)) if powershell else shlex.join(words)
 
 

@@ -41,6 +41,7 @@ class BatchDialog(QDialog):
         )
         self.status, self.problems = label("", "", True), QPlainTextEdit(readOnly=True)
         self.problems.hide()
+        self.problems.setMinimumHeight(140)
         form = QFormLayout(fields := QWidget())
         form.setContentsMargins(0, 0, 0, 0)
         for name, box in (("Files in", self.inputs), ("Results into", self.outputs)):
@@ -49,9 +50,10 @@ class BatchDialog(QDialog):
         form.addRow("", self.overwrite)
         self.start, self.stop = button("Start", self.run), button("Close", self.close)
         self.start.setDefault(True)
-        target = f" Each is aligned to {panel.state.sources[-1].name}." * (panel.job.name == "align")
+        target = f" Each is aligned to {panel.state.sources[-1].name}." * panel.job.has_target
         about = label(
-            f"Every file gets the panel's settings, without its edits by hand.{target} A second run skips what is done.",
+            f"Every file gets the panel's settings, with any region or crop, but not the edits that belong to one file."
+            f"{target} A second run skips what is done.",
             "dim",
             True,
         )
@@ -68,7 +70,7 @@ class BatchDialog(QDialog):
         folder = Path(self.inputs.text()).expanduser()
         output = Path(self.outputs.text() or folder / f"{job.name}-results").expanduser()
         self.worker.scheduler = self.scheduler.text().strip()
-        shared, crew = state.sources[-1:] if job.name == "align" else (), self.worker.crew(cluster=True)
+        shared, crew = state.sources[-1:] if job.has_target else (), self.worker.crew(cluster=True)
 
         def work() -> list[Summary]:
             files = [
@@ -103,6 +105,7 @@ class BatchDialog(QDialog):
         self.status.setText(f"{request.text}. {self._tally()}")
         if "error" in row or not row.get("trusted", True):
             self.problems.show()
+            self.resize(self.size().expandedTo(self.sizeHint()))
             self.problems.appendPlainText(row.get("error") or f"{row['input']}: {row['message']}")
 
     def _running(self, running: bool, text: str) -> None:

@@ -69,3 +69,10 @@ def agree(parent: QWidget, text: str, answer: str) -> bool:
     box.addButton(answer, QMessageBox.ButtonRole.AcceptRole)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     return box.exec() != QMessageBox.StandardButton.Cancel
+
+
+def save_first(parent: QWidget, name: str) -> bool | None:
+    """None calls it off."""
+    box, kind = message_box(parent, f"Save the changes to {name}?"), QMessageBox.StandardButton
+    box.setStandardButtons(kind.Save | kind.Discard | kind.Cancel)
+    return {kind.Save: True, kind.Discard: False}.get(kind(box.exec()))

@@ -24,7 +24,7 @@ from voxlume.resources import SAMPLES
 if TYPE_CHECKING:
     from voxlume.gui.window import Window
 
-MOST_RECENT = 12
+MOST_RECENT, MOST_CLOSED = 12, 20
 
 
 def recent() -> list[tuple[str | None, list[Source]]]:
@@ -45,11 +45,16 @@ def remember(job: str | None, sources: tuple[Source, ...]) -> None:
         dialogs.preferences().setValue("recent", json.dumps(stored))
 
 
+def closed_states() -> list[Path]:
+    """What the latest windows held when they were closed, the newest first."""
+    return sorted(home().glob(f"closed/*{SUFFIX}"), key=lambda file: -file.stat().st_mtime)
+
+
 class Keeper:
     """Every window saves its state beside a lock. A state whose lock has no living owner was left by a crash."""
 
     def __init__(self, window: "Window") -> None:
-        self.window, self.path, self.last = window, "", home() / f"last{SUFFIX}"
+        self.window, self.path = window, ""
         (folder := home() / "recovery").mkdir(exist_ok=True)
         self.own = folder / f"{secrets.token_hex(6)}{SUFFIX}"
         self._lock = QLockFile(f"{self.own}.lock")
@@ -71,17 +76,37 @@ class Keeper:
         self.window.statusBar().showMessage(text, 6000)
 
     def touched(self, *_: object) -> None:
+        self.window.setWindowModified(bool(self.path) and not self.window.undo.isClean())
         if self.window.undo.count() and not self._timer.isActive():
             self._timer.start()
 
     def _save_own(self) -> None:
         self._background("recovery", partial(write_workspace, self.own, self.workspace(), True), lambda _: None)
 
+    def may_close(self) -> bool:
+        writing = [
+            key[1] for key in self.window.worker.requests if isinstance(key, tuple) and key[0] in ("export", "save")
+        ]
+        if writing and not dialogs.agree(self.window, f"{writing[0]} is still being written.", "Quit without it"):
+            return False
+        if not self.path or self.window.undo.isClean():
+            return True
+        if save := dialogs.save_first(self.window, Path(self.path).name):
+            try:
+                write_workspace(self.path, self.workspace(), True)
+            except VoxlumeError as error:
+                self.window.current.report("keeping", error)
+                return False
+        return save is not None
+
     def close(self) -> None:
         self._timer.stop()
         with suppress(VoxlumeError, OSError):  # on a full disk the recovery file stays
             if self.window.undo.count():
-                write_workspace(self.last, self.workspace(), True)
+                (home() / "closed").mkdir(exist_ok=True)
+                write_workspace(home() / "closed" / self.own.name, self.workspace(), True)
+                for file in closed_states()[MOST_CLOSED:]:
+                    file.unlink()
             self.own.unlink(missing_ok=True)
         self._lock.unlock()
 
@@ -119,7 +144,8 @@ class Keeper:
 
     def _named(self, path: str, verb: str) -> None:
         self.path = str(Path(path).absolute())
-        self.window.setWindowTitle(f"{Path(path).stem} – Voxlume".replace("[*]", "[*][*]"))
+        self.window.setWindowTitle(f"{Path(path).stem.replace('[*]', '[*][*]')}[*] – Voxlume")
+        self.window.undo.setClean()
         remember(None, (Source(self.path),))
         self._tell(f"{verb} {path}")
 
@@ -133,8 +159,11 @@ class Keeper:
             window.show_panel(window.panels.get(workspace.current, window.current))
             self._offer_search()
             if named:
-                self._named(path, "Opened")
-            elif Path(path).parent == self.own.parent:
+                return self._named(path, "Opened")
+            self.path = ""
+            window.setWindowModified(False)
+            window.setWindowTitle("Voxlume")
+            if Path(path).parent == self.own.parent:
                 Path(path).replace(self.own)
 
         self._background("workspace", partial(read_workspace, path), opened)
@@ -194,7 +223,7 @@ class Keeper:
                 sources = tuple(
                     s._replace(options=replace(s.options, **changed_fields(recipe.reading))) for s in sources
                 )
-            panel.by_recipe = True
+            panel.waiting_recipe = recipe
             panel.change(State(sources, replace(recipe.settings, **edits)), f"recipe {Path(path).name}")
             self.window.show_panel(panel)
             self._tell(f"Applied {path}")

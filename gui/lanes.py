@@ -25,9 +25,16 @@ class Request:
     compilations: int = 0
     superseded: bool = False
     stopped: bool = False
+    interrupted: bool = False  # it is to start again later
+    withdrawn: threading.Event = field(default_factory=threading.Event)  # shared with those that it supersedes
 
     def cancelled(self) -> bool:
-        return self.stopped or (self.superseded and time.monotonic() >= self.started + self.patience)
+        return (
+            self.stopped
+            or self.interrupted
+            or self.withdrawn.is_set()
+            or (self.superseded and time.monotonic() >= self.started + self.patience)
+        )
 
     def progress(self, text: str, fraction: float | None) -> None:
         self.text, self.fraction = self.text and (text or self.text), fraction

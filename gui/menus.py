@@ -1,5 +1,6 @@
 """The menu bar, and the list of shortcuts that is made from it."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from voxlume.compute.settings import specs
 from voxlume.gui import dialogs
 from voxlume.gui.batch import BatchDialog
 from voxlume.gui.desktop import install_desktop_entry, menus_use_entries
-from voxlume.gui.keeping import recent
+from voxlume.gui.keeping import closed_states, recent
 from voxlume.gui.theme import THEMES
 from voxlume.gui.widgets.basics import action, arrange
 from voxlume.gui.widgets.table import Table
@@ -38,7 +39,7 @@ class Menus:
         file, edit, view, help = (window.menuBar().addMenu(name) for name in ("&File", "&Edit", "&View", "&Help"))
         self._add(file, "&Open…", opener.ask, "Ctrl+O")
         self._add(file, "Open &folder…", partial(opener.ask, True), "Ctrl+Shift+O")
-        self.recent = file.addMenu("Open re&cent")
+        self.recent, self.closed = file.addMenu("Open re&cent"), QMenu("As it was when closed", window)
         self.recent.aboutToShow.connect(self._list_recent)
         self._add(file, "Open the sa&mple", lambda: window.current.change(window.current.sample, "opening the sample"))
         file.addSeparator()
@@ -85,9 +86,11 @@ class Menus:
     def _list_recent(self) -> None:
         keeper = self.window.keeper
         self.recent.clear()
-        self.recent.addAction(
-            "As it was when last closed", partial(keeper.open_workspace, str(keeper.last), False)
-        ).setEnabled(keeper.last.exists())
+        self.closed.clear()
+        for file in closed_states():
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(file.stat().st_mtime))
+            self.closed.addAction(when, partial(keeper.open_workspace, str(file), False))
+        self.recent.addMenu(self.closed).setEnabled(not self.closed.isEmpty())
         self.recent.addSeparator()
         for job, sources in recent():
             names = f"{', '.join(source.name for source in sources)[:70]}  ({Path(sources[0].path).parent.name})"

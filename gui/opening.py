@@ -60,6 +60,8 @@ class Opener:
                 self.window.keeper.open_workspace(source.path)
             elif source.path.lower().endswith(".toml"):
                 self.window.keeper.open_recipe(source.path)
+            elif job == "detect" and source.path.lower().endswith((".csv", ".tsv", ".xml")):
+                self.window.panels[job].edit(known=str(Path(source.path).absolute()))
             else:
                 data.append(source)
         if data:

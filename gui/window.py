@@ -59,6 +59,7 @@ class Window(QMainWindow):
         self.setStatusBar(StatusBar(self.worker))
         self.menus = Menus(self)
         self.undo.indexChanged.connect(self.keeper.touched)
+        self.undo.cleanChanged.connect(self.keeper.touched)
         self.resize((room := self.screen().availableSize()).boundedTo(QSize(1440, 880)))
         preferences = dialogs.preferences()
         if isinstance(geometry := preferences.value("geometry"), QByteArray):
@@ -129,6 +130,10 @@ class Window(QMainWindow):
         self.opener.open(sources, panel.job.name if chosen else None)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.isHidden():  # it has been closed already
+            return
+        if not self.keeper.may_close():
+            return event.ignore()
         preferences = dialogs.preferences()
         preferences.setValue("geometry", self.saveGeometry())
         preferences.setValue("panel", self.current.job.name)

@@ -79,6 +79,11 @@ class Worker(QObject):
         request = Request(key, partial(self._serve, run, done, failed), text, 0 if later else PATIENCE)
         request.made = request.due = time.monotonic() + SETTLE * later
         self._submit(self._compute, request)
+        for other in self._compute.running.copy().values() if text and not later else ():
+            # A panel that the user has left gives way, and goes on from its cached stages.
+            other.interrupted |= (
+                other.key != key and other.patience > 0 and bool(other.text) and other.started + 1 < request.made
+            )
 
     def in_background(self, key: Hashable, work: Callable[[], Any], done: Done, failed: Failed, text: str = "") -> None:
         """For files, and for long work that computes through `crew`."""
@@ -89,6 +94,8 @@ class Worker(QObject):
     def _submit(self, lane: Lane, request: Request) -> None:
         if earlier := self.requests.get(request.key):
             earlier.superseded = True
+            if not earlier.withdrawn.is_set():
+                request.withdrawn = earlier.withdrawn
         self.requests[request.key] = request
         lane.submit(request)
         self.changed.emit()
@@ -108,20 +115,27 @@ class Worker(QObject):
         self.post(partial(self._end, request, failed, error))
 
     def _deliver(self, request: Request, done: Done, result: Any) -> None:
-        if not (request.superseded and (request.stopped or request.patience == 0)):
+        if not (request.withdrawn.is_set() or (request.superseded and request.patience == 0)):
             done(result)
 
     def _end(self, request: Request, failed: Failed, error: Exception | None) -> None:
-        if self.requests.get(request.key) is request:
+        newest = self.requests.get(request.key) is request
+        if newest and request.interrupted and isinstance(error, progress.Cancelled):
+            request.interrupted, request.background = False, True
+            return self._compute.submit(request)
+        if newest:
             del self.requests[request.key]
         self.changed.emit()
-        if error is not None and not request.superseded:
+        if error is not None and not (request.superseded or request.withdrawn.is_set()):
             failed(error)
 
     def withdraw(self, key: Hashable) -> None:
-        """Nothing more is heard of it."""
+        """Nothing more is heard of it, nor of an earlier one that still runs."""
         if request := self.requests.get(key):
-            request.superseded = request.stopped = True
+            request.withdrawn.set()
+
+    def pending(self, key: Hashable) -> bool:
+        return key in self.requests and not self.requests[key].withdrawn.is_set()
 
     def cancel(self) -> None:
         for request in (*self.requests.values(), *self._compute.running.copy().values()):

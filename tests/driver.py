@@ -121,6 +121,8 @@ class Driver:
         self.settle()
 
     def close(self):
-        self.window.close()
+        self.window.undo.setClean()
+        with patch.object(dialogs, "agree"):
+            self.window.close()
         self.window.deleteLater()
         pump()

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxlume.compute.alignment.result import LEAST_STIFFNESS, Verdict, describe_motion
+from voxlume.compute.alignment.result import LEAST_STIFFNESS, Verdict, freedom
 from voxlume.compute.backends import host
 from voxlume.kernels.interface import Array, Kernels, Surface
 
@@ -51,15 +51,14 @@ class Contact(NamedTuple):
         enough = self.merit >= np.interp(best.overlap, OVERLAPS, RIVAL_MERITS) * best.merit
         return bool(enough and 1 - self.snugness <= 2 * (1 - best.snugness) + 0.02)
 
-    def weakest_motion(self) -> tuple[float, Array]:
-        """Like `System.weakest_motion`. One factor has each side's normals, so that their noise cancels."""
+    def stiffness(self) -> Array:
+        """Like `System.stiffness`. One factor has each side's normals, so that their noise cancels."""
         levers = self.points - self.points.mean(axis=0)
         levers /= np.sqrt((levers * levers).sum(axis=1).mean()) or 1
         own, theirs = (
             np.hstack((np.cross(levers, normals), normals)) for normals in (self.normals, self.target_normals)
         )
-        strengths, motions = np.linalg.eigh(own.T @ theirs + theirs.T @ own)
-        return float(strengths[0] / (strengths[-1] or 1)), motions[:, 0]
+        return np.asarray(own.T @ theirs + theirs.T @ own)
 
 
 def thinned(surface: Surface) -> Surface:
@@ -93,9 +92,8 @@ def judge(forward: Contact, backward: Contact, settled: bool, rival: str | None)
             "not_converged",
             "Not converged: the clouds come close, but their surfaces cross and part. Pick point pairs.",
         )
-    stiffness, motion = forward.weakest_motion()
-    if stiffness < np.interp(best.overlap, OVERLAPS, STIFFNESSES):
-        return "sliding", f"The shapes fit, but the source is free to {describe_motion(motion)}."
+    if free := freedom(forward.stiffness(), float(np.interp(best.overlap, OVERLAPS, STIFFNESSES))):
+        return "sliding", free
     if rival is not None:
         return "ambiguous", f"Ambiguous: another pose, {rival} away, fits about as well. Pick point pairs to choose."
     if not settled:

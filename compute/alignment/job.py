@@ -23,7 +23,7 @@ from voxlume.compute.io.table import read_table
 from voxlume.compute.io.writing import CLOUD_WRITERS, write_cloud
 from voxlume.compute.order import Job, Order, Source, Summary, constructor
 from voxlume.compute.points import as_points
-from voxlume.compute.sampling.files import suffix as cloud_suffix
+from voxlume.compute.sampling.job import suffix as cloud_suffix
 from voxlume.compute.settings import narrowed, setting
 from voxlume.compute.spread import Crew
 from voxlume.compute.stages import StageCache
@@ -39,14 +39,14 @@ class AlignRecipe(AlignSettings, DepthSettings):
         choices={"file": "From a file beside", **{key: camera.name for key, camera in PRESETS.items()}},
     )  # fmt: skip
     intrinsics: Intrinsics | None = field(default=None, metadata={"spec": INTRINSICS})
-    start: tuple[float, ...] | None = setting(
+    pose: tuple[float, ...] | None = setting(
         None, float, "Starting pose", "The top three rows of the matrix to start from. It is then only refined.",
         parts=tuple(f"m{row}{column}" for row in range(3) for column in range(4)), unset="None", edit=True,
     )  # fmt: skip
 
     @property
     def initial(self) -> Array | None:
-        return None if self.start is None else as_rigid_pose(np.reshape((*self.start, 0, 0, 0, 1), (4, 4)), "start")
+        return None if self.pose is None else as_rigid_pose(np.reshape((*self.pose, 0, 0, 0, 1), (4, 4)), "pose")
 
 
 def as_start(pose: Array) -> tuple[float, ...]:
@@ -148,7 +148,7 @@ def save(output: str, path: str, clouds: tuple[Cloud, Cloud], transform: Array, 
 
 
 def python(sources: Sequence[Source], recipe: AlignRecipe) -> str:
-    initial = "" if recipe.start is None else f", initial={np.reshape((*recipe.start, 0, 0, 0, 1), (4, 4)).tolist()}"
+    initial = "" if recipe.pose is None else f", initial={np.reshape((*recipe.pose, 0, 0, 0, 1), (4, 4)).tolist()}"
     if len(sources) == 1:
         frames = frames_in(Path(sources[0].path))
         intrinsics, settings = depth_setup(frames[0], read_depth(frames[0]).shape, recipe)
@@ -172,5 +172,5 @@ ALIGN = Job(
         "output": "the moved source, as a cloud", "matrix": "the 4x4 matrix, as text",
         "merged": "the target and the moved source in one cloud", "trajectory": "a folder's poses, in TUM format",
     },
-    run, cloud_suffix, python, clouds=None,
+    run, cloud_suffix, python, clouds=None, has_target=True,
 )  # fmt: skip

@@ -55,15 +55,15 @@ class System:
 
     @property
     def matrix(self) -> Array:
-        return self.sums[SYMMETRIC]
+        return self.sums.take(SYMMETRIC)
 
-    def weakest_motion(self) -> tuple[float, Array]:
-        """The motion that the pairs resist least, as (turn, shift) about their centre, and its share of the most resisted."""
+    def stiffness(self) -> Array:
+        """AtA for (turn, shift) about the pairs' centre, a turn being measured at their radius."""
         over, about_centre = 1 / (self.radius or 1), IDENTITY.copy()
         x, y, z = (own * over for own in self.centre)
         about_centre[:3] = [[over, 0, 0, 0, z, -y], [0, over, 0, -z, 0, x], [0, 0, over, y, -x, 0]]
-        strengths, motions = np.linalg.eigh(about_centre.dot(self.matrix).dot(about_centre.T))
-        return float(strengths[0] / (strengths[-1] or 1)), motions[:, 0]
+        matrix: Array = about_centre.dot(self.matrix).dot(about_centre.T)
+        return matrix
 
     def travel(self, before: Array, after: Array) -> float:
         """About how far the pairs move between two poses."""
@@ -79,9 +79,24 @@ def poses_in(rows: Array) -> Array:
     return poses
 
 
-def describe_motion(motion: Array) -> str:
-    turning = np.linalg.norm(motion[:3]) > np.linalg.norm(motion[3:])
-    axis = motion[:3] if turning else motion[3:]
+def _direction(axis: Array) -> str:
     axis = axis / np.linalg.norm(axis) * np.sign(axis[np.abs(axis).argmax()])
-    name = "xyz"[int(axis.argmax())] if axis.max() > 0.95 else "({:.2f}, {:.2f}, {:.2f})".format(*axis.round(2) + 0.0)
-    return f"turn about {name}" if turning else f"slide along {name}"
+    return "xyz"[int(axis.argmax())] if axis.max() > 0.95 else "({:.2f}, {:.2f}, {:.2f})".format(*axis.round(2) + 0.0)
+
+
+def freedom(stiffness: Array, least: float) -> str | None:
+    """In words, the motions that are resisted less than that share of the most resisted. None where all are held."""
+    strengths = np.linalg.eigvalsh(stiffness)
+    if strengths[0] > least * strengths[-1]:
+        return None
+    free = np.linalg.eigh(stiffness)[1][:, strengths <= least * strengths[-1]]
+    # Of their mixtures, those that hardly turn are slides.
+    axes, turning, mixtures = np.linalg.svd(free[:3])
+    turns = int((turning > 0.5).sum())
+    slides, words = mixtures[turns:] @ free[3:].T, []
+    if len(slides):
+        across = f"within the plane across {_direction(np.cross(*slides))}" if len(slides) == 2 else "any way"
+        words.append(f"slide {f'along {_direction(slides[0])}' if len(slides) == 1 else across}")
+    if turns:
+        words.append(f"turn about {_direction(axes[:, 0]) if turns == 1 else 'several axes'}")
+    return f"The shapes fit, but the source is free to {' and to '.join(words)}."

@@ -13,7 +13,7 @@ from voxlume.compute.alignment.result import (
     Step,
     System,
     Verdict,
-    describe_motion,
+    freedom,
     poses_in,
 )
 from voxlume.compute.alignment.settings import AlignSettings, DepthSettings
@@ -65,9 +65,8 @@ def _judge(
             "The frames may be too far apart; try a larger pair distance and more steps.",
         )
     # Noise tilts the fine normals enough to make a plane seem to hold the source in place.
-    stiffness, motion = (coarse if coarse.pairs >= 100 else inliers).weakest_motion()
-    if stiffness < LEAST_STIFFNESS:
-        return "sliding", f"The shapes fit, but the source is free to {describe_motion(motion)}."
+    if free := freedom((coarse if coarse.pairs >= 100 else inliers).stiffness(), LEAST_STIFFNESS):
+        return "sliding", free
     if travel > SETTLED * distance:
         return "not_converged", "Not converged: the last step had no pairs, or still moved the source. Try more steps."
     return (

@@ -28,7 +28,8 @@ def histogram(image: Any, *, backend: Backend = "auto") -> Array:
         and image.dtype.char in "BH"
         and image.size
     ):
-        return kernels_for(backend).histogram(image)
+        kernels = kernels_for(backend)
+        return kernels.histogram(kernels.to_device(image))
     data = as_array(image.data if isinstance(image, Image) else image, "image")
     encoding = INTEGER_ENCODINGS.get(data.dtype.char)
     if encoding is None or data.ndim not in (2, 3):

@@ -59,7 +59,9 @@ def shortcut(kernels: Kernels, picture: Picture, settings: EqualizeSettings) -> 
         return None
     if settings.strength < 1 or settings.region or settings.ignore_black:
         return None
-    if picture.rgb and (settings.colour != "luminance" or settings.saturation != 1):
+    if picture.rgb and (settings.color != "luminance" or settings.saturation != 1):
+        return None
+    if picture.rgb and settings.widen_chroma and picture.data.itemsize == 2:
         return None
     image = put(kernels, picture.data)
     if settings.method in ("global", "cdf"):
@@ -203,7 +205,14 @@ class Equalizer(Staged):
     def planes(self, settings: EqualizeSettings) -> tuple[int, ...]:
         if self.picture.rgb and settings.method == "shared":
             return (GRAY,)
-        return (LUMA,) if self.picture.rgb and settings.colour == "luminance" else tuple(range(self.picture.colours))
+        return (LUMA,) if self.picture.rgb and settings.color == "luminance" else tuple(range(self.picture.colours))
+
+    def _gain(self, census: Census, settings: EqualizeSettings) -> int:
+        gain, everything = settings.saturation, Census(census.scope, census.encoding)
+        narrow = settings.widen_chroma and self.picture.data.dtype == np.uint16 and self.planes(settings) == (LUMA,)
+        if narrow and not self.is_widened(everything):
+            gain *= 2 ** (16 - max(self.used_range(everything)[1].bit_length(), 10))
+        return round(min(gain, 64) * UNIT_GAIN)
 
     def transfer(self, settings: EqualizeSettings, index: int, reference: "Equalizer | None" = None) -> Transfer:
         census = self.census(settings, index)
@@ -231,7 +240,7 @@ class Equalizer(Staged):
                 else:
                     table = stretch_table(counts, settings.low, settings.high, settings.gamma)
                 tables[plane] = self.kernels.to_device(table.astype(output.dtype))
-        return Transfer(census, output, tables, tiling, round(settings.saturation * UNIT_GAIN), settings.strength)
+        return Transfer(census, output, tables, tiling, self._gain(census, settings), settings.strength)
 
     def as_reference(self, plane: int, output: Encoding) -> tuple[Array, Array]:
         """The counts to match for another image's plane, and the output level of each of their bins."""

@@ -1,12 +1,14 @@
 """Equalizing files."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from voxlume.compute.data import Image, Volume
-from voxlume.compute.equalize.job import equalize_on
+from voxlume.compute.equalize.api import equalize_on
 from voxlume.compute.equalize.settings import EqualizeSettings
+from voxlume.compute.errors import FileWarning
 from voxlume.compute.io.reading import describe_pixels, read_image, read_pixels
 from voxlume.compute.io.writing import IMAGE_WRITERS, VOLUME_WRITERS, write_any
 from voxlume.compute.order import Job, Order, Source, Summary, constructor
@@ -14,8 +16,8 @@ from voxlume.compute.spread import Crew
 
 
 def load(source: Source) -> Image | Volume:
-    """A stack keeps all its channels, unless one other than the first is asked for."""
-    return read_pixels(source.path, replace(source.options, channel=source.options.channel or None))
+    """A stack keeps all its channels, unless one is asked for."""
+    return read_pixels(source.path, source.options)
 
 
 def equalized(pixels: Image | Volume, settings: EqualizeSettings, crew: Crew) -> Image | Volume:
@@ -26,6 +28,13 @@ def equalized(pixels: Image | Volume, settings: EqualizeSettings, crew: Crew) ->
 def run(order: Order, crew: Crew) -> Summary:
     order.check_outputs(output=IMAGE_WRITERS)
     pixels = load(order.sources[0])
+    if isinstance(pixels, Volume) and pixels.times > 1:
+        time, path = order.sources[0].options.time, order.sources[0].path
+        warnings.warn(
+            f"{path} has {pixels.times} time points, and only {time} is written. Choose with --time.",
+            FileWarning,
+            stacklevel=1,
+        )
     order.check_outputs(output=VOLUME_WRITERS if isinstance(pixels, Volume) else IMAGE_WRITERS)
     write_any(order.outputs["output"], equalized(pixels, order.recipe, crew), order.overwrite)
     return {"method": order.recipe.method, "shape": list(pixels.data.shape), "type": str(pixels.data.dtype)}
@@ -36,8 +45,8 @@ def suffix(path: Path) -> str:
 
 
 def python(sources: Sequence[Source], settings: EqualizeSettings) -> str:
-    channel = sources[0].options.channel or None
-    stack = bool(channel or sources[0].options.time) or not describe_pixels(*sources[0]).is_image
+    channel = sources[0].options.channel
+    stack = channel is not None or sources[0].options.time or not describe_pixels(*sources[0]).is_image
     read = f"read_volume({sources[0].arguments(channel=channel)})" if stack else f"read_image({sources[0].arguments()})"
     return f"image = compute.{read}\nresult = compute.equalize(image, {constructor(settings)})\n"
 

@@ -20,7 +20,7 @@ class EqualizeSettings(Settings):
     method: str = setting("global", str, "Method", "How the table from old to new values is made.", choices=METHODS)
     clip_limit: float = setting(
         2.0, float, "Clip limit", "The most that contrast is multiplied within a tile; 0 means no limit.",
-        unit="×", low=0, slider=(0.5, 40), log=True, only=CLAHE,
+        unit="times", low=0, slider=(0.5, 40), log=True, only=CLAHE,
     )  # fmt: skip
     tiles: tuple[int, int] = setting(
         (8, 8), int, "Tiles", "More tiles bring out smaller details.",
@@ -47,15 +47,19 @@ class EqualizeSettings(Settings):
         only={"method": ("match",)}, file=True,
     )  # fmt: skip
     strength: float = setting(
-        1.0, float, "Strength", "Blends the result with the original: 0 is the original.", unit="×", low=0, high=1
+        1.0, float, "Strength", "Blends the result with the original: 0 is the original.", unit="share", low=0, high=1
     )
-    colour: str = setting(
+    color: str = setting(
         "luminance", str, "Colour", "Luminance keeps the hues; each channel by itself also removes a colour cast.",
         choices={"luminance": "By luminance", "channels": "Each channel"}, only=NOT_SHARED,
     )  # fmt: skip
     saturation: float = setting(
-        1.0, float, "Saturation", "Multiplies Cb and Cr. 12-bit colour in a 16-bit file needs 16 to keep its look.",
-        unit="×", low=0, high=64, slider=(0.25, 32), log=True, only={**NOT_SHARED, "colour": ("luminance",)},
+        1.0, float, "Saturation", "Multiplies Cb and Cr.",
+        unit="times", low=0, high=64, slider=(0.25, 4), log=True, only={**NOT_SHARED, "color": ("luminance",)},
+    )  # fmt: skip
+    widen_chroma: bool = setting(
+        False, bool, "Widen the colours too", "Where 16-bit colour uses only 10 to 15 bits, multiply Cb and Cr by as much "
+        "as the range grows. Otherwise it turns nearly gray.", only={**NOT_SHARED, "color": ("luminance",)},
     )  # fmt: skip
     region: tuple[int, int, int, int] | None = setting(
         None, int, "Region", "Count only this rectangle; the table still applies to the whole image.",

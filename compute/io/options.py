@@ -10,7 +10,14 @@ class ReadOptions(Settings):
     """Which part of a file to read, and the answers to what a file leaves open."""
 
     channel: int | None = setting(
-        0, int, "Channel", "The channel of a volume, from 0.", unit="index", low=0, unset="All"
+        None,
+        int,
+        "Channel",
+        "The channel, from 0. Unless set, equalize takes all; detect takes the first, or the mean of "
+        "red, green and blue.",
+        unit="index",
+        low=0,
+        unset="The job's choice",
     )
     time: int = setting(0, int, "Time point", "The time point of a volume, from 0.", unit="index", low=0)
     series: int | None = setting(

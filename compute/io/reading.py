@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from voxlume.compute.data import Cloud, Image, Volume
+from voxlume.compute.errors import SettingError
 from voxlume.compute.io.arrays import looks_like_cloud, map_numpy, read_numpy_cloud
 from voxlume.compute.io.formats import NUMPY, Format, format_of
 from voxlume.compute.io.grid import Grid
 from voxlume.compute.io.guards import Unreadable, reading
 from voxlume.compute.io.options import ReadOptions
 from voxlume.compute.lazy import LazyArray
+from voxlume.compute.settings import from_values
 from voxlume.kernels.interface import Array
 
 FilePath = str | os.PathLike[str]
@@ -47,7 +49,11 @@ def _cloud(path: Path, form: Format, options: ReadOptions) -> Cloud:
 
 def read_image(path: FilePath, **options: Any) -> Image:
     """One picture as it is displayed, in the file's own type."""
-    with _opened(path, chosen := ReadOptions(**options)) as opened, _grid(*opened, chosen, "image") as grid:
+    with _opened(path, chosen := from_values(ReadOptions, options)) as opened, _grid(*opened, chosen, "image") as grid:
+        if chosen.channel or chosen.time:
+            raise SettingError(
+                "An image is read with all its channels. For one channel or time point, use read_volume."
+            )
         return grid.image()
 
 
@@ -79,7 +85,7 @@ def read_volume(
 
     With `lazy`, `.data` reads only the parts that are indexed, where the format allows it: TIFF, Zarr, NumPy and raw.
     """
-    chosen = ReadOptions(channel=channel, time=time, **options)
+    chosen = from_values(ReadOptions, {"channel": channel, "time": time, **options})
     if lazy:
         file = _OpenVolume(Path(path), chosen)
         corner = file.part((slice(0, 1),) * 3)
@@ -91,19 +97,19 @@ def read_volume(
 
 def read_cloud(path: FilePath, **options: Any) -> Cloud:
     """The points in the file's order, less those that are not finite."""
-    with _opened(path, chosen := ReadOptions(**options)) as opened:
+    with _opened(path, chosen := from_values(ReadOptions, options)) as opened:
         return _cloud(*opened, chosen)
 
 
 def read_pixels(path: FilePath, options: ReadOptions, wanted: Kind | None = None) -> Image | Volume:
     with _opened(path, options) as opened, _grid(*opened, options, wanted) as grid:
-        whole_image = grid.is_image and not options.channel and not options.time
+        whole_image = grid.is_image and options.channel is None and not options.time
         return grid.image() if whole_image else grid.volume(options.channel, options.time)
 
 
-def describe_pixels(path: FilePath, options: ReadOptions) -> Grid:
+def describe_pixels(path: FilePath, options: ReadOptions, wanted: Kind | None = None) -> Grid:
     """For its shape and type only: the file is closed again."""
-    with _opened(path, options) as opened, _grid(*opened, options, None) as grid:
+    with _opened(path, options) as opened, _grid(*opened, options, wanted) as grid:
         return grid
 
 

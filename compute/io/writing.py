@@ -44,9 +44,9 @@ def losses(path: FilePath, value: Image | Volume | Cloud) -> list[str]:
     if isinstance(value, Image):
         jpeg, data = suffix in (".jpg", ".jpeg"), value.data
         if (jpeg and data.dtype != np.uint8) or (suffix == ".png" and data.dtype.char not in "BH?"):
-            lost.append(f"its {data.dtype} values are rescaled to {8 if jpeg or data.itemsize == 1 else 16} bits")
+            lost.append(f"the values ({data.dtype}) are rescaled to {8 if jpeg or data.itemsize == 1 else 16} bits")
         if jpeg and data.shape[2:] in ((2,), (4,)):
-            lost.append("its transparency is dropped")
+            lost.append("the transparency is dropped")
     elif isinstance(value, Cloud) and suffix in (".ply", ".pcd", ".las", ".laz"):
         lost += [
             f"its text field {name} is dropped"
@@ -87,6 +87,8 @@ def write_cloud(path: FilePath, value: Any, *, overwrite: bool = False) -> None:
     """A `Cloud` or an array (N, 3), as PLY, PCD, LAS, LAZ, text or NumPy, with all its fields."""
     suffix, cloud = checked_suffix(path, CLOUD_WRITERS), value if isinstance(value, Cloud) else Cloud(value)
     cloud = replace(cloud, points=host(as_points(cloud, "cloud")), fields={k: host(v) for k, v in cloud.fields.items()})
+    colors, normals = (None if values is None else host(values) for values in (cloud.colors, cloud.normals))
+    cloud = replace(cloud, colors=colors, normals=normals)
     require_finite(np, cloud.points, "cloud")
     for name, values in {"colors": cloud.colors, "normals": cloud.normals, **cloud.fields}.items():
         if values is not None and len(values) != len(cloud.points):

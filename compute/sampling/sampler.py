@@ -13,7 +13,7 @@ from voxlume.compute.sampling.settings import DEFAULT_COUNT, SampleSettings
 from voxlume.compute.stages import StageCache, Staged, stage
 from voxlume.kernels.interface import Array, Kernels
 
-Box = tuple[float, float, float, float, float, float]
+Bounds = tuple[float, float, float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Sampler(Staged):
         self.points = points
 
     @stage
-    def members(self, crop: Box | None) -> Members:
+    def members(self, crop: Bounds | None) -> Members:
         points, indices, xp = put(self.kernels, self.points), None, self.xp
         if crop is not None:
             indices = xp.flatnonzero(((points >= xp.asarray(crop[:3])) & (points <= xp.asarray(crop[3:]))).all(axis=1))

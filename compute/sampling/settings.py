@@ -17,13 +17,15 @@ class SampleSettings(Settings):
     )  # fmt: skip
     fraction: float | None = setting(
         None, float, "Fraction", "The share of the points to keep.",
-        unit="×", positive=True, high=1, slider=(1e-4, 1), log=True, unset="Not used",
+        unit="share", positive=True, high=1, slider=(1e-4, 1), log=True, unset="Not used",
     )  # fmt: skip
     spacing: float | None = setting(
         None, float, "Spacing", "Stop when every point is within this distance of a sample.",
         unit="units", low=0, slider=(1e-3, 10), log=True, unset="Not used",
     )  # fmt: skip
-    start: int = setting(0, int, "First point", "The index, in the file, of the first pick.", unit="index", low=0)
+    start: int = setting(
+        0, int, "First point", "The index of the first pick, among the finite points.", unit="index", low=0, edit=True
+    )
     crop: tuple[float, float, float, float, float, float] | None = setting(
         None, float, "Crop", "Sample only inside this box. If the first point is outside, the first inside is taken.",
         unit="units", parts=("x0", "y0", "z0", "x1", "y1", "z1"), unset="Whole cloud",

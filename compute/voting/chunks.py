@@ -24,7 +24,7 @@ from voxlume.compute.voting.filters import Excerpt
 from voxlume.compute.voting.grid import Grid
 from voxlume.kernels.interface import Array, Kernels
 
-Box = tuple[slice, ...]
+Rows = tuple[slice, ...]
 BYTES_PER_VOXEL = 40  # the most that a single run needs
 CHUNK_BYTES = 600 << 20
 
@@ -44,12 +44,12 @@ def _margins(poll: Poll) -> list[int]:
     ]
 
 
-def _widened(box: Box, poll: Poll) -> Box:
+def _widened(box: Rows, poll: Poll) -> Rows:
     sides = zip(box, _margins(poll), poll.grid.shape, strict=True)
     return tuple(slice(max(part.start - margin, 0), min(part.stop + margin, side), 1) for part, margin, side in sides)
 
 
-def _boxes(poll: Poll, itemsize: int, budget: int) -> list[Box]:
+def _boxes(poll: Poll, itemsize: int, budget: int) -> list[Rows]:
     """The longest side is cut again until a chunk fits: two blocks of the source, a filtered one, and the stages."""
     grid, counts, margins = poll.grid, np.ones(3, int), np.array(_margins(poll))
     cost = 26 + math.prod(grid.steps) * 2 * itemsize + 4 * math.prod(grid.steps[1:])
@@ -64,12 +64,12 @@ def _boxes(poll: Poll, itemsize: int, budget: int) -> list[Box]:
     return list(itertools.product(*([slice(a, b, 1) for a, b in itertools.pairwise(along)] for along in cuts)))
 
 
-def _blur(poll: Poll, box: Box) -> Excerpt:
+def _blur(poll: Poll, box: Rows) -> Excerpt:
     return Excerpt(poll.grid.source, poll.grid.shape, [poll.blur * radius for radius in poll.grid.source_radii], box)
 
 
 class Chunk(Ballot):
-    def __init__(self, kernels: Kernels, data: Array, poll: Poll, box: Box, block: Array, flicker: Array) -> None:
+    def __init__(self, kernels: Kernels, data: Array, poll: Poll, box: Rows, block: Array, flicker: Array) -> None:
         super().__init__(kernels, data, StageCache(22 * math.prod(part.stop - part.start for part in box) + (1 << 20)))
         self.corner = box[0].start, box[1].start, box[2].start
         self._blurred = _blur(poll, box).apply(kernels, self.on_device(block))
@@ -82,7 +82,7 @@ class Chunk(Ballot):
         return self._flicker
 
 
-def _probe(data: Array, poll: Poll, rows: Box, device: Device) -> Array:
+def _probe(data: Array, poll: Poll, rows: Rows, device: Device) -> Array:
     excerpt = _blur(poll, rows)
     block = data[excerpt.box]
     return device(
@@ -90,7 +90,7 @@ def _probe(data: Array, poll: Poll, rows: Box, device: Device) -> Array:
     )
 
 
-def _poll(data: Array, polls: Sequence[Poll], box: Box, flicker: Array, device: Device) -> list[Peaks]:
+def _poll(data: Array, polls: Sequence[Poll], box: Rows, flicker: Array, device: Device) -> list[Peaks]:
     wide, grid = _widened(box, polls[0]), polls[0].grid
     block = data[_blur(polls[0], wide).box]
 
@@ -106,7 +106,7 @@ def _poll(data: Array, polls: Sequence[Poll], box: Box, flicker: Array, device: 
     ]
 
 
-def _merged(parts: Sequence[Peaks], poll: Poll, boxes: Sequence[Box]) -> Peaks:
+def _merged(parts: Sequence[Peaks], poll: Poll, boxes: Sequence[Rows]) -> Peaks:
     from scipy.spatial import KDTree
 
     peaks = Peaks(*(np.concatenate(column) for column in zip(*parts, strict=True)))
@@ -153,7 +153,7 @@ class ChunkedDetector(Detector):
         """Lazy: the votes of what is indexed are computed again."""
         grid, flicker = poll.grid, self.flicker(poll.grid, poll.blur)
 
-        def part(rows: Box, engine: Engine) -> Array:
+        def part(rows: Rows, engine: Engine) -> Array:
             excerpt = Excerpt(grid.shape, grid.source, (0, 0, 0), rows)
             wide = _widened(excerpt.box, poll)
             chunk = Chunk(engine.kernels, self.data, poll, wide, self.data[_blur(poll, wide).box], flicker)
@@ -162,7 +162,7 @@ class ChunkedDetector(Detector):
             )
             return host(excerpt.apply(engine.kernels, chunk.smooth_votes(poll)[inner] * np.float32(score_scale(grid))))
 
-        def read(box: Box) -> Array:
+        def read(box: Rows) -> Array:
             spans = [range(part.start, part.stop, part.step) for part in box]
             votes = np.empty([len(span) for span in spans], np.float32)
             side = max(int((self.budget / BYTES_PER_VOXEL) ** (1 / 3) / 1.5), 16)

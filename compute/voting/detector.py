@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -70,10 +71,18 @@ class Election:
         return replace(self, candidates=self.candidates._replace(positions=self.candidates.positions + corner))
 
 
+def _gray(colours: Array, box: tuple[slice, ...]) -> Array:
+    gray: Array = colours[box][..., :3].mean(axis=3, dtype=np.float32)
+    return gray
+
+
 def as_volume(source: Any) -> Array:
-    """(Z, Y, X) or (Y, X). A colour image gives the mean of its colours."""
+    """(Z, Y, X) or (Y, X). A colour image or stack gives the mean of its colours."""
     data: Any = source.data if isinstance(source, Image | Volume) else source
     data = data if isinstance(data, LazyArray) else as_array(data, "volume")
+    if isinstance(source, Volume) and source.rgb and data.ndim == 4:
+        gray = partial(_gray, data)
+        data = LazyArray(data.shape[:3], np.float32, gray) if isinstance(data, LazyArray) else gray(())
     if isinstance(source, Image) and data.ndim == 3:
         data = data[..., 0] if data.shape[2] < 3 else data[..., :3].mean(axis=2, dtype=np.float32)
     if data.ndim not in (2, 3) or data.size == 0:

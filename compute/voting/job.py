@@ -13,18 +13,18 @@ import psutil
 from voxlume.compute.backends import host, kernels_for
 from voxlume.compute.data import Volume
 from voxlume.compute.engine import Engine
-from voxlume.compute.errors import DataError, SettingError
-from voxlume.compute.io.reading import read_volume
+from voxlume.compute.errors import DataError, FileWarning, SettingError
+from voxlume.compute.io.reading import describe_pixels, read_volume
 from voxlume.compute.io.writing import VOLUME_WRITERS, write_volume
 from voxlume.compute.lazy import Crop, LazyArray
 from voxlume.compute.order import Job, Order, Source, Summary, constructor
 from voxlume.compute.settings import narrowed, setting
 from voxlume.compute.spread import Crew
 from voxlume.compute.stages import StageCache
+from voxlume.compute.voting.api import AXES, CACHED_BYTES_PER_VOXEL, edit_centres
 from voxlume.compute.voting.centres import LISTS, SUFFIXES, read_centres, write_centres
 from voxlume.compute.voting.chunks import ChunkedDetector, fits
-from voxlume.compute.voting.detector import SPACING, Detection, Detector, Election, spacing_of
-from voxlume.compute.voting.job import AXES, CACHED_BYTES_PER_VOXEL, edit_centres
+from voxlume.compute.voting.detector import SPACING, Detection, Detector, Election, as_volume, spacing_of
 from voxlume.compute.voting.scoring import Score, label_centres, score_against_centres, score_against_labels
 from voxlume.compute.voting.settings import DetectSettings
 from voxlume.kernels.interface import Array, Floats3
@@ -50,11 +50,29 @@ class DetectRecipe(DetectSettings):
     )  # fmt: skip
 
 
-def load(source: Source) -> Volume:
+def is_colour(source: Source) -> bool:
+    """Whether the mean of red, green and blue stands in for a channel."""
+    if source.options.channel is not None:
+        return False
+    grid = describe_pixels(*source, "volume")
+    return grid.size("C") == 1 and grid.size("S") in (3, 4)
+
+
+def opened(source: Source, channel: int | None) -> Volume:
     """Lazily where it is large."""
-    volume = read_volume(source.path, lazy=True, **vars(source.options))
+    volume = read_volume(source.path, lazy=True, **{**vars(source.options), "channel": channel})
     small = volume.data.nbytes <= min(MOST_EAGER_BYTES, psutil.virtual_memory().available // 8)
     return replace(volume, data=volume.data[...]) if small else volume
+
+
+def load(source: Source) -> Volume:
+    volume = opened(source, None if is_colour(source) else source.options.channel or 0)
+    return replace(volume, data=as_volume(volume), rgb=False)
+
+
+def spacing_doubt(volume: Volume, recipe: DetectRecipe) -> str | None:
+    unknown = recipe.spacing is None and len(volume.data) > 1 and volume.spacing[0] is None and volume.spacing[2]
+    return "The file does not say how far apart its slices are, so 1 is taken." if unknown else None
 
 
 def cropped(data: Array, box: Box | None) -> Array:
@@ -96,6 +114,9 @@ class Known(NamedTuple):
 def elect(data: Array, recipe: DetectRecipe, spacing: Floats3, crew: Crew, votes: bool = False) -> tuple[Election, Any]:
     """In one run or in chunks, as the size asks. Also gives the votes, if they are wanted."""
 
+    if votes and 6 * data.size > psutil.virtual_memory().available:
+        raise DataError("The votes of this volume do not fit the memory. Export those of a box (--box).")
+
     def with_votes(detector: Detector) -> tuple[Election, Any]:
         election = detector.elect(recipe, spacing)
         return election, host(detector.full_votes(election.poll)) if votes else None
@@ -117,11 +138,8 @@ def run(order: Order, crew: Crew) -> Summary:
     source, recipe = order.sources[0], order.recipe
     volume = load(source)
     spacing, flat = spacing_of(volume, recipe.spacing), len(volume.data) == 1
-    if recipe.spacing is None and not flat and volume.spacing[0] is None and volume.spacing[2] is not None:
-        warnings.warn(
-            f"{source.path} does not say how far apart its slices are, so 1 is taken. Give --spacing Z Y X.",
-            stacklevel=1,
-        )
+    if doubt := spacing_doubt(volume, recipe):
+        warnings.warn(f"{source.path}: {doubt} Give --spacing Z Y X.", FileWarning, stacklevel=1)
     known = Known.read(recipe.known, volume.data.shape) if recipe.known else None
     election, votes = elect(cropped(volume.data, recipe.box), recipe, spacing, crew, "votes" in order.outputs)
     found = finished(election.shifted(recipe.box[:3] if recipe.box else (0, 0, 0)), recipe, spacing)
@@ -141,12 +159,15 @@ def run(order: Order, crew: Crew) -> Summary:
 
 def python(sources: Sequence[Source], recipe: DetectRecipe) -> str:
     settings, box = constructor(narrowed(recipe, DetectSettings)), recipe.box
-    text = f"volume = compute.read_volume({sources[0].arguments(lazy=True) if box else sources[0].arguments()})\n"
+    colour = is_colour(sources[0])
+    more = {**({"channel": None} if colour else {}), **({"lazy": True} if box else {})}
+    text = f"volume = compute.read_volume({sources[0].arguments(**more)})\n"
     if box is None:
         spacing = f", spacing={recipe.spacing}" if recipe.spacing else ""
         text += f"result = compute.detect_centres(volume, {settings}{spacing})\n"
     else:
         part = f"volume.data[{box[0]}:{box[3]}, {box[1]}:{box[4]}, {box[2]}:{box[5]}]"
+        part = f"compute.Volume({part}, rgb=True)" if colour else part
         text += f"result = compute.detect_centres({part}, {settings}, spacing={recipe.spacing or 'volume.spacing'})\n"
         text += f"result.centres[:] += {box[:3]}\n"
     if recipe.added or recipe.removed:

@@ -23,7 +23,7 @@ class DetectSettings(Settings):
     )  # fmt: skip
     blur: float = setting(
         0.1, float, "Blur", "Smoothing before the gradient is taken. More calms noise; less separates touching cells.",
-        unit="× radius", low=0, high=1, slider=(0, 0.5),
+        unit="radii", low=0, high=1, slider=(0, 0.5),
     )  # fmt: skip
     cone_angle: float = setting(
         30.0, float, "Cone angle", "Half the opening of each voter's cone. Wider cones forgive cells that are not round.",

@@ -83,7 +83,17 @@ class Chrome:
         arrange(panel, middle, self._sidebar(), gap=0, grow=middle)
         self.set_mode("")
         self.display_look(panel.look)
+        self.set_usable(False)
         panel.setFocusProxy(parts.view)
+
+    def set_usable(self, usable: bool) -> None:
+        """Without the data of the panel's files, nothing can be pointed at."""
+        if usable != self.parts.content.isEnabled():
+            self.parts.content.setEnabled(usable)
+            for own in self.panel.actions():
+                own.setEnabled(usable)
+            if usable and self.panel.isVisible():
+                self.panel.setFocus()
 
     def _toggle(self, text: str, keys: str, icon: str, help: str, call: Any) -> QAction:
         made = action(self.panel, text, call, keys, icon, help)

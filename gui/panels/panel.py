@@ -1,5 +1,6 @@
 """A panel's state, and its way from files through the worker to the views."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +15,8 @@ from PySide6.QtWidgets import QWidget
 from voxlume.compute.engine import Engine
 from voxlume.compute.errors import AmbiguousFileError, SettingError, VoxlumeError
 from voxlume.compute.order import Job, Source
-from voxlume.compute.settings import Settings, from_values, reset, specs, without_edits
+from voxlume.compute.recipes import Recipe
+from voxlume.compute.settings import Settings, changed_fields, from_values, reset, specs, without_edits
 from voxlume.compute.workspace import State
 from voxlume.gui import dialogs, questions
 from voxlume.gui.faults import unexpected
@@ -52,7 +54,8 @@ class Panel(QWidget):
 
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__()
-        self.worker, self.undo, self.state, self.by_recipe = worker, undo, self.sample, False
+        self.worker, self.undo, self.state = worker, undo, self.sample
+        self.waiting_recipe: Recipe | None = None  # one that was loaded, all of which the next files get
         self.form, self.look_form, self.notices = Form(self.sample.recipe), Form(self.look), Notices()
         self.form.edited.connect(lambda values: self.edit(**values))
         self.look_form.edited.connect(lambda values: self.edit_look(**values))
@@ -61,7 +64,7 @@ class Panel(QWidget):
         self.built, self.token = False, object()  # the token stands for the data
         self.data: Any = None
         self.computed: State | None = None  # what the result on screen is of
-        self._loaded: tuple[Source, ...] = ()
+        self.loaded: tuple[Source, ...] = ()
         self._cameras: Mapping[str, Any] = {}
         self._attachment: tuple[object, Any] = None, None
 
@@ -87,7 +90,8 @@ class Panel(QWidget):
     def exports(self) -> list[Export]:
         raise NotImplementedError
 
-    def recipe_for(self, data: Any, recipe: Any) -> Any:
+    def recipe_for(self, data: Any, recipe: Any, whole: bool) -> Any:
+        """For files that have just been opened. `whole` says that it was loaded for them."""
         return recipe
 
     def open_files(self, sources: Sequence[Source]) -> None:
@@ -155,9 +159,10 @@ class Panel(QWidget):
 
     def refresh(self) -> None:
         sources = self.state.sources
-        if sources == self._loaded:
+        if sources == self.loaded:
             self.worker.withdraw((self, "load"))
-            self.notices.clear("load")
+            self.notices.clear("load", "cancelled")
+            self.chrome.set_usable(True)
             return self.compute()
 
         def loaded(data: Any) -> None:
@@ -165,21 +170,28 @@ class Panel(QWidget):
                 self._adopt(sources, data)
                 self.compute()
 
-        self.worker.in_background(
-            (self, "load"), partial(self.read, sources), loaded, partial(self.report, "load"), "Reading"
-        )
+        def failed(error: Exception) -> None:
+            self.chrome.set_usable(False)
+            self.report("load", error)
+
+        self.worker.in_background((self, "load"), partial(self.read, sources), loaded, failed, "Reading")
 
     def open(self, sources: Sequence[Source]) -> None:
         """The state changes only once the files have been read."""
 
         def opened(data: Any) -> None:
             recipe = reset(without_edits(self.recipe), self.of_one_input)
-            if self.state.sources == self.sample.sources and not self.by_recipe:
+            if self.state.sources == self.sample.sources:
                 recipe = reset(recipe, self.of_one_scale)
-            self._loaded, self._cameras, same = (), {}, own == self.state.sources
+            if waiting:
+                recipe, self.waiting_recipe = without_edits(self.recipe), None
+            self.loaded, self._cameras, same = (), {}, own == self.state.sources
             self._adopt(own, data)
             self.notices.clear("export")
-            self.change(State(own, self.recipe if same else self.recipe_for(data, recipe)), f"opening {own[0].name}")
+            self.change(
+                State(own, self.recipe if same else self.recipe_for(data, recipe, waiting is not None)),
+                f"opening {own[0].name}",
+            )
             self.refresh()
             self.opened.emit(own)
 
@@ -192,17 +204,23 @@ class Panel(QWidget):
             elif answer := questions.settle(self, unclear[0], error):
                 self.open([answer if source is unclear[0] else source for source in own])
 
-        own = tuple(source._replace(path=str(Path(source.path).absolute())) for source in sources)
+        waiting = self.waiting_recipe
+        given = changed_fields(waiting.reading) if waiting else {}
+        own = tuple(
+            Source(str(Path(s.path).absolute()), replace(s.options, **given | changed_fields(s.options)))
+            for s in sources
+        )
         self.ensure_built()
-        self.notices.clear("open", "warning")
+        self.notices.clear("open", "warning", "keeping", "setting")
         self.worker.in_background((self, "open"), partial(self.read, own), opened, failed, f"Reading {own[0].name}")
 
     def _adopt(self, sources: tuple[Source, ...], data: Any) -> None:
-        same_files = [source.path for source in sources] == [source.path for source in self._loaded]
+        same_files = [source.path for source in sources] == [source.path for source in self.loaded]
         for key in [key for key in self.worker.requests if isinstance(key, tuple) and key[:2] == (self, "work")]:
             self.worker.withdraw(key)
-        self.data, self._loaded, self.token, self.computed = data, sources, object(), None
-        self.notices.clear("load", "job")
+        self.data, self.loaded, self.token, self.computed = data, sources, object(), None
+        self.notices.clear("load", "job", "attachment", "cancelled")
+        self.chrome.set_usable(True)
         names = ", ".join(source.name for source in sources)
         self.chrome.files.setText(f"Sample: {names}" if sources == self.sample.sources else names)
         self.present(same_files)
@@ -218,6 +236,9 @@ class Panel(QWidget):
     def in_background(self, name: str, work: Callable[[], Any], done: Done, text: str = "") -> None:
         self.worker.in_background((self, "work", name), work, done, partial(self.report, "job"), text)
 
+    def pending(self, name: str) -> bool:
+        return self.worker.pending((self, "work", name))
+
     def withdraw(self, *names: str) -> None:
         for name in names:
             self.worker.withdraw((self, "work", name))
@@ -225,7 +246,7 @@ class Panel(QWidget):
     def succeeded(self, state: State) -> None:
         self.computed = state
         if state == self.state:
-            self.notices.clear("job")
+            self.notices.clear("job", "wait")
 
     def attached(self, path: str, read: Callable[[str], Any]) -> Any:
         """A file that a setting names. None while it is being read; then the panel computes again."""
@@ -235,28 +256,34 @@ class Panel(QWidget):
             self.refresh()
 
         if self._attachment[0] != (key := (self.token, path)):
-            return self.in_background("attachment", partial(read, path), keep, f"Reading {Path(path).name}")
+            self._attachment, failed = (key, None), partial(self.report, "attachment")
+            self.notices.clear("attachment")
+            self.worker.in_background((self, "work", "attachment"), partial(read, path), keep, failed, "Reading")
         return self._attachment[1]
 
     def report(self, topic: str, error: Exception) -> None:
         if isinstance(error, Cancelled):
             if topic in ("job", "load"):
                 self.notices.say(
-                    topic,
+                    "cancelled",
                     "Cancelled. What shows is not the result of these settings.",
                     "warning",
                     {"Run again": self.refresh},
                 )
+            elif topic == "export":
+                self.notices.say(topic, "The export was cancelled, and nothing was written.", "warning")
         elif isinstance(error, VoxlumeError):
-            self.notices.say(topic, str(error), "error")
+            self.notices.say(
+                topic, re.sub(r" \(--[^)]*\)", "", str(error)), "error"
+            )  # without the command line's flags
         else:
             self.notices.say(topic, f"This failed unexpectedly: {error!r}", "error")
             unexpected(error)
 
     def export(self, export: Export) -> None:
-        if self._loaded != self.state.sources or (export.of_result and self.computed != self.state):
+        if self.loaded != self.state.sources or (export.of_result and self.computed != self.state):
             return self.notices.say(
-                "export", "There is no result for these settings yet. Export when it shows.", "warning"
+                "wait", "There is no result for these settings yet. Export when it shows.", "warning"
             )
         name = Path(self.state.sources[0].path).stem + export.ending
         path = dialogs.file_to_save(self, f"Export {export.title.lower()}", name, export.formats)
@@ -283,7 +310,7 @@ class Panel(QWidget):
             self._set_look(from_values(type(self.look), view.get("look", {})))
         self._cameras = view.get("cameras") or {}
         self.change(state, "opening a workspace")
-        if self._loaded == state.sources:
+        if self.loaded == state.sources:
             self._place_cameras()
 
     def _place_cameras(self) -> None:

@@ -57,7 +57,8 @@ class Camera:
 
     def fit(self, points: Array, width: int, height: int) -> None:
         """A few stray points may stay outside."""
-        low, high = np.quantile((points - points[0]) @ self.axes.T, (0.002, 0.998), axis=0)
+        least, low, high, most = np.quantile((points - points[0]) @ self.axes.T, (0, 0.005, 0.995, 1), axis=0)
+        low, high = np.maximum(least, low - (high - low) / 4), np.minimum(most, high + (high - low) / 4)
         self.centre = self.pivot = points[0] + (low + high) / 2 @ self.axes
         self.per_pixel = float(max((high - low)[:2] / (width, height))) * 1.12 or 1 / height
 

@@ -16,15 +16,14 @@ from voxlume.kernels.interface import Array
 class CompareView(Panes):
     def __init__(self) -> None:
         self.split, self.divide, self.captions = False, 0.5, ("Before", "After")
+        self._clip = QGraphicsRectItem()
         super().__init__((1, 2), (1, 2))
         self.setAccessibleName("Before and after")
         self.before, self.after = (pane.new_image() for pane in self.panes)
-        self._clip = QGraphicsRectItem()
         self._clip.setFlag(QGraphicsRectItem.GraphicsItemFlag.ItemClipsChildrenToShape)
         self._clip.setPen(QPen(Qt.PenStyle.NoPen))
         self.panes[0].addItem(self._clip, ignoreBounds=True)
         self._clip.setZValue(1)
-        self.moved.connect(self._place_split)
 
     def frames(self) -> Sequence[QRectF | None]:
         width, height = self.width(), self.height()
@@ -41,6 +40,10 @@ class CompareView(Panes):
             self.split = split
             self.after.setParentItem(self._clip if split else self.panes[1].childGroup)
             self.lay_out()
+
+    def lay_out(self) -> None:
+        super().lay_out()
+        self._place_split()
 
     def _place_split(self) -> None:
         left = self.panes[0].to_voxels(QPointF(self.divide * self.width(), 0))[2]

@@ -74,7 +74,9 @@ class Plot(pg.PlotWidget):
             self.plotItem.addItem(self.curves[name], ignoreBounds=True)
         if self._log:
             x, y = (np.log10(values[(x > 0) & (y > 0)]) for values in (x, y))
-        line = pg.mkPen(colour, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+        line = pg.mkPen(
+            colour, width=self.devicePixelRatioF(), style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+        )
         if len(x) > len(y):
             (fill := QColor(colour)).setAlpha(70)
             self.curves[name].setData(x, y, stepMode="center", fillLevel=0, brush=fill, pen=line)

@@ -68,6 +68,7 @@ class SceneView(QWidget):
         self.clicked: Callable[[QPointF], None] = lambda _: None
         self.colour_scale: tuple[str, float, float] | None = None
         self.unit, self.caption, self.problem, self.fitted = "", "", "", True
+        self.legend: dict[str, str] = {}  # names with their colours
         self.renderer: Renderer | None = None
         self._image, self._moving, self._click_at = QImage(), False, QPointF()
         self._rest, self._click = QTimer(self, singleShot=True, interval=200), QTimer(self, singleShot=True)
@@ -268,8 +269,9 @@ class SceneView(QWidget):
             scale_bar(painter, frame, self.orbit.per_pixel, self.unit)
             if self.colour_scale:
                 colour_bar(painter, frame, self.look.colour_map, *self.colour_scale)
-            if self.caption:
-                tag(painter, QPointF(MARGIN, MARGIN), self.caption)
+            left = float(MARGIN)
+            for text, colour in ({self.caption: CANVAS_TEXT} if self.caption else self.legend).items():
+                left = tag(painter, QPointF(left, MARGIN), text, colour).right() + 4
 
     def _draw_axes(self, painter: QPainter, origin: QPointF) -> None:
         for axis in np.argsort(self.orbit.axes[2]):

@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QLineEdit, QSlider
 
@@ -40,6 +40,14 @@ class NumberBox(QLineEdit):
         self.setModified(False)
         if self.text() != self._shown:
             self.entered.emit(self.value())
+
+    def event(self, event: QEvent) -> bool:
+        """Undo is the window's, unless something is being typed."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and not self.isModified():
+            command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            if command and event.key() not in (Qt.Key.Key_A, Qt.Key.Key_C, Qt.Key.Key_V, Qt.Key.Key_X):
+                return False
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         direction, value = {Qt.Key.Key_Up: 1, Qt.Key.Key_Down: -1}.get(Qt.Key(event.key())), self.value()

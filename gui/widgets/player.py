@@ -47,9 +47,9 @@ class Player(QWidget):
         self.last = max(last, self.first)
         self.slider.set_span(self.first, self.last)
         self._total.setText(f"of {self.last:,}")
-        self._display(value)
+        self.display(value)
 
-    def _display(self, value: float) -> None:
+    def display(self, value: float) -> None:
         self.value = int(min(max(value, self.first), self.last))
         self.slider.display(self.value)
         self.box.display(self.value)
@@ -60,7 +60,7 @@ class Player(QWidget):
 
     def _go(self, value: float) -> None:
         before = self.value
-        self._display(value)
+        self.display(value)
         if self.value != before:
             self.moved.emit(self.value)
 

@@ -152,6 +152,11 @@ class NumberRow(Row):
         self.automatic = self.automatic if automatic is None else automatic
         self.display(self.value)
 
+    def forget(self) -> None:
+        """The automatic value, which was of other data."""
+        self.automatic = None
+        self.display(self.value)
+
     def _brief(self, number: float) -> str:
         largest = max(abs(member) for member in self._members(self.automatic)) or 1
         return short(round(number, max(3 - math.floor(math.log10(largest)), 0)), 4 if self.spec.parts else 3).replace(

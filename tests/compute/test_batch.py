@@ -13,7 +13,7 @@ from voxlume.compute.order import Order, Source
 from voxlume.compute.spread import Crew
 from voxlume.compute.voting import chunks
 from voxlume.compute.voting.centres import read_centres
-from voxlume.compute.voting.files import DetectRecipe
+from voxlume.compute.voting.job import DetectRecipe
 from voxlume.main import main
 
 

@@ -91,7 +91,7 @@ FAULT = """
 import cupy, numpy
 from voxlume.compute import EqualizeSettings
 from voxlume.compute.engine import Engine
-from voxlume.compute.equalize.job import equalize_on
+from voxlume.compute.equalize.api import equalize_on
 
 engine = Engine("cuda")
 cupy.RawKernel('extern "C" __global__ void stray(int* p) { *p = 1; }', "stray")((1,), (1,), (8,))

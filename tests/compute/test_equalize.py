@@ -61,7 +61,7 @@ def test_every_method_and_type_equals_reference(backend, method, dtype, layout):
         expected = (levels + (expected_levels(luma, top, method, reference.luma(wanted)) - luma)[..., None]).clip(
             0, top
         )
-    settings = EqualizeSettings(method=method, colour="channels" if layout == "channels" else "luminance")
+    settings = EqualizeSettings(method=method, color="channels" if layout == "channels" else "luminance")
     before = image.copy()
     result = equalize(image, settings, reference=other, backend=backend)
     assert result.dtype == image.dtype and np.array_equal(image, before)

@@ -45,10 +45,18 @@ def tube(seed):
     return np.column_stack((np.cos(turn * 2 * np.pi), np.sin(turn * 2 * np.pi), 4 * height))
 
 
-@pytest.mark.parametrize("shape", [lambda seed: cloud("plane", 9000, seed), tube], ids=["plane", "cylinder"])
-def test_a_plane_and_a_cylinder_are_free_to_slide(backend, shape):
+@pytest.mark.parametrize(
+    ("shape", "slide"),
+    [(lambda seed: cloud("plane", 9000, seed), "within the plane across z"), (tube, "along z")],
+    ids=["plane", "cylinder"],
+)
+def test_a_plane_and_a_cylinder_are_free_to_slide(backend, shape, slide):
     result = align_clouds(shape(0), shape(1), backend=backend)
-    assert result.verdict == "sliding" and "free to" in result.message and np.isfinite(result.transform).all()
+    assert (
+        result.verdict == "sliding"
+        and f"slide {slide} and to turn about z" in result.message
+        and np.isfinite(result.transform).all()
+    )
     assert abs(result.transform - np.eye(4)).max() < 0.5
 
 

@@ -41,7 +41,7 @@ def test_a_spacing_of_zero_keeps_one_of_each_place(backend):
 
 
 def test_georeferenced_points_keep_their_precision(backend):
-    points = (*cloud("surface", 3000).astype(float), 500000.0, 5000000.0, 100)
+    points = cloud("surface", 3000) + np.array([5e5, 5e6, 100])
     assert np.array_equal(sample_cloud(points, backend=backend).indices, farthest_points(points, 1000)[0])
 
 

@@ -55,7 +55,7 @@ def test_resolution_and_profile_are_kept(tmp_path, suffix):
 
 
 def test_losing_depth_or_alpha_warns(tmp_path):
-    with pytest.warns(DataLossWarning, match="8 bits and its transparency"):
+    with pytest.warns(DataLossWarning, match="8 bits and the transparency"):
         write_image(tmp_path / "a.jpg", photo((9, 11, 4), np.uint16))
 
 

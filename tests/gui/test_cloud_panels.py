@@ -111,7 +111,7 @@ def test_thresholds_playback_and_the_matrix(ui, opengl):
         np.array_equal(panel.layers[0].pose, np.eye(4)) and (panel.scene.screenshot() != last).any(axis=2).mean() > 0.03
     )
     far = np.median(panel.evidence.distances)
-    panel.player._display(panel.player.last - 2)
+    panel.player.display(panel.player.last - 2)
     panel.player.play.trigger()
     wait_until(lambda: panel.player.value == panel.player.last)
     ui.choose(panel.look_form["colour"], "distance")
@@ -132,10 +132,10 @@ def test_pairs_and_a_nudge_give_a_start_and_the_exports_agree(ui, tmp_path):
             ui.click(panel.scene, on_screen(panel.scene, move_points(points[index], layer.pose)))
     assert pose_errors(panel.recipe.initial, MOTION, source)[1] < 0.05
     ui.key(Qt.Key.Key_N)
-    picked = panel.recipe.start
+    picked = panel.recipe.pose
     ui.drag(panel.scene, QPointF(300, 200), QPointF(306, 200))
     assert (
-        panel.recipe.start != picked
+        panel.recipe.pose != picked
         and panel.result.trusted
         and pose_errors(panel.result.transform, MOTION, source)[1] < 1e-4
     )

@@ -112,7 +112,7 @@ def test_a_limit_is_dragged_in_the_histogram(ui):
 def test_an_export_keeps_the_depth_or_asks_first(ui, tmp_path, monkeypatch):
     write_image(tmp_path / "deep.png", image := photo((1500, 2100, 3), np.uint16) >> 4)
     panel, asked = ui.open("equalize", tmp_path / "deep.png"), []
-    assert panel.recipe.saturation == 16 and panel.glimpse.window[0].step > 1
+    assert np.ptp(panel.glimpse.shown[1], axis=2).mean() > 25 and panel.glimpse.window[0].step > 1
     assert_shows_the_result(panel)
     assert np.array_equal(read_image(ui.export(0, tmp_path / "out.tif")).data, equalize(image, panel.recipe))
     monkeypatch.setattr(dialogs, "agree", lambda _, text, __: asked.append(text))

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from scenes import cells, cloud, photo, pose, terrain
 from voxlume.compute import read_cloud, read_image, write_cloud, write_image, write_volume
-from voxlume.compute.alignment.files import as_start
+from voxlume.compute.alignment.job import as_start
 from voxlume.compute.alignment.pose import move_points
 from voxlume.compute.voting.centres import read_centres
 from voxlume.gui import dialogs
-from voxlume.gui.keeping import recent
+from voxlume.gui.keeping import closed_states, recent
 from voxlume.main import main
 
 ODD = "it's a é $(x) " + '"y"' * (sys.platform != "win32")
@@ -22,7 +22,7 @@ EDITS = {
     "equalize": {"method": "stretch", "gamma": 0.7, "region": (2, 3, 20, 30)},
     "detect": {"radius": 6.0, "added": ((3, 4.5, 5),), "removed": ((5, 11, 11),), "box": (0, 0, 0, 20, 50, 60)},
     "sample": {"count": None, "spacing": 0.2, "start": 5, "crop": (-1e-5, -2, -2, 2, 2, 2)},
-    "align": {"metric": "gicp", "start": as_start(pose((0, 0, 9), (0, 0, 0)))},
+    "align": {"metric": "gicp", "pose": as_start(pose((0, 0, 9), (0, 0, 0)))},
 }
 
 
@@ -144,3 +144,22 @@ def test_after_a_kill_while_saving_the_last_state_is_offered(start, tmp_path, re
 def test_the_stored_workspace_computes_in_every_panel(ui, request):
     ui.open(None, request.config.rootpath / "tests" / "data" / "stored" / "all.voxlume")
     assert ui.window.current.look.projection and results(ui)[1][-1].tolist() == [15, 20.5, 30]
+
+
+def test_a_recipe_that_is_loaded_first_applies_whole_to_the_next_file(ui, tmp_path):
+    (tmp_path / "r.toml").write_text('format = 1\njob = "detect"\n[settings]\nradius = 6\nspacing = [2, 1, 1]')
+    write_volume(tmp_path / "v.tif", cells((9, 40, 40), (3, 6, 6))[0])
+    ui.open(None, tmp_path / "r.toml")
+    recipe = ui.open(None, tmp_path / "v.tif").recipe
+    assert (recipe.radius, recipe.spacing) == (6, (2, 1, 1))
+
+
+def test_closing_offers_to_save_a_named_workspace_and_keeps_the_state(ui, tmp_path, monkeypatch):
+    monkeypatch.setattr(dialogs, "file_to_save", lambda *_: str(tmp_path / "w.voxlume"))
+    ui.menu("Save workspace")
+    ui.window.current.edit(strength=0.25)
+    for answer in (None, True):
+        monkeypatch.setattr(dialogs, "save_first", lambda *_: answer)
+        assert ui.window.isWindowModified() and ui.window.close() == bool(answer)
+    for file in (tmp_path / "w.voxlume", closed_states()[0]):
+        assert json.loads(file.read_text())["panels"]["equalize"]["settings"]["strength"] == 0.25

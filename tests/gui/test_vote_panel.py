@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 import tifffile
@@ -7,7 +9,7 @@ from PySide6.QtTest import QTest
 from driver import RIGHT, pixels, pump
 from scenes import cells
 from voxlume.compute import DetectSettings, Volume, detect_centres, read_volume, write_image, write_volume
-from voxlume.compute.voting import chunks, files
+from voxlume.compute.voting import chunks, job
 from voxlume.compute.voting.ballot import Ballot
 from voxlume.compute.voting.centres import read_centres
 
@@ -94,7 +96,7 @@ def test_radius_box_and_known_cells(ui, panel, tmp_path):
     ui.key(Qt.Key.Key_B)
     ui.drag(slices, at((0, 0, 0)), at((0, 41, 41)))
     inside = (CENTRES[:, 1:] < 41).all(axis=1).sum()
-    assert f"In the box: {inside}," in panel.results.details.text()
+    assert f"In the box: {inside}\n" in panel.results.details.text()
     np.savetxt(tmp_path / "known.csv", CENTRES[2:], header="z,y,x", delimiter=",", comments="")
     panel.form["known"].edited.emit(str(tmp_path / "known.csv"))
     ui.settle()
@@ -107,7 +109,7 @@ def test_channels_and_flat_images(ui, tmp_path):
     tifffile.imwrite(tmp_path / "two.tif", np.stack((VOLUME * 0, VOLUME), 1), imagej=True, metadata={"axes": "ZCYX"})
     panel = ui.open(None, tmp_path / "two.tif")
     assert panel.results.count.text() == "0 cells"
-    ui.type(panel.reading["channel"], "1")
+    ui.type(panel.parts.rows["channel"], "1")
     panel.look_form["composite"].box.click()
     ui.settle()
     assert len(panel.viewer.found.centres) == len(CENTRES) and panel.viewer.planes[0].shown.shape == (90, 110, 3)
@@ -118,7 +120,7 @@ def test_channels_and_flat_images(ui, tmp_path):
 def test_a_lazy_volume_is_tuned_on_a_box_and_then_run_whole(ui, tmp_path, monkeypatch):
     volume, centres = cells((40, 200, 200), (5, 5, 5))
     write_volume(tmp_path / "large.tif", volume)
-    monkeypatch.setattr(files, "MOST_EAGER_BYTES", 0)
+    monkeypatch.setattr(job, "MOST_EAGER_BYTES", 0)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 20 << 20)
     monkeypatch.setattr("voxlume.gui.panels.vote.panel.FIRST_BOX_VOXELS", 3e5)
     panel = ui.open(None, tmp_path / "large.tif")
@@ -145,3 +147,25 @@ def test_a_volume_beyond_the_texture_limit_shows_in_3d(ui, opengl, tmp_path):
     ui.key(Qt.Key.Key_3)
     pump()
     assert panel.viewer.scene.renderer and (pixels(panel.viewer.scene).min(axis=2) > 240).mean() > 0.05
+
+
+def test_a_return_to_the_shown_setting_drops_what_is_under_way(ui, panel):
+    panel.edit(radius=3)
+    ui.settle()
+    for radius in (5, 7, 3):
+        panel.edit(radius=radius)
+        while radius == 5 and not ui.window.worker._compute.running:
+            time.sleep(0.0005)
+    ui.settle()
+    assert panel.viewer.found.radius == 3 and panel.computed == panel.state
+
+
+def test_edits_stay_with_their_time_point_and_a_colour_image_counts_in_any_colour(ui, tmp_path):
+    tifffile.imwrite(tmp_path / "times.tif", np.stack((VOLUME, VOLUME * 0)), imagej=True, metadata={"axes": "TZYX"})
+    panel = ui.open(None, tmp_path / "times.tif")
+    ui.key(Qt.Key.Key_A)
+    ui.type(panel.parts.rows["time"], "1")
+    assert panel.results.count.text() == "0 cells"
+    flat, centres = cells((1, 120, 120), (1, 6, 6))
+    write_image(tmp_path / "blue.tif", flat[0][..., None] * np.float32([0, 0, 1]))
+    assert len(ui.open("detect", tmp_path / "blue.tif").viewer.found.centres) == len(centres)

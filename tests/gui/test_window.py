@@ -193,3 +193,24 @@ def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, 
             memory.append(psutil.Process().memory_info().rss >> 20)
     print("MB:", memory)
     assert max(memory[5:]) < max(memory[:5]) + 100
+
+
+def test_long_work_gives_way_to_another_panel_and_goes_on(ui):
+    panel, turns = ui.panel("equalize"), []
+
+    def long(_):
+        turns.append(time.monotonic())
+        return endless(_) if len(turns) == 1 else "finished"
+
+    ui.window.panels["detect"].request("long", long, turns.append, "Working")
+    wait_until(lambda: turns and time.monotonic() > turns[0] + 1.1)
+    ui.type(panel.form["strength"], "0.5")
+    assert panel.computed == panel.state and turns[-1] == "finished"
+
+
+def test_undo_works_from_a_number_box(ui):
+    row = ui.panel("equalize").form["strength"]
+    row.boxes[0].setFocus()
+    ui.type(row, "0.5")
+    ui.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert ui.window.current.recipe.strength == 1

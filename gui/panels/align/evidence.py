@@ -29,7 +29,7 @@ class Plots(QWidget):
 
     def display_distances(self, distances: Array, inlier: float) -> None:
         counts, edges = np.histogram(distances[distances <= 2 * inlier], 40, (0, 2 * inlier or 1))
-        self.distances.legend = {f"{(distances > 2 * inlier).mean():.0%} further": GRAY}
+        self.distances.legend = {f"{(distances > 2 * inlier).mean():.0%} off the scale": GRAY}
         self.distances.draw("distances", edges, counts, BLUE)
         self.distances.span((0, edges[-1]), (0, counts.max()))
         self.inlier.setValue(inlier)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.alignment.files import AlignRecipe, Pair, depth_setup
+from voxlume.compute.alignment.job import AlignRecipe, Pair, depth_setup
 from voxlume.compute.alignment.registration import Registration
 from voxlume.compute.alignment.result import Alignment
 from voxlume.compute.alignment.scan import probes_of
@@ -85,6 +85,8 @@ class Inquiry:
         """The float is the voxel size that clouds get."""
         scans, registration = self._scans(engine)
         yield scans
+        if self.pair.source is self.pair.target:
+            return
         if isinstance(self.pair.source, Cloud) and min(len(cloud.points) for cloud in scans.clouds) >= 3:
             yield registration.voxel(AlignRecipe()) * registration.unit
             yield self.pair.align(registration, self.recipe)

@@ -2,13 +2,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QPainter
 from PySide6.QtWidgets import QApplication, QWidget
 
-from voxlume.compute.alignment.files import ALIGN, AlignRecipe, Pair, as_start, load, read_matrix, save
+from voxlume.compute.alignment.job import ALIGN, AlignRecipe, Pair, as_start, load, read_matrix, save
 from voxlume.compute.alignment.pose import matrix_text, move_points
 from voxlume.compute.alignment.result import Alignment
 from voxlume.compute.alignment.sequence import frames_in
@@ -64,12 +65,13 @@ class AlignPanel(Panel):
     scans: Scans | None = None
     result: Alignment | Tracked | None = None
     evidence: Evidence | None = None
-    _first: Source | None = None  # a source that waits for its target
 
     @staticmethod
     def read(sources: Sequence[Source]) -> Pair | list[Path]:
+        """A source that has no target yet is paired with itself."""
         if len(sources) == 1:
-            return frames_in(Path(sources[0].path))
+            path = Path(sources[0].path)
+            return frames_in(path) if path.is_dir() else Pair(own := load(sources[0]), own, path)
         pair = Pair(load(sources[0]), load(sources[1]), Path(sources[0].path))
         if isinstance(pair.source, Cloud) != isinstance(pair.target, Cloud):
             raise DataError(
@@ -77,33 +79,28 @@ class AlignPanel(Panel):
             )
         return pair
 
-    def open_files(self, sources: Sequence[Source]) -> None:
-        waiting = self._first if "open" in self.notices.banners else None
-        if len(sources) > 1 or Path(sources[0].path).is_dir():
-            self.open(sources[:2])
-            if len(sources) > 2:
-                self.notices.say(
-                    "warning",
-                    "Align shows two scans, so the first two were opened. For more, use File › Apply to folder.",
-                )
-        elif waiting:
-            self.open((waiting, sources[0]))
-        else:
-            self._first, choose = sources[0], {"Open the target…": lambda: self._choose_target(sources[0])}
-            self.notices.say(
-                "open", f"{sources[0].name} is the source. Now open, drop or send the target.", "info", choose
-            )
-        self._first = sources[0] if len(sources) == 1 and not waiting else None
+    @property
+    def alone(self) -> bool:
+        return isinstance(self.data, Pair) and self.data.source is self.data.target
 
-    def _choose_target(self, source: Source) -> None:
-        if paths := dialogs.files_to_open(self, "Target", several=False):
-            self.wants_files.emit([source, Source(paths[0])])
+    def open_files(self, sources: Sequence[Source]) -> None:
+        second = self.alone and len(sources) == 1 and not Path(sources[0].path).is_dir()
+        self.open((self.loaded[0], sources[0]) if second else sources[:2])
+        if len(sources) > 2:
+            self.notices.say(
+                "open", "Align shows two scans, so the first two were opened. For more, use File › Apply to folder."
+            )
 
     def _replace(self, side: int, path: str) -> None:
-        sources = self.state.sources
-        if sources == self.sample.sources or len(sources) == 1:
-            return self.wants_files.emit([Source(path)])
-        self.wants_files.emit([Source(path), sources[1]] if side == 0 else [sources[0], Source(path)])
+        sources = (
+            [] if self.state.sources == self.sample.sources or isinstance(self.data, list) else list(self.state.sources)
+        )
+        sources[side : side + 1] = [Source(path)]
+        self.open(sources)
+
+    def edit(self, **values: Any) -> None:
+        """A camera that is chosen replaces intrinsics that were typed."""
+        super().edit(**values, **({"intrinsics": None} if values.keys() == {"camera"} else {}))
 
     def build(self) -> Parts:
         self.scene, self.plots, self.verdict, self.layers = SceneView(self.worker), Plots(), Banner(), list[Points]()
@@ -120,7 +117,7 @@ class AlignPanel(Panel):
         self.matrix.setFont(font)
         self.matrix.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.search = button(
-            "Drop the given start", lambda: self.edit(start=None), "Find the pose without the pairs, nudge or matrix."
+            "Forget my starting pose", lambda: self.edit(pose=None), "Find the pose without the pairs, nudge or matrix."
         )
         copy = button("Copy matrix", self._copy, "At full precision, as CloudCompare and NumPy read it.")
         pose = Section(
@@ -161,7 +158,7 @@ class AlignPanel(Panel):
 
     def _load_matrix(self) -> None:
         for path in dialogs.files_to_open(self, "4×4 matrix", several=False):
-            self.in_background("matrix", partial(read_matrix, path), lambda pose: self.edit(start=as_start(pose)))
+            self.in_background("matrix", partial(read_matrix, path), lambda pose: self.edit(pose=as_start(pose)))
 
     def _copy(self) -> None:
         if isinstance(self.result, Alignment):
@@ -184,14 +181,18 @@ class AlignPanel(Panel):
         for part in self._of_pairs:
             part.setVisible(pair)
         for mode in self.chrome.modes.values():
-            mode.setEnabled(pair)
+            mode.setEnabled(pair and not self.alone)
+        for name in ("intrinsics", "depth_scale", "voxel"):
+            self.form[name].forget()
         self.plots.distances.setVisible(pair)
         self.plots.pairs.title = "Pairs" if pair else "Overlap"
         self.plots.wipe()
         self.matrix.clear()
         self.chrome.reading.clear()
         self.player.set_steps(0, 0)
-        self.verdict.say("Not aligned yet.", "info")
+        self.verdict.say(
+            "This is the source. Now open, drop or send the target." if self.alone else "Not aligned yet.", "info"
+        )
         self.scene.unit, self.scene.layers = "m" * self.of_depth, []
         self.scene.turn_to(BEHIND_SENSOR if self.of_depth else VIEWS["Oblique"])
 
@@ -205,9 +206,10 @@ class AlignPanel(Panel):
 
     def compute(self) -> None:
         state, data = self.state, self.data
-        for row, source in zip(self.sides, state.sources, strict=False):
-            row.display(source.path)
-        self.search.setVisible(state.recipe.start is not None)
+        for row, source in zip(self.sides, (*state.sources, None), strict=False):
+            row.display(source and source.path)
+        self.search.setVisible(state.recipe.pose is not None)
+        self.form["search"].setEnabled(state.recipe.pose is None)
         done = partial(self._display, state)
         if isinstance(data, Pair):
             self.request("align", Inquiry(self.token, data, state.recipe).results, done, "Aligning")
@@ -250,7 +252,7 @@ class AlignPanel(Panel):
     def _display_scans(self, scans: Scans) -> None:
         if scans is self.scans:
             return
-        self.scans, self.result, self.evidence = scans, None, None
+        self.scans, self.result, self.evidence, self.computed = scans, None, None, None
         self.layers = [Points(local, colour) for local, colour in zip(scans.locals, (ORANGE, BLUE), strict=True)]
         self.chrome.reading.setText("{:,} and {:,} points".format(*(len(cloud.points) for cloud in scans.clouds)))
         if self.of_depth:
@@ -301,7 +303,9 @@ class AlignPanel(Panel):
                 source.values, source.span, target.colour = self.evidence.every, (0, 2 * result.inlier_distance), GRAY
                 scene.colour_scale = ("distance", *source.span)
             source.lifted = source.span is not None
-        scene.layers = [*self.layers]
+        scene.layers = [*self.layers[: 2 - self.alone]]
+        sides = self.scans is not None and self.look.colour == "sides" and not scene.caption
+        scene.legend = dict(list({"source": ORANGE, "target": BLUE}.items())[: (2 - self.alone) * sides])
         scene.redraw()
 
     def _draw(self, painter: QPainter) -> None:
@@ -338,6 +342,8 @@ class AlignPanel(Panel):
                 merged,
                 screenshot(self.scene),
             ]
+        if self.alone:
+            return [screenshot(self.scene)]
         moved = Export("Moved source", f"-moved{ending}", CLOUDS, partial(self._writer, "output"))
         return [
             Export("Matrix", "-matrix.txt", text, partial(self._writer, "matrix")),

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.alignment.files import as_start
+from voxlume.compute.alignment.job import as_start
 from voxlume.compute.alignment.pose import move_points, pose_from_pairs, shifted
 from voxlume.compute.errors import DataError
 from voxlume.gui.panels.chrome import Mode
@@ -64,7 +64,7 @@ class Tools:
         self.panel.arrange()
         if len(own) == len(other) >= 3:
             try:
-                self.panel.edit(start=as_start(pose_from_pairs(*map(np.array, self.picked))))
+                self.panel.edit(pose=as_start(pose_from_pairs(*map(np.array, self.picked))))
             except DataError as error:
                 self.panel.report("setting", error)
 
@@ -93,7 +93,7 @@ class Tools:
             self.pose = None if now.ended else source.pose
             self.scene.redraw(moving=True)
             if now.ended and now.dragged:
-                self.panel.edit(start=as_start(source.pose))
+                self.panel.edit(pose=as_start(source.pose))
 
         return handle
 

@@ -31,6 +31,11 @@ class Histograms(QWidget):
         if self.statistics and self.statistics.shares:
             self.limit_moved.emit(name, round(float(np.interp(value, *self.statistics.shares, left=0)), 3))
 
+    def wipe(self) -> None:
+        self.table.display({})
+        for plot in self.plots:
+            plot.wipe()
+
     def display(self, statistics: Statistics, settings: EqualizeSettings, rgb: bool, log: bool) -> None:
         self.statistics = statistics
         for plot, (edges, counts, *_) in zip(self.plots, statistics.histograms, strict=True):

@@ -1,6 +1,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from voxlume.compute.data import Image, Volume
 from voxlume.compute.engine import Engine
 from voxlume.compute.equalize.equalizer import Equalizer, Transfer
-from voxlume.compute.equalize.files import EQUALIZE, equalized, load, suffix
+from voxlume.compute.equalize.job import EQUALIZE, equalized, load, suffix
 from voxlume.compute.equalize.picture import Picture, as_picture
 from voxlume.compute.equalize.settings import EqualizeSettings
 from voxlume.compute.io.reading import read_image
@@ -27,6 +27,7 @@ from voxlume.gui.panels.equalize.histograms import Histograms
 from voxlume.gui.panels.equalize.preview import Glimpse, Statistics, glimpse, statistics
 from voxlume.gui.panels.equalize.region import draw_region, region_gesture
 from voxlume.gui.panels.panel import Export, Panel
+from voxlume.gui.panels.parts import PartRows
 from voxlume.gui.views.compare import CompareView
 from voxlume.gui.views.gestures import Gesture, Handler
 from voxlume.gui.views.panes import Pane
@@ -50,7 +51,6 @@ class Look(Settings):
 class Loaded(NamedTuple):
     pixels: Image | Volume
     picture: Picture
-    saturation: float  # that keeps the colours' look when their range is widened to the type's
 
 
 class EqualizePanel(Panel):
@@ -59,7 +59,10 @@ class EqualizePanel(Panel):
         "Spreads an image's values over the whole range, so that faint detail shows. Equalize uses one table for the "
         "whole image; Adaptive uses one for each tile, and suits uneven light. The original file is never changed."
     )
-    sample = State((Source(str(SAMPLES / "rocket.jpg")),), EqualizeSettings(method="clahe", clip_limit=3, tiles=(4, 6)))
+    sample = State(
+        (Source(str(SAMPLES / "rocket.jpg")),),
+        EqualizeSettings(method="clahe", clip_limit=3, tiles=(4, 6), widen_chroma=True),
+    )
     of_one_input = ("region",)
     data: Loaded
     glimpse: Glimpse | None = None
@@ -68,17 +71,14 @@ class EqualizePanel(Panel):
 
     @staticmethod
     def read(sources: Sequence[Source]) -> Loaded:
-        picture = as_picture(pixels := load(sources[0]), sources[0].name)
-        narrow = picture.rgb and picture.data.dtype == np.uint16
-        bits = int(picture.data[..., :3].max()).bit_length() if narrow else 16
-        return Loaded(pixels, picture, 2.0 ** (16 - max(bits, 10)))
+        return Loaded(pixels := load(sources[0]), as_picture(pixels, sources[0].name))
 
-    def recipe_for(self, data: Loaded, recipe: EqualizeSettings) -> EqualizeSettings:
-        own = self.by_recipe or (data.saturation == 1 and recipe.saturation < 2)
-        return recipe if own else replace(recipe, saturation=data.saturation)
+    def recipe_for(self, data: Loaded, recipe: EqualizeSettings, whole: bool) -> EqualizeSettings:
+        self.edit_look(slice=len(data.picture.slices) // 2)
+        return recipe
 
     def build(self) -> Parts:
-        self.view, self.histograms = CompareView(), Histograms()
+        self.view, self.histograms, self.parts = CompareView(), Histograms(), PartRows(self)
         self.slices = Player("Slice", "The slice of the stack that is shown.", rests_at_end=False)
         self.slices.hide()
         self.slices.moved.connect(lambda index: self.edit_look(slice=index))
@@ -91,19 +91,9 @@ class EqualizePanel(Panel):
         sections = (
             Section(
                 "Contrast",
-                *take(
-                    "method",
-                    "reference",
-                    "clip_limit",
-                    "tiles",
-                    "low",
-                    "high",
-                    "gamma",
-                    "strength",
-                    "per_slice",
-                    "colour",
-                    "saturation",
-                ),
+                *self.parts.rows.values(),
+                *take("method", "reference", "clip_limit", "tiles", "low", "high", "gamma", "strength"),
+                *take("per_slice", "color", "saturation", "widen_chroma"),
             ),
             Section("Pixels that count", *take("ignore_black", "black_level", "region")),
             Section("View", *self.look_form.take("log")),
@@ -129,9 +119,9 @@ class EqualizePanel(Panel):
 
     def present(self, same_files: bool) -> None:
         picture, self.glimpse = self.data.picture, None
-        self.form.leave_out(
-            [*(() if picture.rgb else ("colour", "saturation")), *(() if picture.stack else ("per_slice",))]
-        )
+        suits = {"color": picture.rgb, "saturation": picture.rgb, "per_slice": picture.stack}
+        suits["widen_chroma"] = picture.rgb and picture.data.dtype == np.uint16
+        self.form.leave_out(name for name in suits if not suits[name])
         self.form["region"].adapt(automatic=(0, 0, *picture.shape[:2]))
         self.slices.setVisible(len(picture.slices) > 1)
         self.slices.set_steps(len(picture.slices) - 1, self.index)
@@ -139,11 +129,22 @@ class EqualizePanel(Panel):
         self.view.after.clear()
         self.view.blockSignals(True)
         self.view.set_extent((1, *picture.shape[:2]))
-        self.view.fit()
+        self.view.lay_out() if same_files else self.view.fit()
         self.view.blockSignals(False)
+        self.histograms.wipe()
+        volume = self.data.pixels if isinstance(self.data.pixels, Volume) else Volume(picture.data)
+        self.parts.display(self.loaded[0].options, 1 if picture.rgb else volume.channels, volume.times)
+        self.notices.clear("times")
+        if volume.times > 1:
+            self.notices.say("times", f"The file has {volume.times} time points. One at a time is shown and exported.")
         self._read_out(None, QPointF())
 
     def restyle(self, changed: set[str]) -> None:
+        if "mode" in changed and self.chrome.mode and not matters(self.recipe, "region"):
+            self.edit(method="global")
+            self.notices.say(
+                "warning", "Adaptive has a table for each tile, and so no region. The method is now Equalize."
+            )
         self.view.set_split(self.look.split)
         self.view.redraw()
         if self.slices.value != self.index:
@@ -164,7 +165,7 @@ class EqualizePanel(Panel):
             self.token,
             None,
         )
-        self.chrome.modes["Region"].setEnabled(matters(recipe, "region"))
+
         self._more.setVisible(recipe.method == "clahe" and picture.data.itemsize > 1)
         self.withdraw("statistics")
         if self.chrome.mode and not matters(recipe, "region"):
@@ -204,7 +205,7 @@ class EqualizePanel(Panel):
             or 1
         )
         counted = key == self._counted
-        self.request("picture", work, done, "Equalizing")
+        self.request("picture", work, done, "Equalizing the view")
         if step > 1 and key != self._counted_whole:
             self.request(
                 "statistics",

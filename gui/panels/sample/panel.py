@@ -14,7 +14,7 @@ from voxlume.compute.io.reading import read_cloud
 from voxlume.compute.io.writing import write_cloud
 from voxlume.compute.order import Source
 from voxlume.compute.sampling.compare import Coverage
-from voxlume.compute.sampling.files import INDEX_SUFFIXES, SAMPLE, suffix, write_indices
+from voxlume.compute.sampling.job import INDEX_SUFFIXES, SAMPLE, suffix, write_indices
 from voxlume.compute.sampling.settings import DEFAULT_COUNT, GOALS, SampleSettings
 from voxlume.compute.settings import Spec, setting
 from voxlume.compute.workspace import State
@@ -289,14 +289,18 @@ class SamplePanel(Panel):
         several = len(self.data) > 1
         return [
             Export(
-                "Samples, merged" if several else "Samples",
+                "Farthest-point samples" + ", merged" * several,
                 f"-samples{suffix(Path(self.state.sources[0].path))}",
                 CLOUDS,
                 self._writer,
                 False,
             ),
             Export(
-                "Indices", "-indices.txt", {"Indices": INDEX_SUFFIXES}, partial(self._writer, indices_only=True), False
+                "Their indices",
+                "-indices.txt",
+                {"Indices": INDEX_SUFFIXES},
+                partial(self._writer, indices_only=True),
+                False,
             ),
             screenshot(self.scene),
         ]

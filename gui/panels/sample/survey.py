@@ -10,7 +10,7 @@ from voxlume.compute.backends import host, put
 from voxlume.compute.data import Cloud
 from voxlume.compute.engine import Engine
 from voxlume.compute.sampling.compare import Coverage, coverage, grid_picks, random_picks
-from voxlume.compute.sampling.sampler import Box, Sampler, longest_runs
+from voxlume.compute.sampling.sampler import Bounds, Sampler, longest_runs
 from voxlume.compute.sampling.settings import SampleSettings
 from voxlume.compute.stages import StageCache, stage
 from voxlume.gui.views.layers import Local, packed, useful_range
@@ -49,7 +49,7 @@ class Surveyor(Sampler):
         return put(self.kernels, self.scan.local.points)
 
     @stage
-    def rival(self, method: str, crop: Box | None, count: int, radius: float) -> Array:
+    def rival(self, method: str, crop: Bounds | None, count: int, radius: float) -> Array:
         points, indices = self.members(crop)
         picks = (
             random_picks(self.kernels, points, count)
@@ -58,7 +58,7 @@ class Surveyor(Sampler):
         )
         return picks if indices is None else indices[picks]
 
-    def coverage(self, crop: Box | None, picks: Array) -> Coverage:
+    def coverage(self, crop: Bounds | None, picks: Array) -> Coverage:
         points, indices = self.members(crop)
         return coverage(self.kernels, points, picks if indices is None else self.xp.searchsorted(indices, picks))
 

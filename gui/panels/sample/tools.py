@@ -43,17 +43,18 @@ class Tools:
             self._square_up()
 
     def _square_up(self) -> None:
-        """A rectangle on screen is a box only in a view along an axis."""
+        """A rectangle on screen is a box only in a view along an axis; the thinnest shows the most."""
         nearest = max(list(VIEWS.values())[:6], key=lambda axes: (axes * self.scene.orbit.axes).sum())
         if not np.allclose(nearest, self.scene.orbit.axes):
-            self.scene.turn_to(nearest)
+            thinnest = np.ptp(self.panel.clouds[0].probes(), axis=0).argmin()
+            self.scene.turn_to(VIEWS[("Right", "Front", "Top")[thinnest]])
 
     def _click(self, at: QPointF) -> None:
         def found(layer: int, index: int) -> None:
             if self.panel.chrome.mode == "Measure":
                 self.ends = [*self.ends[: len(self.ends) % 2], self.panel.data[layer].cloud.points[index]]
                 self.scene.update()
-            else:
+            elif len(self.panel.data) == 1:  # the setting is for all the clouds
                 self.panel.edit(start=index)
 
         if self.panel.data is not None:

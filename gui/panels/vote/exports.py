@@ -9,7 +9,7 @@ import numpy as np
 from voxlume.compute.data import Volume
 from voxlume.compute.io.writing import write_volume
 from voxlume.compute.voting.centres import NAPARI, write_centres
-from voxlume.compute.voting.files import elect
+from voxlume.compute.voting.job import elect
 from voxlume.gui.panels.panel import Export
 
 if TYPE_CHECKING:

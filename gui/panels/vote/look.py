@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from voxlume.compute.settings import Settings, setting
-from voxlume.compute.voting.files import Box
+from voxlume.compute.voting.job import Box
 from voxlume.gui.views.drawing import COLOUR_MAPS
 
 FIELD = {"shown": ("votes", "gradient")}
@@ -18,7 +18,7 @@ class Look(Settings):
         unit="pass", low=1, high=6, unset="The last", only={"shown": ("votes",)},
     )  # fmt: skip
     opacity: float = setting(
-        0.7, float, "Opacity", "Of the votes or the gradient.", unit="×", low=0, high=1, only=FIELD
+        0.7, float, "Opacity", "Of the votes or the gradient.", unit="share", low=0, high=1, only=FIELD
     )
     colour_map: str = setting(
         "inferno", str, "Colour map", "Of the votes or the gradient.", choices=COLOUR_MAPS, only=FIELD

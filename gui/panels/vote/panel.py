@@ -6,28 +6,29 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.errors import SettingError
-from voxlume.compute.io.options import ReadOptions
 from voxlume.compute.order import Source
 from voxlume.compute.settings import reset, specs
 from voxlume.compute.voting.detector import Detection, spacing_of
-from voxlume.compute.voting.files import DETECT, Box, DetectRecipe, Known, finished
+from voxlume.compute.voting.job import DETECT, Box, DetectRecipe, Known, finished, spacing_doubt
 from voxlume.compute.voting.scoring import Score
 from voxlume.compute.workspace import State
 from voxlume.gui.panels.chrome import Parts, split
 from voxlume.gui.panels.panel import Export, Panel
+from voxlume.gui.panels.parts import PartRows
 from voxlume.gui.panels.vote.exports import exports
 from voxlume.gui.panels.vote.look import Look
 from voxlume.gui.panels.vote.results import Results, density
 from voxlume.gui.panels.vote.stack import Stack
-from voxlume.gui.panels.vote.tally import Count, Tally
+from voxlume.gui.panels.vote.tally import Count, Question, Tally
 from voxlume.gui.panels.vote.tools import Tools
 from voxlume.gui.panels.vote.viewer import Viewer
 from voxlume.gui.views.drawing import unit_text
 from voxlume.gui.views.panes import Pane
-from voxlume.gui.widgets.basics import action, button, short
-from voxlume.gui.widgets.form import Form, Section
+from voxlume.gui.widgets.basics import action, arrange, button, short
+from voxlume.gui.widgets.form import Section
+from voxlume.gui.widgets.player import Player
 from voxlume.gui.widgets.rows import NumberRow
 from voxlume.resources import SAMPLES
 
@@ -45,16 +46,20 @@ class VotePanel(Panel):
     of_one_input, of_one_scale = ("spacing",), ("radius", "radius_z", "threshold")
     data: Stack
     tally: Tally | None = None
-    _asked: tuple[Any, ...] = ()  # what the latest request is for
-    _tallied: tuple[Any, ...] = ()  # what the tally is of
-    _slow = _chunked = False
+    _asked: Question | None = None  # of the latest request
+    _answered: Question | None = None  # by the tally
+    _slow = False
+    _unit: str | None = None  # of the last file that was opened
 
     @staticmethod
     def read(sources: Sequence[Source]) -> Stack:
         return Stack(sources[0])
 
-    def recipe_for(self, data: Stack, recipe: DetectRecipe) -> DetectRecipe:
+    def recipe_for(self, data: Stack, recipe: DetectRecipe, whole: bool) -> DetectRecipe:
         self.edit_look(box=None, window=None, level=None)
+        unit, self._unit = self._unit, data.volume.unit
+        if unit != self._unit and not whole:
+            recipe = reset(recipe, ("radius", "radius_z"))
         if not data.lazy:
             return recipe
         depth = min(data.shape[0], 96)
@@ -64,15 +69,17 @@ class VotePanel(Panel):
     def build(self) -> Parts:
         self.viewer, take = Viewer(self.worker, self.in_background), self.form.take
         self.tools, slices = Tools(self), self.viewer.slices
-        self.results = Results(self.form["threshold"], lambda value: self.edit(threshold=value))
+        self.results = Results(self.form.take("threshold", "known"), lambda value: self.edit(threshold=value))
         self.results.table.chosen.connect(self._jump)
         slices.hovered.connect(self._hover)
         action(self, "Add a centre at the crosshair", lambda: self.tools.add(slices.crosshair), "A")
         action(self, "Delete the centre at the crosshair", self.tools.remove_at_crosshair, "Del")
-        self.reading = Form(ReadOptions())
-        for name in ("channel", "time"):
-            self.reading.rows[name] = row = NumberRow(replace(specs(ReadOptions)[name], slider=(0, 1)), 0)
-            row.edited.connect(lambda value, name=name: self._read_other({name: value}))
+        self.parts, self.stepper = (
+            PartRows(self, ("added", "removed")),
+            Player("z", "The slice that the XY view shows.", rests_at_end=False),
+        )
+        self.stepper.moved.connect(lambda z: slices.go_to(np.array((z, *slices.crosshair[1:]))))
+        slices.stepped.connect(lambda: self.stepper.display(slices.crosshair[0]))
         self.box_row = NumberRow(specs(Look)["box"], None)
         self.box_row.edited.connect(self.set_box)
         self.confine = button("", self._confine, "Tune on a box, which is quick, and then run the whole volume.")
@@ -80,15 +87,15 @@ class VotePanel(Panel):
             "shown", "iteration", "opacity", "colour_map", "window", "level", "centres", "projection", "composite"
         )
         sections = (
-            Section("Cells", *self.reading.take("channel", "time"), *take("radius", "radius_z", "polarity")),
+            Section("Cells", *self.parts.rows.values(), *take("radius", "radius_z", "polarity", "spacing")),
             Section("Voting", *take("blur", "cone_angle", "iterations")),
             Section("View", *looks),
-            Section("Volume and check", *take("spacing"), self.box_row, self.confine, *take("known")),
+            Section("Counting box", self.box_row, self.confine),
         )
         hint = "Click to move the crosshair, wheel to step, Ctrl+wheel to zoom, drag to pan."
         return Parts(
             slices,
-            split(self.viewer, self.results, 262, down=False),
+            split(arrange(QWidget(), self.viewer, self.stepper, down=True, gap=0), self.results, 262, down=False),
             sections,
             hint,
             self.tools.modes(),
@@ -100,31 +107,18 @@ class VotePanel(Panel):
             self.edit_look(three_d=False)
             self.viewer.slices.go_to(self.viewer.found.centres[row])
 
-    def _read_other(self, values: dict[str, Any]) -> None:
-        source, volume = self.state.sources[0], self.data.volume
-        try:
-            options = replace(source.options, **values)
-        except SettingError as error:
-            return self.report("setting", error)
-        options = replace(
-            options, channel=min(options.channel or 0, volume.channels - 1), time=min(options.time, volume.times - 1)
-        )
-        self.change(
-            replace(self.state, sources=(source._replace(options=options),)), next(iter(values)), (self, *values)
-        )
-        self.reading.display(options)
-
     def present(self, same_files: bool) -> None:
         stack, volume, (low, high) = self.data, self.data.volume, self.data.range
-        self.tally, self._asked, self._tallied, self._slow = None, (), (), stack.data.size > 8e6
+        self.tally, self._asked, self._answered, self._slow = None, None, None, stack.data.size > 8e6
         self.viewer.set_stack(stack, same_files)
         self.results.count.setText("Counting…")
         self.results.details.clear()
         self.results.table.display({})
-        counts = {"channel": volume.channels, "time": volume.times}
-        for name, count in counts.items():
-            self.reading[name].adapt((0, count - 1))
-        self.reading.leave_out(name for name, count in counts.items() if count == 1)
+        self.stepper.setVisible(stack.shape[0] > 1)
+        self.stepper.set_steps(stack.shape[0] - 1, self.viewer.slices.crosshair[0])
+        self.parts.display(self.loaded[0].options, volume.channels, volume.times, stack.channel)
+        for name in ("radius", "radius_z", "threshold"):
+            self.form[name].forget()
         self.form.leave_out(["radius_z"] * (stack.shape[0] == 1))
         self.look_form["window"].adapt(
             ((high - low or 1) / 100, high - low or 1), automatic=stack.span[1] - stack.span[0]
@@ -172,63 +166,63 @@ class VotePanel(Panel):
         unit = unit_text(volume.unit) or ("units" if any(volume.spacing) or count.recipe.spacing else "px")
         self.viewer.slices.unit = unit
         self.viewer.slices.set_extent(self.data.shape, count.spacing)
-        self.reading.display(self.state.sources[0].options)
+
         for name in ("radius", "radius_z"):
             self.form[name].adapt((1.5 * step, 80 * step), unit)
         self.look_form["iteration"].adapt((1, count.recipe.iterations), automatic=count.recipe.iterations)
         self.notices.clear("spacing", "lazy")
-        if count.recipe.spacing is None and volume.spacing[0] is None and volume.spacing[2] and self.data.shape[0] > 1:
-            self.notices.say(
-                "spacing",
-                "The file does not say how far apart its slices are, so 1 is taken. Set the voxel size.",
-                "warning",
-            )
+        if doubt := spacing_doubt(volume, count.recipe):
+            self.notices.say("spacing", f"{doubt} Set the voxel size.", "warning")
         if self.data.lazy and count.recipe.box:
             text = "This volume is read only where needed. Tune on the box, or draw another."
             self.notices.say("lazy", text, "info", {"Detect in the whole volume": self._confine})
 
     def compute(self) -> None:
-        count, look = self.count(), self.look
-        shown = look.shown, (look.iteration or count.recipe.iterations) - 1
-        key = reset(count.recipe, AFTER_VOTING), shown
-        running = any((self, "work", name) in self.worker.requests for name in ("tally", "chunks"))
-        if self._asked[:1] != key[:1]:
+        count, slices, start = self.count(), self.viewer.slices, time.monotonic()
+        question = Question(
+            reset(count.recipe, AFTER_VOTING), self.look.shown, (self.look.iteration or count.recipe.iterations) - 1
+        )
+        before, self._asked = self._asked, question
+        if before is None or before.recipe != question.recipe:
             self._adapt(count)
         self.restyle(set())
-        if self._tallied == key or (self._chunked and self._tallied[:1] == key[:1]):
+        counted = self._answered is not None and self._answered.recipe == question.recipe
+        if self._answered == question or (counted and self.tally and self.tally.chunked):
             self.withdraw("tally", "chunks")
-            self._asked = key
             return self._finish()
-        if running and (self._asked == key or (self._chunked and self._asked[:1] == key[:1])):
+        if (
+            before
+            and before.recipe == question.recipe
+            and (self.pending("chunks") or (before == question and self.pending("tally")))
+        ):
             return self._finish()
-        self._asked, near, slices, start = key, None, self.viewer.slices, time.monotonic()
-        if self._slow and self._tallied[:1] != key[:1]:
-            near = np.column_stack(([slices.crosshair[0]] * 2, slices.panes[0].corners()))
 
-        def done(tally: Tally | None, chunked: bool = False) -> None:
-            self._chunked = chunked or tally is None
-            if tally is None:
-                if self._asked == key:
-                    self.in_background(
-                        "chunks",
-                        partial(count.in_chunks, self.worker.crew(cluster=True)),
-                        partial(done, chunked=True),
-                        "Detecting",
-                    )
-                return
-            self.tally, self._tallied = tally, () if tally.partial else key
-            self._slow = tally.partial or time.monotonic() - start > A_MOMENT
-            self.viewer.set_field(tally.field)
-            self._finish()
+        def done(tally: Tally | None) -> None:
+            if tally is not None:
+                self.tally, self._answered = tally, None if tally.partial else question
+                self._slow = tally.partial or time.monotonic() - start > A_MOMENT
+                self.viewer.set_field(tally.field)
+                self._finish()
+            elif self._asked == question:
+                self.in_background(
+                    "chunks", partial(count.in_chunks, self.worker.crew(cluster=True)), done, "Detecting"
+                )
 
+        near = (
+            np.column_stack(([slices.crosshair[0]] * 2, slices.panes[0].corners()))
+            if self._slow and not counted
+            else None
+        )
         self.withdraw("chunks", "cone")
-        self.request("tally", lambda engine: count.tallies(engine, *shown, near), done, "Detecting")
+        self.request(
+            "tally", lambda engine: count.tallies(engine, question.shown, question.iteration, near), done, "Detecting"
+        )
 
     def _finish(self) -> None:
         """The threshold, the edits and the known cells need no voting."""
         state, spacing, tally, shape = self.state, self.count().spacing, self.tally, self.data.shape
         known = state.recipe.known and self.attached(state.recipe.known, lambda path: Known.read(path, shape))
-        current = self._tallied[:1] == (reset(state.recipe, AFTER_VOTING),)
+        current = self._answered is not None and self._answered.recipe == reset(state.recipe, AFTER_VOTING)
         if tally is None:
             return
 
@@ -243,7 +237,8 @@ class VotePanel(Panel):
             for name in ("radius", "radius_z"):
                 self.form[name].adapt(automatic=getattr(found, name))
             self.restyle(set())
-            if current and (known or not state.recipe.known):
+            self.computed = None
+            if current:
                 self.succeeded(state)
 
         self.in_background("finish", work, done)
@@ -256,7 +251,8 @@ class VotePanel(Panel):
         edits = len(self.recipe.added) + len(self.recipe.removed)
         lines = [
             f"{found.polarity.capitalize()}, of radius {short(found.radius, 3)} {unit}",
-            f"In the box: {inside:,}, {dense}" if box else dense,
+            *([f"In the box: {inside:,}"] if box else []),
+            dense,
         ]
         self.results.details.setText(
             "\n".join(
@@ -278,11 +274,11 @@ class VotePanel(Panel):
             value = plane.values[tuple(np.clip(index, 0, np.subtract(plane.values.shape, 1)))]
             text = "z {}, y {}, x {}:  ".format(*place) + short(float(value), 5)
         self.chrome.reading.setText(text)
-        if inside and self.tally and self.computed == self.state and not (self._chunked or self.chrome.mode):
+        if inside and self.tally and self.computed == self.state and not (self.tally.chunked or self.chrome.mode):
             poll = self.tally.election.poll
             poll = poll._replace(iteration=min((self.look.iteration or 9) - 1, poll.iteration))
             self.request("cone", partial(self.count().cone, poll=poll, place=place), self._show_cone)
-        elif viewer.cone or (self, "work", "cone") in self.worker.requests:
+        elif viewer.cone or self.pending("cone"):
             self.withdraw("cone")
             self._show_cone([])
 

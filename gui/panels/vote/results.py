@@ -25,7 +25,7 @@ def density(found: Detection, box: Sequence[int], unit: str, flat: bool) -> tupl
 
 
 class Results(QWidget):
-    def __init__(self, threshold_row: QWidget, set_threshold: Callable[[float], object]) -> None:
+    def __init__(self, rows: Sequence[QWidget], set_threshold: Callable[[float], object]) -> None:
         super().__init__()
         self.count, self.details, self.verdict = label("", "figure"), label("", "dim", True), label()
         self.plot, self.table = Plot("Scores", False), Table("Centres")
@@ -45,7 +45,7 @@ class Results(QWidget):
             self,
             heading,
             self.plot,
-            arrange(QWidget(), threshold_row, margins=(12, 6)),
+            arrange(QWidget(), *rows, down=True, margins=(12, 6)),
             self.table,
             down=True,
             gap=0,

@@ -1,7 +1,6 @@
 """A volume as it is shown. Its planes are cut on a background thread, since they may have to be read first."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from voxlume.compute.lazy import LazyArray
 from voxlume.compute.order import Source
-from voxlume.compute.voting.files import load
+from voxlume.compute.voting.job import is_colour, load, opened
 from voxlume.gui.views.layers import useful_range
 from voxlume.gui.views.panes import Window
 from voxlume.gui.views.shades import Span, composite, to_bytes
@@ -44,10 +43,7 @@ def _thinned(volume: Array, counts: tuple[int, int, int]) -> Array:
 
 class Stack:
     def __init__(self, source: Source) -> None:
-        self.channel, self.volume = (
-            source.options.channel or 0,
-            load(source._replace(options=replace(source.options, channel=source.options.channel or 0))),
-        )
+        self.volume, self.channel = load(source), None if is_colour(source) else source.options.channel or 0
         self.data, self._source, self._maxima = self.volume.data, source, dict[tuple[int, bool], Array]()
         self.lazy, self.shape = isinstance(self.data, LazyArray), self.data.shape
         probes = _thinned(self.data, (8, 128, 128)).ravel()
@@ -58,7 +54,7 @@ class Stack:
 
     @cached_property
     def _channels(self) -> tuple[Array, list[Span], bool]:
-        every = load(self._source._replace(options=replace(self._source.options, channel=None)))
+        every = opened(self._source, None)
         probes = _thinned(every.data, (8, 128, 128))
         return every.data, [useful_range(probes[..., c].ravel()) for c in range(probes.shape[3])], every.rgb
 
@@ -84,5 +80,9 @@ class Stack:
         values = self._maximum(volume, axis, window) if index is None else cut(volume, axis, index, window)
         if not coloured:
             return Plane(window, values, to_bytes(values, span))
-        planes = [to_bytes(values[..., c], span if c == self.channel else own) for c, own in enumerate(spans)]
-        return Plane(window, values[..., self.channel], composite(planes, rgb))
+        planes = [to_bytes(values[..., c], span if self.channel in (c, None) else own) for c, own in enumerate(spans)]
+        return Plane(
+            window,
+            values[..., :3].mean(axis=2) if self.channel is None else values[..., self.channel],
+            composite(planes, rgb),
+        )

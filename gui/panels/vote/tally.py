@@ -14,7 +14,7 @@ from voxlume.compute.stages import StageCache
 from voxlume.compute.voting.ballot import Poll
 from voxlume.compute.voting.chunks import BYTES_PER_VOXEL, fits
 from voxlume.compute.voting.detector import Detector, Election
-from voxlume.compute.voting.files import DetectRecipe, cropped, elect
+from voxlume.compute.voting.job import DetectRecipe, cropped, elect
 from voxlume.kernels.interface import Array, Floats3
 
 FIELD_VOXELS = 1 << 25
@@ -29,10 +29,19 @@ class Field(NamedTuple):
     steps: Array
 
 
+class Question(NamedTuple):
+    """All that a tally depends on: the recipe less what comes after voting, and the field that is shown."""
+
+    recipe: DetectRecipe
+    shown: str
+    iteration: int
+
+
 class Tally(NamedTuple):
     election: Election
     field: Field | None = None
     partial: bool = False  # of the neighbourhood of the slice only
+    chunked: bool = False  # so it can have no field
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +88,7 @@ class Count:
         yield _tally(detector, detector.elect(self.recipe, self.spacing), np.array(self.corner), shown, iteration)
 
     def in_chunks(self, crew: Crew) -> Tally:
-        return Tally(elect(self.data, self.recipe, self.spacing, crew)[0].shifted(self.corner))
+        return Tally(elect(self.data, self.recipe, self.spacing, crew)[0].shifted(self.corner), chunked=True)
 
     def cone(self, engine: Engine, poll: Poll, place: Array) -> list[Array]:
         """Its outline as seen along each axis, in the volume's voxels. Empty where the voxel does not vote."""

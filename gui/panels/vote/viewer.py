@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStackedWidget
 
 from voxlume.compute.voting.detector import Detection
-from voxlume.compute.voting.files import Box
+from voxlume.compute.voting.job import Box
 from voxlume.compute.voting.scoring import Score
 from voxlume.gui.panels.vote.look import Look
 from voxlume.gui.panels.vote.stack import Plane, Stack, cut
@@ -170,7 +170,7 @@ class Viewer(QStackedWidget):
     def _draw_marks(self, painter: QPainter, pane: Pane) -> None:
         for centres, colour in self._groups():
             if self.found is not None:
-                pen(painter, colour, 1.5 if len(centres) < 2000 else 1, dashed=colour == ORANGE)
+                pen(painter, colour, 1.5 if len(centres) < 500 else 0, dashed=colour == ORANGE)
                 self._draw_circles(painter, pane, centres, self.found.voxel_radii)
         if self.box is not None:
             low, high = np.reshape(self.box, (2, 3))
