@@ -5,6 +5,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 aligned but not trusted.
 """
 
 import argparse
+import gc
 import json
 import math
 import re
@@ -204,6 +205,7 @@ def _open_window(argv: Sequence[str]) -> int:
 
     if problem := why_no_window():
         raise VoxlumeError(problem)
+    gc.disable()  # the window collects for itself, and loads faster without
     from voxlume.gui.app import launch
 
     return launch(arguments.files, arguments.backend)

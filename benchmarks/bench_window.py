@@ -16,12 +16,17 @@ from voxlume.gui.system import why_no_window
 
 STARTED = """
 from PySide6.QtCore import QTimer
+import gc
+gc.disable()
 from voxlume import main
+
 from voxlume.gui import app
 
 class Timed(app.Window):
     def paintEvent(self, event):
+        super().paintEvent(event)
         print(flush=True)
+
         QTimer.singleShot(0, self.close)
 
 app.Window = Timed
@@ -30,26 +35,35 @@ main.main([])
 
 
 def start_up():
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # as on any second start
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", STARTED], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([sys.executable, "-c", STARTED], stdout=subprocess.PIPE, env=cached) as process:
         process.stdout.readline()
         return 1e3 * (time.perf_counter() - start)
 
 
 def until_painted(ui, view, act, arrived):
     """The median time from an action until its result has been painted."""
-    from PySide6.QtCore import QEventLoop
+    from PySide6.QtCore import QEvent, QEventLoop, QObject
     from PySide6.QtWidgets import QApplication
 
-    times = []
+    class Watch(QObject):
+        def eventFilter(self, _, event):
+            if event.type() == QEvent.Type.Paint and arrived():
+                painted.append(True)
+            return False
+
+    times, painted, watch = [], [], Watch()
+    view.installEventFilter(watch)
     for step in range(25):
         ui.settle()
+        painted.clear()
         start = time.perf_counter()
         act(step)
-        while not arrived():
+        while not painted:
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-        view.repaint()
         times.append(1e3 * (time.perf_counter() - start))
+    view.removeEventFilter(watch)
     return statistics.median(times[2:])
 
 

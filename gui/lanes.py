@@ -53,6 +53,8 @@ class Lane:
         self._threads = [
             threading.Thread(target=self._serve, name=f"voxlume-{name}", daemon=True) for _ in range(threads)
         ]
+
+    def start(self) -> None:
         for thread in self._threads:
             thread.start()
 
@@ -86,6 +88,6 @@ class Lane:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        for thread in self._threads:
+        for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(max(deadline - time.monotonic(), 0))
         return not any(thread.is_alive() for thread in self._threads)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QByteArray, QSize, Qt, Signal
-from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QUndoStack
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent, QUndoStack
 from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from voxlume.compute.order import Source
@@ -115,6 +115,9 @@ class Window(QMainWindow):
 
     def warn(self, text: str) -> None:
         self.current.notices.say("warning", text, "warning")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.worker.post(self.worker.start)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -35,7 +35,15 @@ class Worker(QObject):
         self.requests: dict[Hashable, Request] = {}  # the newest of each key, until its end has been handed over
         self.processor, self.reason, self.last_job = "", "", ""
         self._compute, self._files, self._closed = Lane("compute", 1), Lane("files", 6), False
+        self._started = False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def start(self) -> None:
+        """Requests wait until then: loading the back end would keep the window from its first paint."""
+        if not self._started:
+            self._started = True
+            self._compute.start()
+            self._files.start()
 
     @cached_property
     def _engine(self) -> Engine:

@@ -44,9 +44,10 @@ def _from_json(values: Any) -> Any:
 def _from_text(path: Path) -> Any:
     with reading(path, "intrinsics"):
         header, columns, _ = read_table(path)
-        rows, names = np.column_stack(columns).astype(float), [name.lower() for name in header or ()]
-        if {"fx", "fy", "cx", "cy"} <= set(names):
-            return rows[0, [names.index(name) for name in ("fx", "fy", "cx", "cy")]]
+        named = dict(zip((name.lower() for name in header or ()), columns, strict=False))
+        if {"fx", "fy", "cx", "cy"} <= named.keys():
+            return [float(named[name][0]) for name in ("fx", "fy", "cx", "cy")]
+        rows = np.column_stack(columns).astype(float)
         if rows.shape not in ((1, 4), (3, 3), (3, 4), (4, 4)):
             raise Unreadable("it holds neither a camera matrix nor the one row fx fy cx cy")
         return rows[0] if len(rows) == 1 else rows[[0, 1, 0, 1], [0, 1, 2, 2]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from voxlume.compute.io.guards import Ambiguous, Unreadable
 
-COMMENT = re.compile(r"\s*(#|//|%)")
+COMMENT = re.compile(r"\s*(#(?!N/A|(?:DIV/0|VALUE|REF|NAME|NUM|NULL)[!?])|//|%)")  # a spreadsheet's error is no comment
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 GROUPED = {
     mark: re.compile(rf"[-+]?\d{{1,3}}([{group}'’ \xa0\u202f]\d{{3}})+(\{mark}\d*)?") for mark, group in (".,", ",.")

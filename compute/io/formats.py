@@ -58,7 +58,7 @@ FORMATS = (
     NUMPY,
     RAW,
     ZARR,
-    Format("PLY", "ply.read_ply", (".ply",), _at_start(b"ply\n", b"ply\r", b"\xef\xbb\xbfply"), cloud=True),
+    Format("PLY", "ply.read_ply", (".ply",), _at_start(b"ply\n", b"ply\r", b"ply ", b"\xef\xbb\xbfply"), cloud=True),
     Format("PCD", "pcd.read_pcd", (".pcd",), cloud=True),
     Format("LAS", "las.read_las", (".las", ".laz"), _at_start(b"LASF"), cloud=True),
     Format("E57", "e57.read_e57", (".e57",), _at_start(b"ASTM-E57"), cloud=True),

@@ -54,7 +54,7 @@ def reading(path: Path, form: str = "") -> Iterator[None]:
     except Ambiguous as error:
         raise AmbiguousFileError(f"{path} {error.args[0]}", *error.args[1:]) from None
     except Unreadable as error:
-        raise FileError(f"Cannot read {path}: {error}.") from None
+        raise FileError(f"Cannot read {path}: {error}" + "." * (not str(error).endswith("?"))) from None
     except ImportError as error:
         raise FileError(f"Cannot read {path}: a library is missing ({error}). Install Voxlume again.") from error
     except MemoryError as error:

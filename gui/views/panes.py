@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 
 from voxlume.gui.theme import CANVAS
 from voxlume.gui.views.gestures import Gesture, Gestures, Handler, notches
@@ -16,9 +16,22 @@ ARROWS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1
 Window = tuple[slice, slice]
 
 
-class _SmoothImage(pg.ImageItem):
+class _Picture(pg.ImageItem):
+    def __init__(self, smooth: bool) -> None:
+        super().__init__(axisOrder="row-major")
+        self.smooth = smooth
+
+    def place(self, pixels: Array, table: Array | None) -> None:
+        self.setImage(np.ascontiguousarray(pixels), autoLevels=False, levels=None, lut=table)
+
+    def render(self) -> None:
+        """In the one format that Qt scales without converting it at every paint."""
+        super().render()
+        if self.qimage is not None:
+            self.qimage = self.qimage.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
     def paint(self, painter: QPainter, *rest: Any) -> None:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.smooth)
         super().paint(painter, *rest)
 
 
@@ -67,7 +80,7 @@ class Pane(pg.ViewBox):
         return rows, columns
 
     def new_image(self, smooth: bool = False) -> Any:
-        self.addItem(item := (_SmoothImage if smooth else pg.ImageItem)(axisOrder="row-major"))
+        self.addItem(item := _Picture(smooth))
         return item
 
 
@@ -75,7 +88,7 @@ def place_image(
     item: Any, pixels: Array, corner: Sequence[float], steps: Sequence[float], table: Array | None = None
 ) -> None:
     """`pixels` are bytes, and `corner` is the index of the voxel that they begin at."""
-    item.setImage(pixels, autoLevels=False, levels=None, lut=table)
+    item.place(pixels, table)
     item.setRect(corner[1] - 0.5, corner[0] - 0.5, pixels.shape[1] * steps[1], pixels.shape[0] * steps[0])
 
 

@@ -19,7 +19,7 @@ STEPS = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1, Qt.Key.Key_Comma: -1, Qt
 class SliceView(Panes):
     """Pane i is the slice across axis i through the crosshair."""
 
-    stepped = Signal()
+    stepped = Signal()  # whoever brings the new slices also redraws
 
     def __init__(self) -> None:
         super().__init__((1, 2), (0, 2), (1, 0))
@@ -54,7 +54,6 @@ class SliceView(Panes):
             centre[pane.axes] = np.where((own < low) | (own > high), own, centre[pane.axes])
         if (centre != self.centre).any():
             self.look_at(centre, self.per_pixel)
-        self.redraw()
         self.stepped.emit()
 
     def place_at(self, pane: Pane, at: QPointF) -> Array:

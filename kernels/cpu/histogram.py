@@ -28,6 +28,26 @@ def _count_bytes(levels: Array, counts: Array) -> None:
 
 
 @kernel
+def _count_smooth_bytes(levels: Array, counts: Array) -> bool:
+    """Counts pairs, if the neighbours in one are alike: few counters are then in use, and they stay in the cache."""
+    differing = alike = 0
+    for i in range(0, levels.size - 1, levels.size // 256 + 1):
+        step = abs(np.int64(levels[i]) - np.int64(levels[i + 1]))
+        differing, alike = differing + (step > 0), alike + (step < 24)
+    if levels.size < 1 << 19 or levels.size % 2 or differing < 128 or alike < 200:
+        return False
+    pairs, words = np.zeros(65536, np.uint32), levels.view(np.uint16)
+    for i in range(words.size):
+        pairs[words[i]] += 1
+    for first in range(256):
+        row = pairs[256 * first : 256 * first + 256]
+        counts[first] += row.sum()
+        for second in range(256):
+            counts[second] += row[second]
+    return True
+
+
+@kernel
 def _count_words(levels: Array, counts: Array) -> None:
     for i in range(levels.size):
         counts[levels[i]] += 1
@@ -40,7 +60,10 @@ def _look_up(levels: Array, table: Array, out: Array) -> None:
 
 
 def count_into(counts: Array, levels: Array) -> None:
-    (_count_bytes if levels.itemsize == 1 else _count_words)(levels.ravel(), counts)
+    if levels.itemsize > 1:
+        _count_words(levels.ravel(), counts)
+    elif not _count_smooth_bytes(levels.ravel(), counts):
+        _count_bytes(levels.ravel(), counts)
 
 
 def histogram(image: Array, channel: int | None = None, mask: Array | None = None) -> Array:

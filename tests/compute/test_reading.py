@@ -21,8 +21,10 @@ from voxlume.compute import (
     write_image,
     write_volume,
 )
+from voxlume.compute.alignment.job import read_matrix
 from voxlume.compute.info import describe
 from voxlume.compute.order import Source
+from voxlume.compute.voting.centres import read_centres
 
 
 def expectations(real_data, kind):
@@ -246,3 +248,31 @@ def test_no_code_runs_from_a_file(tmp_path):
             with pytest.raises(VoxlumeError, match=name):
                 read(tmp_path / name)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "z,y,x\n1.5,2,3\n",
+        "Cells\r\nX;Y;Z;note\r\n3;2;1,5;ok\r\n",
+        "\ufeffindex,axis-0,axis-1,axis-2\n0,1.5,2,3",
+        "1.5 2 3",
+    ],
+)
+def test_a_centre_list_reads_the_same_however_it_was_saved(tmp_path, text):
+    (tmp_path / "c.csv").write_bytes(text.encode())
+    assert read_centres(str(tmp_path / "c.csv")).tolist() == [[1.5, 2, 3]]
+
+
+def test_a_spreadsheets_error_does_not_hide_a_centre(tmp_path):
+    (tmp_path / "c.csv").write_text("z,y,x\n1,2,3\n#DIV/0!,2,3\n4,5,6\n")
+    with pytest.raises(VoxlumeError, match="line 3"):
+        read_centres(str(tmp_path / "c.csv"))
+
+
+@pytest.mark.parametrize(
+    "text", ["0 -1 0 2.5\n1 0 0 0\n0 0 1 0\n0 0 0 1", "Pose\r\n0;-1;0;2,5\r\n\r\n1;0;0;0\r\n0;0;1;0\r\n"]
+)
+def test_a_matrix_reads_the_same_however_it_was_saved(tmp_path, text):
+    (tmp_path / "m.txt").write_bytes(text.encode())
+    assert read_matrix(str(tmp_path / "m.txt"))[:2].tolist() == [[0, -1, 0, 2.5], [1, 0, 0, 0]]

@@ -62,3 +62,8 @@ def test_device_views_and_tensors_stay_on_the_device(cupy):
     assert isinstance(equalize(cupy.asarray(image), backend="cpu"), cupy.ndarray)
     torch = pytest.importorskip("torch")
     assert np.array_equal(equalize(torch.from_numpy(image).cuda()).get(), equalize(torch.from_numpy(image)))
+
+
+def test_a_large_smooth_image_is_counted_exactly(backend):
+    image = photo((1100, 1002))
+    assert np.array_equal(histogram(image, backend=backend), np.bincount(image.ravel(), minlength=256))

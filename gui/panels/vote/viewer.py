@@ -46,6 +46,7 @@ class Viewer(QStackedWidget):
         self.cone: list[Array] = []
         self.planes: dict[int, Plane] = {}
         self._asked: dict[int | str, object] = {}
+        self._reading: set[int] = set()
         self._voxels: Voxels | None = None
         self.scene.look, self.scene.orbit.axes = CloudLook(point_size=9, shading=False), BEHIND_SENSOR
         self.slices.decorate, self.scene.decorate = self._draw_marks, self._draw_frame
@@ -54,7 +55,7 @@ class Viewer(QStackedWidget):
 
     def set_stack(self, stack: Stack, same_files: bool) -> None:
         self.stack, self.field, self.found, self.score, self._voxels = stack, None, None, None, None
-        self.cone, self.planes, self._asked = [], {}, {}
+        self.cone, self.planes, self._asked, self._reading = [], {}, {}, set()
         if not same_files:
             for item in self.slices.bases:
                 item.clear()
@@ -85,12 +86,19 @@ class Viewer(QStackedWidget):
             wanted = axis, index, pane.visible(), span, look.composite and stack.volume.channels > 1
             if self._asked.get(axis) != wanted:
                 self._asked[axis] = wanted
-                self.in_background(f"plane {axis}", partial(stack.plane, *wanted), partial(self._show_plane, axis))
-            self._show_field(pane, index)
-        self.slices.redraw()
+                self._reading.add(axis)
+                self.in_background(f"plane {axis}", partial(stack.plane, *wanted), partial(self._show_plane, wanted))
+            elif axis not in self._reading:
+                self._show_field(pane, index)
+        if stack.lazy or not self._reading:  # otherwise the planes are about to come, and one paint serves all
+            self.slices.redraw()
 
-    def _show_plane(self, axis: int, plane: Plane) -> None:
+    def _show_plane(self, wanted: tuple[Any, ...], plane: Plane) -> None:
+        axis, index = wanted[:2]
         self.planes[axis] = plane
+        self._reading -= {axis} if self._asked.get(axis) == wanted else set()
+        self._show_field(self.slices.panes[axis], index)
+        self.slices.redraw()
         place_window(self.slices.bases[axis], plane.shown, plane.window)
 
     def _show_field(self, pane: Pane, index: int | None) -> None:
@@ -108,13 +116,7 @@ class Viewer(QStackedWidget):
             )
             alpha = np.linspace(0, 2, 256).clip(0, 1) * 255 * self.look.opacity
             table = np.column_stack((colour_table(self.look.colour_map), alpha.astype(np.uint8)))
-            place_image(
-                item,
-                np.ascontiguousarray(plane),
-                field.corner[pane.axes].tolist(),
-                field.steps[pane.axes].tolist(),
-                table,
-            )
+            place_image(item, plane, field.corner[pane.axes].tolist(), field.steps[pane.axes].tolist(), table)
 
     def set_field(self, field: Field | None) -> None:
         self.field, self.cone = field, []
@@ -124,9 +126,9 @@ class Viewer(QStackedWidget):
     def _groups(self) -> list[tuple[Array, str]]:
         if self.found is None or not self.look.centres:
             return []
-        centres, added = self.found.centres, np.isnan(self.found.scores)
+        centres, detected = self.found.centres, int(np.isfinite(self.found.scores).sum())
         if self.score is None:
-            return [(centres[~added], FOUND), (centres[added], PINK)]
+            return [(centres[:detected], FOUND), (centres[detected:], PINK)]
         return [(centres[self.score.hit], GREEN), (centres[~self.score.hit], RED), (self.score.missed, ORANGE)]
 
     def _show_volume(self, data: Array) -> None:
@@ -169,7 +171,7 @@ class Viewer(QStackedWidget):
 
     def _draw_marks(self, painter: QPainter, pane: Pane) -> None:
         for centres, colour in self._groups():
-            if self.found is not None:
+            if self.found is not None and len(centres):
                 pen(painter, colour, 1.5 if len(centres) < 500 else 0, dashed=colour == ORANGE)
                 self._draw_circles(painter, pane, centres, self.found.voxel_radii)
         if self.box is not None:
