@@ -19,7 +19,8 @@ def one_pass(bench):
     for radius, share in ((8, 1), (16, 1), (8, 0.1)):
         gradient = bench.put(dense * (weights >= np.quantile(weights, 1 - share)))
         ours, theirs = partial(vote, gradient, radius, 0.707), partial(plain.vote, gradient, radius, 0.707)
-        assert (abs(ours() - theirs()) > 1e-4 * ours().max()).mean() < 1e-3
+        least, most = (plain.vote(gradient, radius, 0.707 + slack) for slack in (1e-5, -1e-5))
+        assert abs(ours() - ours().clip(least, most)).max() < 1e-4 * most.max()
         times = bench.ms(ours), bench.ms(theirs)
         row(radius, f"{share:.0%}", *times, times[1] / times[0])
 

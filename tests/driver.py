@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -95,6 +95,11 @@ class Driver:
             QTest.mouseMove(surface(view), (start + (end - start) * share).toPoint())
         QTest.mouseRelease(surface(view), button, modifier, end.toPoint())
         self.settle()
+
+    def hover(self, view, at):
+        """Without moving the real pointer, whose events would come when they like."""
+        none = Qt.MouseButton.NoButton
+        QApplication.sendEvent(surface(view), QMouseEvent(QEvent.Type.MouseMove, at, at, none, none, PLAIN))
 
     def wheel(self, view, at, notches, modifier=PLAIN):
         event = QWheelEvent(

@@ -52,6 +52,33 @@ def _blocks(path: Path) -> Iterator[str]:
             yield (block + text.readline(1 << 16)).removesuffix("\n").rstrip("\x1a")
 
 
+def _quick_rows(block: str, layout: Layout) -> list[Array] | None:
+    """Arrow's parser, for a large block of bare numbers with one separator between each two."""
+    if len(block) < BLOCK_CHARACTERS // 2 or not all(layout.numeric):
+        return None
+    import pyarrow
+    from pyarrow import csv as arrow
+
+    (separator, decimal), names = layout.dialect, list(map(str, range(len(layout.numeric))))
+    reading = arrow.ReadOptions(column_names=names, block_size=1 << 18)
+    parsing = arrow.ParseOptions(delimiter=separator or ("\t" if "\t" in block[:200] else " "), quote_char=False)
+    types = arrow.ConvertOptions(
+        column_types=dict.fromkeys(names, pyarrow.float64()), null_values=[], decimal_point=decimal
+    )
+    try:
+        table = arrow.read_csv(pyarrow.BufferReader(block.encode()), reading, parsing, types)
+    except pyarrow.ArrowInvalid:
+        return None
+    return (
+        [
+            np.concatenate([np.frombuffer(chunk.buffers()[1], float, len(chunk)) for chunk in column.chunks])
+            for column in table.columns
+        ]
+        if len(table)
+        else None
+    )
+
+
 def _plain_rows(block: str, layout: Layout) -> list[Array] | None:
     """NumPy's parser, for a block with nothing unusual in it."""
     separator, decimal = layout.dialect
@@ -100,7 +127,7 @@ def read_table(path: Path, decimal: str = "auto", least: int = 3) -> Table:
             lines = block.split("\n")
             layout = find_layout(lines, decimal, least)
             block, line = "\n".join(lines[layout.first_row :]), layout.first_row + 1
-        parts.append(_plain_rows(block, layout) or _careful_rows(block, layout, line))
+        parts.append(_quick_rows(block, layout) or _plain_rows(block, layout) or _careful_rows(block, layout, line))
         line += block.count("\n") + 1
     if layout is None:
         raise Unreadable("the file is empty")

@@ -17,6 +17,8 @@ Window = tuple[slice, slice]
 
 
 class _Picture(pg.ImageItem):
+    qimage: QImage | None
+
     def __init__(self, smooth: bool) -> None:
         super().__init__(axisOrder="row-major")
         self.smooth = smooth

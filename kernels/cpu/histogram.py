@@ -33,7 +33,7 @@ def _count_smooth_bytes(levels: Array, counts: Array) -> bool:
     differing = alike = 0
     for i in range(0, levels.size - 1, levels.size // 256 + 1):
         step = abs(np.int64(levels[i]) - np.int64(levels[i + 1]))
-        differing, alike = differing + (step > 0), alike + (step < 24)
+        differing, alike = differing + int(step > 0), alike + int(step < 24)
     if levels.size < 1 << 19 or levels.size % 2 or differing < 128 or alike < 200:
         return False
     pairs, words = np.zeros(65536, np.uint32), levels.view(np.uint16)

@@ -276,3 +276,15 @@ def test_a_spreadsheets_error_does_not_hide_a_centre(tmp_path):
 def test_a_matrix_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "m.txt").write_bytes(text.encode())
     assert read_matrix(str(tmp_path / "m.txt"))[:2].tolist() == [[0, -1, 0, 2.5], [1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(("gap", "mark"), [(" ", "."), (";", ","), ("\t", "."), ("  ", "."), (", ", ".")])
+def test_a_large_text_cloud_is_exact_and_a_bad_line_is_found(tmp_path, gap, mark):
+    points = np.random.default_rng(0).normal(5e6, 1e3, (80_000, 3))
+    lines = [gap.join(repr(value).replace(".", mark) for value in row) for row in points.tolist()]
+    (tmp_path / "a.xyz").write_text("\n".join(lines))
+    assert np.array_equal(read_cloud(tmp_path / "a.xyz").points, points)
+    lines[50_000] = gap.join(("1", "x", "2"))
+    (tmp_path / "a.xyz").write_text("\n".join(lines))
+    with pytest.raises(VoxlumeError, match="line 50001"):
+        read_cloud(tmp_path / "a.xyz")

@@ -9,6 +9,7 @@ from scenes import CAMERA, pose, pose_errors, room_depth, terrain
 from voxlume.compute import Cloud, align_depth, read_cloud, read_image, sample_cloud, write_cloud, write_image
 from voxlume.compute.alignment.pose import move_points
 from voxlume.gui import system
+from voxlume.gui.panels.sample.exports import send_to_align
 from voxlume.gui.views.camera import VIEWS
 
 SURVEY = terrain(20_000) * 100 + (5e5, 5e6, 300)
@@ -93,7 +94,7 @@ def test_several_clouds_are_exported_and_sent_to_align(ui, panel, tmp_path):
     ui.open("sample", tmp_path / "survey.ply", tmp_path / "out.pcd")
     assert [len(own.indices) for own in panel.picks] == [1000, 1000]
     for _ in range(2):
-        panel._send()
+        send_to_align(panel)
         ui.settle()
     assert ui.window.current.job.name == "align" and len(ui.window.current.scans.clouds[0].points) == 2000
 

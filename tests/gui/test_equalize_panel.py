@@ -91,7 +91,7 @@ def test_the_split_is_dragged_and_pixels_are_read_out(ui):
         < 6
         < abs(before - after.astype(int)).max()
     )
-    QTest.mouseMove(view.viewport(), probe.toPoint())
+    ui.hover(view, probe)
     assert "→" in panel.chrome.reading.text()
 
 
@@ -100,7 +100,7 @@ def test_a_limit_is_dragged_in_the_histogram(ui):
     ui.choose(panel.form["method"], "stretch")
     plot, line = panel.histograms.plots[0], panel.histograms.limits["high"]
     start, end = (plot.plotItem.vb.mapViewToScene(QPointF(x, 0.5)) for x in (line.value(), 100))
-    QTest.mouseMove(plot.viewport(), start.toPoint())
+    ui.hover(plot, start)
     QTest.qWait(30)
     QTest.mousePress(plot.viewport(), Qt.MouseButton.LeftButton, pos=start.toPoint())
     QTest.mouseMove(plot.viewport(), end.toPoint(), 30)

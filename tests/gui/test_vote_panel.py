@@ -55,7 +55,7 @@ def test_navigation(ui, panel):
         table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(table.model().index(3, 0)).center()
     )
     assert abs(slices.crosshair - panel.viewer.found.centres[3]).max() <= 0.5
-    QTest.mouseMove(slices.viewport(), slices.panes[0].point(slices.crosshair + np.array([0, 0, 6])).toPoint())
+    ui.hover(slices, slices.panes[0].point(slices.crosshair + np.array([0, 0, 6])))
     ui.settle()
     assert panel.viewer.cone[0][:, 2].mean() < slices.crosshair[2] + 4  # it points at the centre
     panel.look_form["projection"].box.click()

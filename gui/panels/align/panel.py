@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,24 +9,23 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QPainter
 from PySide6.QtWidgets import QApplication, QWidget
 
-from voxlume.compute.alignment.job import ALIGN, AlignRecipe, Pair, as_start, load, read_matrix, save
+from voxlume.compute.alignment.job import ALIGN, AlignRecipe, Pair, as_start, load, read_matrix
 from voxlume.compute.alignment.pose import matrix_text, move_points
 from voxlume.compute.alignment.result import Alignment
 from voxlume.compute.alignment.sequence import frames_in
 from voxlume.compute.alignment.settings import AlignSettings, DepthSettings
 from voxlume.compute.data import Cloud
 from voxlume.compute.errors import DataError
-from voxlume.compute.io.atomic import write_text
-from voxlume.compute.io.writing import write_cloud
 from voxlume.compute.order import Source
 from voxlume.compute.settings import Spec, setting, specs
 from voxlume.compute.workspace import State
 from voxlume.gui import dialogs
 from voxlume.gui.panels.align.evidence import Plots
+from voxlume.gui.panels.align.exports import exports
 from voxlume.gui.panels.align.inquiry import Evidence, Inquiry, Scans, Tracked, tracked
 from voxlume.gui.panels.align.tools import PAIRS, Tools
 from voxlume.gui.panels.chrome import Parts, split
-from voxlume.gui.panels.clouds import CLOUDS, HINT, screenshot
+from voxlume.gui.panels.clouds import HINT
 from voxlume.gui.panels.panel import Export, Panel
 from voxlume.gui.theme import BLUE, GRAY, ORANGE
 from voxlume.gui.views.camera import BEHIND_SENSOR, VIEWS
@@ -321,33 +320,5 @@ class AlignPanel(Panel):
             )
         self.tools.draw(painter)
 
-    def _writer(self, output: str, path: str) -> Callable[[], None] | None:
-        if isinstance(self.result, Tracked):
-            trajectory = self.result.trajectory
-            if output == "trajectory":
-                return lambda: write_text(path, trajectory.tum_text(), True)
-            return partial(write_cloud, path, trajectory.merged, overwrite=True)
-        return (
-            None
-            if self.result is None or self.scans is None
-            else partial(save, output, path, self.scans.clouds, self.result.transform, True)
-        )
-
     def exports(self) -> list[Export]:
-        text, ending = {"Text": (".txt",)}, ALIGN.suffix(Path(self.state.sources[0].path))
-        merged = Export("Merged cloud", f"-merged{ending}", CLOUDS, partial(self._writer, "merged"))
-        if not isinstance(self.data, Pair):
-            return [
-                Export("Trajectory in TUM format", "-trajectory.txt", text, partial(self._writer, "trajectory")),
-                merged,
-                screenshot(self.scene),
-            ]
-        if self.alone:
-            return [screenshot(self.scene)]
-        moved = Export("Moved source", f"-moved{ending}", CLOUDS, partial(self._writer, "output"))
-        return [
-            Export("Matrix", "-matrix.txt", text, partial(self._writer, "matrix")),
-            moved,
-            merged,
-            screenshot(self.scene),
-        ]
+        return exports(self)

@@ -1,29 +1,23 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.alignment.pose import merge_clouds
-from voxlume.compute.data import Cloud
 from voxlume.compute.io.reading import read_cloud
-from voxlume.compute.io.writing import write_cloud
 from voxlume.compute.order import Source
 from voxlume.compute.sampling.compare import Coverage
-from voxlume.compute.sampling.job import INDEX_SUFFIXES, SAMPLE, suffix, write_indices
+from voxlume.compute.sampling.job import SAMPLE
 from voxlume.compute.sampling.settings import DEFAULT_COUNT, GOALS, SampleSettings
 from voxlume.compute.settings import Spec, setting
 from voxlume.compute.workspace import State
 from voxlume.gui.panels.chrome import Parts, split
-from voxlume.gui.panels.clouds import CLOUDS, screenshot
 from voxlume.gui.panels.panel import Export, Panel
+from voxlume.gui.panels.sample.exports import exports, send_to_align
 from voxlume.gui.panels.sample.survey import BY_SAMPLES, METHODS, Colours, Picks, Scan, Survey, own_colours
 from voxlume.gui.panels.sample.tools import Tools
-from voxlume.gui.system import home
 from voxlume.gui.theme import BLUE, ORANGE
 from voxlume.gui.views.camera import VIEWS
 from voxlume.gui.views.layers import Local, Points
@@ -103,7 +97,9 @@ class SamplePanel(Panel):
         self.form["fraction"].adapt(unit="%")
         self.summary, self.compare = label("", "dim", True), button("Compare with random and voxel grid", self._compare)
         send = button(
-            "Send to Align", self._send, "The samples become the source there, and the next that are sent the target."
+            "Send to Align",
+            partial(send_to_align, self),
+            "The samples become the source there, and the next that are sent the target.",
         )
         sections = (
             Section(
@@ -254,53 +250,5 @@ class SamplePanel(Panel):
         self.scene.caption = "" if self.look.method == "farthest" else f"{METHODS[self.look.method]}, for comparison"
         self.scene.redraw()
 
-    def _samples(self) -> Callable[[], list[Any]]:
-        """Always those of farthest-point sampling, whichever are shown."""
-        survey, crew = Survey(self.token, self.data, self.recipe), self.worker.crew()
-        return lambda: crew.compute(survey.indices)
-
-    def _writer(self, path: str, indices_only: bool = False) -> Callable[[], None]:
-        scans, samples = self.data, self._samples()
-
-        def write() -> None:
-            indices = samples()
-            if indices_only:
-                starts = np.cumsum([0] + [len(scan.local.points) for scan in scans])
-                return write_indices(
-                    path, np.concatenate([own + start for own, start in zip(indices, starts, strict=False)]), True
-                )
-            clouds: list[Cloud] = [scan.cloud.take(own) for scan, own in zip(scans, indices, strict=True)]
-            write_cloud(path, clouds[0] if len(clouds) == 1 else merge_clouds(clouds), overwrite=True)
-
-        return write
-
-    def _send(self) -> None:
-        if self.data is not None:
-            (folder := home() / "samples").mkdir(exist_ok=True)
-            stem = Path(self.state.sources[0].path).stem
-            path = next(
-                path for number in range(1, 1 << 30) if not (path := folder / f"{stem}-samples-{number}.ply").exists()
-            )
-            self.in_background(
-                "send", self._writer(str(path)), lambda _: self.sent.emit([Source(str(path))]), "Sending"
-            )
-
     def exports(self) -> list[Export]:
-        several = len(self.data) > 1
-        return [
-            Export(
-                "Farthest-point samples" + ", merged" * several,
-                f"-samples{suffix(Path(self.state.sources[0].path))}",
-                CLOUDS,
-                self._writer,
-                False,
-            ),
-            Export(
-                "Their indices",
-                "-indices.txt",
-                {"Indices": INDEX_SUFFIXES},
-                partial(self._writer, indices_only=True),
-                False,
-            ),
-            screenshot(self.scene),
-        ]
+        return exports(self)
