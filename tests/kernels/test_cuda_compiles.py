@@ -27,6 +27,6 @@ def test_compiles_without_warnings(name, defines, architecture):
     _, program = nvrtc.nvrtcCreateProgram(cuda_source(name, **defines).encode(), f"{name}.cu".encode(), 0, [], [])
     options = [b"--std=c++17", b"-ftz=true", f"-arch={architecture}".encode()]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS and not re.search(b"warning", log), log.decode()
