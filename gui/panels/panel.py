@@ -118,7 +118,7 @@ class Panel(QWidget):
             return self._refuse(error)
         spec = specs(type(recipe))[next(iter(values))]
         sliding = (self, *values) if spec.kind in (int, float) and not spec.many else None
-        self.notices.clear("setting")
+        self.notices.clear("setting", "saved")
         self.change(replace(self.state, recipe=recipe), spec.label.lower(), sliding)
 
     def _refuse(self, error: SettingError) -> None:
@@ -187,7 +187,7 @@ class Panel(QWidget):
                 recipe, self.waiting_recipe = without_edits(self.recipe), None
             self.loaded, self._cameras, same = (), {}, own == self.state.sources
             self._adopt(own, data)
-            self.notices.clear("export")
+            self.notices.clear("export", "saved")
             self.change(
                 State(own, self.recipe if same else self.recipe_for(data, recipe, waiting is not None)),
                 f"opening {own[0].name}",
@@ -288,8 +288,8 @@ class Panel(QWidget):
         name = Path(self.state.sources[0].path).stem + export.ending
         path = dialogs.file_to_save(self, f"Export {export.title.lower()}", name, export.formats)
         if path and (work := export.prepare(path)):
-            self.notices.clear("export")
-            saved = partial(self.notices.say, "export", f"Saved {path}", "good")
+            self.notices.clear("export", "saved")
+            saved = partial(self.notices.say, "saved", f"Saved {path}", "good")
             self.worker.in_background(
                 ("export", path), work, lambda _: saved(), partial(self.report, "export"), f"Writing {Path(path).name}"
             )

@@ -67,6 +67,8 @@ class CompareView(Panes):
     def draw_over(self, painter: QPainter, pane: Pane) -> None:
         frame = pane.geometry()
         tag(painter, frame.topLeft() + QPointF(MARGIN, MARGIN), self.captions[self.panes.index(pane)])
+        if self.before.image is None:
+            tag(painter, frame.center(), "No result yet", anchor=(0.5, 0.5))
         if self.split:
             tag(painter, frame.topRight() + QPointF(-MARGIN, MARGIN), self.captions[1], anchor=(1, 0))
             middle = QPointF(self.divide * self.width(), frame.center().y())

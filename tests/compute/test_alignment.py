@@ -75,3 +75,16 @@ def test_real_frames_are_right_and_trusted(backend, real_data, name):
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(VoxlumeError, match=cause):
         align_depth(**{"source": np.ones((4, 4)), "target": np.ones((4, 4)), "intrinsics": CAMERA, **arguments})
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1.0])
+def test_frames_of_one_value_give_a_finite_untrusted_pose(backend, value):
+    result = align_depth(*np.full((2, 48, 64), value, np.float32), (50, 50, 32, 24), backend=backend)
+    assert not result.trusted and np.allclose(result.transform, np.eye(4)) and np.isfinite(result.rmse)
+
+
+def test_nan_and_infinity_are_holes(backend, frames):
+    source, target = (frame / 1000 for frame in frames)
+    source[100:150], target[:, 200:230] = np.nan, np.inf
+    result = align_depth(source, target, CAMERA, backend=backend)
+    assert result.trusted and np.abs(result.transform - MOTION).max() < 1e-3

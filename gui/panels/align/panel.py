@@ -253,7 +253,9 @@ class AlignPanel(Panel):
             return
         self.scans, self.result, self.evidence, self.computed = scans, None, None, None
         self.layers = [Points(local, colour) for local, colour in zip(scans.locals, (ORANGE, BLUE), strict=True)]
-        self.chrome.reading.setText("{:,} and {:,} points".format(*(len(cloud.points) for cloud in scans.clouds)))
+        self.chrome.reading.setText(
+            " and ".join(f"{len(cloud.points):,}" for cloud in scans.clouds[: 2 - self.alone]) + " points"
+        )
         if self.of_depth:
             self._read_out_depth(scans.clouds[1].points)
             self.form["intrinsics"].adapt(automatic=scans.intrinsics)

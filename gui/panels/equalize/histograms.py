@@ -24,7 +24,7 @@ class Histograms(QWidget):
         self.plots[0].legend, self.plots[1].legend = {"CDF": GRAY, "transfer curve": ORANGE}, {"CDF": GRAY}
         self.limits = {name: self.plots[0].marker(partial(self._drag, name)) for name in ("low", "high")}
         self.statistics: Statistics | None = None
-        self.table.setFixedWidth(15 * self.fontMetrics().height())
+        self.table.setFixedWidth(17 * self.fontMetrics().height())
         arrange(self, *self.plots, self.table, gap=0)
 
     def _drag(self, name: str, value: float) -> None:
@@ -33,6 +33,8 @@ class Histograms(QWidget):
 
     def wipe(self) -> None:
         self.table.display({})
+        for line in self.limits.values():
+            line.hide()
         for plot in self.plots:
             plot.wipe()
 
