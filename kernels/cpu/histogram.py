@@ -8,7 +8,7 @@ import threading
 import numpy as np
 
 from voxlume.kernels.cpu.pixels import BAND_PIXELS, levels_of, map_levels
-from voxlume.kernels.cpu.runtime import in_parallel, kernel
+from voxlume.kernels.cpu.runtime import THREADS, in_parallel, kernel
 from voxlume.kernels.interface import UNIT_GAIN, Array, TableRule
 
 COPIES = 8  # of the 8-bit bins, so that a run of equal pixels does not wait on one counter
@@ -75,7 +75,11 @@ def histogram(image: Array, channel: int | None = None, mask: Array | None = Non
         levels = levels_of(image[start:stop], channel)
         count_into(by_thread[thread], levels if mask is None else levels[mask[start:stop]])
 
-    in_parallel(band, len(image), 4 * BAND_PIXELS // image.shape[1])
+    in_parallel(
+        band,
+        len(image),
+        max(4 * BAND_PIXELS, image.size // (4 * THREADS) * (image.ndim == 2 and mask is None)) // image.shape[1],
+    )
     return sum(by_thread.values(), np.zeros(256**image.itemsize, np.int64))
 
 
@@ -108,4 +112,5 @@ def remap(image: Array, table: Array, gain: int = UNIT_GAIN) -> Array:
             _look_up(levels[:even].view(np.uint16), pairs, out[:even].view(np.uint16))
         _look_up(levels[even:], table, out[even:])
 
-    return map_levels(image, gain, transfer)
+    # Gray needs no levels kept in the cache, and long bands cost less to hand out.
+    return map_levels(image, gain, transfer, max(BAND_PIXELS, image.size // (8 * THREADS) * (image.ndim == 2)))

@@ -54,7 +54,9 @@ def levels_of(band: Array, channel: int | None = None) -> Array:
     return levels
 
 
-def map_levels(image: Array, gain: int, transfer: Callable[[Array, int, Array], None]) -> Array:
+def map_levels(
+    image: Array, gain: int, transfer: Callable[[Array, int, Array], None], band_pixels: int = BAND_PIXELS
+) -> Array:
     """Apply `transfer(levels, first row, out)` to every band, and carry the change over to the colours."""
     out = np.empty(image.shape, image.dtype)
 
@@ -67,5 +69,5 @@ def map_levels(image: Array, gain: int, transfer: Callable[[Array, int, Array], 
         transfer(old, start, new)
         _recolour(pixels.ravel(), old.ravel(), new.ravel(), gain, np.iinfo(image.dtype).max, out[start:stop].ravel())
 
-    in_parallel(band, len(image), BAND_PIXELS // image.shape[1])
+    in_parallel(band, len(image), band_pixels // image.shape[1])
     return out
