@@ -83,11 +83,9 @@ class Lane:
                 self._changed.notify()
             del request  # it holds its data
 
-    def close(self, deadline: float) -> bool:
-        """Whether its threads have ended by then."""
+    def close(self, deadline: float) -> None:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(max(deadline - time.monotonic(), 0))
-        return not any(thread.is_alive() for thread in self._threads)

@@ -169,9 +169,10 @@ class Worker(QObject):
         """For background work, whose steps then take their turn after the sliders'."""
         return Crew(self.backend, self.scheduler or None if cluster else None, self._device)
 
-    def close(self, seconds: float = 1) -> bool:
-        """Whether all work has ended in that time."""
+    def close(self, seconds: float = 1) -> None:
+        """Waits at most that long for the work to stop."""
         self._closed, deadline = True, time.monotonic() + seconds
         for request in self.requests.values():
             request.stopped = True
-        return all([self._compute.close(deadline), self._files.close(deadline)])
+        self._compute.close(deadline)
+        self._files.close(deadline)

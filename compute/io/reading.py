@@ -116,7 +116,3 @@ def describe_pixels(path: FilePath, options: ReadOptions, wanted: Kind | None = 
 def holds_cloud(path: FilePath, options: ReadOptions) -> bool:
     with _opened(path, options) as (file, form):
         return form.cloud or (form is NUMPY and not options.axes and looks_like_cloud(map_numpy(file)))
-
-
-def read_any(path: FilePath, options: ReadOptions) -> Image | Volume | Cloud:
-    return read_cloud(path, **vars(options)) if holds_cloud(path, options) else read_pixels(path, options)

@@ -24,6 +24,10 @@ PLACES = Spec(kind=float, label="", help="", parts=AXES, many=True)
 CACHED_BYTES_PER_VOXEL = 26  # the input, the blur, one set of voters and its votes
 
 
+def cache_for_one_run(data: Array) -> StageCache:
+    return StageCache(CACHED_BYTES_PER_VOXEL * data.size + (16 << 20))
+
+
 def vote(gradient: Any, radius: Any, cos_phi: float, *, scale: Any = (1, 1, 1), backend: Backend = "auto") -> Array:
     """Each voxel adds its gradient's length to the voxels in a cone along it. Gives (Z, Y, X) float32.
 
@@ -52,7 +56,7 @@ def detect_centres(
     settings, data, spacing = settings or DetectSettings(), as_volume(volume), spacing_of(volume, spacing)
     call, voxels = begin(backend, data), data[None] if data.ndim == 2 else data
     if fits(call.kernels, voxels):
-        detector = Detector(call.kernels, voxels[...], StageCache(CACHED_BYTES_PER_VOXEL * data.size + (16 << 20)))
+        detector = Detector(call.kernels, voxels[...], cache_for_one_run(data))
     else:
         detector = ChunkedDetector(call.kernels, voxels, StageCache(1 << 30), Crew(backend))
     election = detector.elect(settings, spacing)

@@ -21,7 +21,7 @@ from voxlume.compute.order import Job, Order, Source, Summary, constructor
 from voxlume.compute.settings import narrowed, setting
 from voxlume.compute.spread import Crew
 from voxlume.compute.stages import StageCache
-from voxlume.compute.voting.api import AXES, CACHED_BYTES_PER_VOXEL, edit_centres
+from voxlume.compute.voting.api import AXES, cache_for_one_run, edit_centres
 from voxlume.compute.voting.centres import LISTS, SUFFIXES, read_centres, write_centres
 from voxlume.compute.voting.chunks import ChunkedDetector, fits
 from voxlume.compute.voting.detector import SPACING, Detection, Detector, Election, as_volume, spacing_of
@@ -50,12 +50,12 @@ class DetectRecipe(DetectSettings):
     )  # fmt: skip
 
 
-def is_colour(source: Source) -> bool:
-    """Whether the mean of red, green and blue stands in for a channel."""
+def channel_of(source: Source) -> int | None:
+    """The one to detect in. None stands for the mean of red, green and blue."""
     if source.options.channel is not None:
-        return False
+        return source.options.channel
     grid = describe_pixels(*source, "volume")
-    return grid.size("C") == 1 and grid.size("S") in (3, 4)
+    return None if grid.size("C") == 1 and grid.size("S") in (3, 4) else 0
 
 
 def opened(source: Source, channel: int | None) -> Volume:
@@ -65,8 +65,8 @@ def opened(source: Source, channel: int | None) -> Volume:
     return replace(volume, data=volume.data[...]) if small else volume
 
 
-def load(source: Source) -> Volume:
-    volume = opened(source, None if is_colour(source) else source.options.channel or 0)
+def load(source: Source, channel: int | None) -> Volume:
+    volume = opened(source, channel)
     return replace(volume, data=as_volume(volume), rgb=False)
 
 
@@ -122,8 +122,8 @@ def elect(data: Array, recipe: DetectRecipe, spacing: Floats3, crew: Crew, votes
         return election, host(detector.full_votes(election.poll)) if votes else None
 
     if not crew.scheduler and crew.compute(lambda engine: fits(engine.kernels, data)):
-        whole, room = data[...], CACHED_BYTES_PER_VOXEL * data.size + (16 << 20)
-        return crew.compute(lambda engine: with_votes(Detector(engine.kernels, whole, StageCache(room))))
+        whole = data[...]
+        return crew.compute(lambda engine: with_votes(Detector(engine.kernels, whole, cache_for_one_run(whole))))
 
     def prepare(engine: Engine) -> tuple[tuple[float, float], int]:
         return Detector(engine.kernels, data, None).radii(recipe, spacing), engine.kernels.memory_bytes()
@@ -136,7 +136,7 @@ def elect(data: Array, recipe: DetectRecipe, spacing: Floats3, crew: Crew, votes
 def run(order: Order, crew: Crew) -> Summary:
     order.check_outputs(output=SUFFIXES, votes=VOLUME_WRITERS)
     source, recipe = order.sources[0], order.recipe
-    volume = load(source)
+    volume = load(source, channel_of(source))
     spacing, flat = spacing_of(volume, recipe.spacing), len(volume.data) == 1
     if doubt := spacing_doubt(volume, recipe):
         warnings.warn(f"{source.path}: {doubt} Give --spacing Z Y X.", FileWarning, stacklevel=1)
@@ -159,7 +159,7 @@ def run(order: Order, crew: Crew) -> Summary:
 
 def python(sources: Sequence[Source], recipe: DetectRecipe) -> str:
     settings, box = constructor(narrowed(recipe, DetectSettings)), recipe.box
-    colour = is_colour(sources[0])
+    colour = channel_of(sources[0]) is None
     more = {**({"channel": None} if colour else {}), **({"lazy": True} if box else {})}
     text = f"volume = compute.read_volume({sources[0].arguments(**more)})\n"
     if box is None:

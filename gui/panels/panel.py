@@ -188,11 +188,10 @@ class Panel(QWidget):
             self.loaded, self._cameras, same = (), {}, own == self.state.sources
             self._adopt(own, data)
             self.notices.clear("export", "saved")
-            self.change(
-                State(own, self.recipe if same else self.recipe_for(data, recipe, waiting is not None)),
-                f"opening {own[0].name}",
-            )
-            self.refresh()
+            if same:
+                self.refresh()
+            else:
+                self.change(State(own, self.recipe_for(data, recipe, waiting is not None)), f"opening {own[0].name}")
             self.opened.emit(own)
 
         def failed(error: Exception) -> None:

@@ -157,14 +157,8 @@ class EqualizePanel(Panel):
             self.refresh()
 
     def compute(self) -> None:
-        state, recipe, picture, index, token, reference = (
-            self.state,
-            self.recipe,
-            self.data.picture,
-            self.index,
-            self.token,
-            None,
-        )
+        state, recipe, picture, index, token = self.state, self.recipe, self.data.picture, self.index, self.token
+        reference = None
 
         self._more.setVisible(recipe.method == "clahe" and picture.data.itemsize > 1)
         self.withdraw("statistics")
@@ -191,19 +185,10 @@ class EqualizePanel(Panel):
             if not counted:
                 yield statistics(equalizer, transfer, index, step, recipe.method == "stretch")
 
-        window, done = (
-            self.view.panes[0].visible(),
-            partial(self._display, state, key := (token, recipe, index, self.look.log)),
-        )
-        step = (
-            math.ceil(
-                math.sqrt(
-                    math.prod(recipe.region[2:] if recipe.region and matters(recipe, "region") else picture.shape[:2])
-                    / LIVE_PIXELS
-                )
-            )
-            or 1
-        )
+        window, key = self.view.panes[0].visible(), (token, recipe, index, self.look.log)
+        done = partial(self._display, state, key)
+        area = math.prod(recipe.region[2:] if recipe.region and matters(recipe, "region") else picture.shape[:2])
+        step = math.ceil(math.sqrt(area / LIVE_PIXELS)) or 1
         counted = key == self._counted
         self.request("picture", work, done, "Equalizing the view")
         if step > 1 and key != self._counted_whole:

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from voxlume.compute.order import Source
 from voxlume.compute.sampling.compare import Coverage
 from voxlume.compute.sampling.job import SAMPLE
 from voxlume.compute.sampling.settings import DEFAULT_COUNT, GOALS, SampleSettings
-from voxlume.compute.settings import Spec, setting
+from voxlume.compute.settings import Spec, setting, specs
 from voxlume.compute.workspace import State
 from voxlume.gui.panels.chrome import Parts, split
 from voxlume.gui.panels.panel import Export, Panel
@@ -89,7 +89,7 @@ class SamplePanel(Panel):
         self.player.moved.connect(lambda _: self._arrange())
         self.goal, self.colouring = (
             ChoiceRow(GOAL, "count"),
-            ChoiceRow(replace(GOAL, label="Colour by", help="What the cloud's colours show."), "file"),
+            ChoiceRow(specs(Look)["colour"], "file"),
         )
         self.goal.edited.connect(self._change_goal)
         self.colouring.edited.connect(lambda by: self.edit_look(colour=by))

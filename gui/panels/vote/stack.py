@@ -8,7 +8,7 @@ import numpy as np
 
 from voxlume.compute.lazy import LazyArray
 from voxlume.compute.order import Source
-from voxlume.compute.voting.job import is_colour, load, opened
+from voxlume.compute.voting.job import channel_of, load, opened
 from voxlume.gui.views.layers import useful_range
 from voxlume.gui.views.panes import Window
 from voxlume.gui.views.shades import Span, composite, to_bytes
@@ -43,7 +43,8 @@ def _thinned(volume: Array, counts: tuple[int, int, int]) -> Array:
 
 class Stack:
     def __init__(self, source: Source) -> None:
-        self.volume, self.channel = load(source), None if is_colour(source) else source.options.channel or 0
+        self.channel = channel_of(source)
+        self.volume = load(source, self.channel)
         self.data, self._source, self._maxima = self.volume.data, source, dict[tuple[int, bool], Array]()
         self.lazy, self.shape = isinstance(self.data, LazyArray), self.data.shape
         probes = _thinned(self.data, (8, 128, 128)).ravel()
