@@ -163,3 +163,10 @@ def test_without_opengl_the_view_says_so_and_the_rest_works(ui, monkeypatch):
     assert (
         panel.scene.problem == "No driver." and len(panel.picks[0].indices) == 1000 and pixels(panel.scene).max() > 150
     )
+
+
+def test_the_comparison_follows_a_quick_return_to_the_shown_count(ui, panel):
+    panel.edit(count=50)
+    panel.edit(count=1000)
+    ui.settle()
+    assert panel.table.contents.columns[1][0] == 1000

@@ -65,6 +65,8 @@ class SamplePanel(Panel):
     sample = State((Source(str(SAMPLES / "motorcycle.ply")),), SampleSettings(count=1000))
     of_one_input, of_one_scale = ("start", "crop"), ("spacing",)
     data: list[Scan]
+    _compared: object = None  # the data and the settings that the table is for
+
     sent = Signal(object)  # a file for the Align panel
 
     @staticmethod
@@ -196,7 +198,8 @@ class SamplePanel(Panel):
                 self._recolour(result)
 
         self.request("picks", lambda engine: survey.results(engine, method, by, again), done, "Sampling")
-        if self.computed != state:
+        if self._compared != (compared := (self.token, state.recipe)) or self.computed != state:
+            self._compared = compared
             self.withdraw("coverage")
             self._tabulate([])
             self.compare.setVisible(large := sum(len(scan.local.points) for scan in self.data) > COMPARED_UNASKED)
