@@ -75,6 +75,10 @@ def _regraded(images: torch.Tensor) -> torch.Tensor:
     return graded * torch.exp(LOG_GAIN_SPREAD * gain) + OFFSET_SPREAD * offset
 
 
+def _half_precision(device: str) -> torch.autocast:
+    return torch.autocast(device, torch.bfloat16, enabled=device == "cuda", cache_enabled=False)
+
+
 def fit(config: TrainingConfig, cases: Sequence[LabelledImage], seed: int, processes: int, title: str) -> UNet:
     """`title` labels the progress meter."""
     torch.manual_seed(seed)
@@ -83,10 +87,15 @@ def fit(config: TrainingConfig, cases: Sequence[LabelledImage], seed: int, proce
     examples = TrainingExampleDataset(config, cases, seed)
     stream = iter(DataLoader(examples, EXAMPLES_AT_ONCE, sampler=range(1 << 40), num_workers=processes))
     pool = TrainingExamplePool(stream, device)
+    pool.grow_to(2 * config.batch)
 
     layout = torch.channels_last if config.architecture.dimensions == 2 else torch.channels_last_3d
     network = UNet(config.architecture)
     network.to(device, memory_format=layout)
+    if device == "cuda":  # the layers are so small that launching them one by one takes longer than computing them
+        torch.backends.cudnn.benchmark = True
+        with _half_precision(device):
+            torch.cuda.make_graphed_callables(network, (pool.draw(config.batch)[:, 0].contiguous(),))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, betas=(0.9, 0.99), fused=True)
     for step in trange(config.steps, desc=title):
         done = (step + 0.5) / config.steps
@@ -94,7 +103,7 @@ def fit(config: TrainingConfig, cases: Sequence[LabelledImage], seed: int, proce
         pool.grow_to(2 * config.batch + step / config.steps_per_example)
         batch = _mirrored(pool.draw(config.batch), config.has_directions, rng)
         images = _regraded(batch[:, 0])
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+        with _half_precision(device):
             outputs = network(images)
         loss = config.loss(outputs.float(), batch[:, 1:])
         optimiser.zero_grad()
