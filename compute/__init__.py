@@ -10,7 +10,7 @@ from voxlume.compute.align.api import align_clouds, align_depth, icp_system
 from voxlume.compute.align.result import Alignment, Step
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
 from voxlume.compute.detect.api import detect_centres, edit_centres, vote
-from voxlume.compute.detect.detector import Detection
+from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.settings import DetectSettings
 from voxlume.compute.equalize.api import equalize, histogram
 from voxlume.compute.equalize.settings import EqualizeSettings

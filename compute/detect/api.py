@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.detect import pipeline
-from voxlume.compute.detect.detector import Detection, as_gray_volume, spacing_of
+from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.edits import apply_edits
 from voxlume.compute.detect.extent import check_cone_radius
+from voxlume.compute.detect.gray import as_gray_volume, spacing_of
 from voxlume.compute.detect.missing import without_undeclared_fill
 from voxlume.compute.detect.settings import AXES, DetectJobSettings, DetectSettings
 from voxlume.compute.model.data import Volume

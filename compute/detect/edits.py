@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from voxlume.compute.detect.detector import Detection
+from voxlume.compute.detect.detection import Detection
 from voxlume.compute.runtime.backends import host, located_like
 from voxlume.kernels.interface import Array
 

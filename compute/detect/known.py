@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.detect.detector import Detection, spacing_of
+from voxlume.compute.detect.detection import Detection
+from voxlume.compute.detect.gray import spacing_of
 from voxlume.compute.detect.missing import with_nan_for
 from voxlume.compute.detect.scoring import MatchScore, label_centres, score_against_centres, score_against_labels
 from voxlume.compute.detect.settings import DetectJobSettings

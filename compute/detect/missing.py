@@ -6,7 +6,7 @@ A volume's fill value becomes NaN when it is loaded, so that everything after th
 import itertools
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from voxlume.compute.io.fill_values import LARGEST_MEASUREMENT, is_measured, und
 from voxlume.compute.model.errors import FileWarning
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.model.notes import warn
-from voxlume.compute.runtime.backends import host
+from voxlume.compute.runtime.backends import host, put
 from voxlume.kernels.interface import Array, Kernels
 
 # A blurred voxel needs this share of its weight from measurements. More would lose volumes with many scattered holes.
 LEAST_MEASURED_SHARE = 0.25
 INSIDE_VOXEL = 0.49  # voxels from a voxel's middle: the furthest place that still rounds to it
+KERNEL_TYPES = "bBhHf"  # by `dtype.char`: 8- and 16-bit integers and float32 are filtered without a conversion
 
 
 def without_undeclared_fill(data: Array, name: str) -> Array:
@@ -59,14 +60,19 @@ class Measurements(NamedTuple):
     measured: Array | None  # uint8, 0 in the holes and 1 elsewhere; None where there are no holes
 
     @classmethod
-    def of(cls, xp: Any, values: Array) -> "Measurements":
+    def of(cls, kernels: Kernels, part: Array) -> "Measurements":
+        """In a type that the kernels take."""
+        values = put(kernels, part)
+        if values.dtype.char not in KERNEL_TYPES:
+            with np.errstate(over="ignore"):
+                values = values.astype(np.float32)
         has_holes = values.dtype.kind == "f" and not (
             float(values.min()) > -LARGEST_MEASUREMENT and float(values.max()) < LARGEST_MEASUREMENT
         )
         if not has_holes:
             return cls(values, None)
         measured = is_measured(values)
-        return cls(xp.where(measured, values, np.float32(0)), measured.astype(np.uint8))
+        return cls(kernels.xp.where(measured, values, np.float32(0)), measured.astype(np.uint8))
 
     def filtered(self, kernels: Kernels, apply_filter: Callable[[Kernels, Array], Array]) -> Array:
         """By normalized convolution, in which holes have no weight and so make no edges. Large holes stay NaN."""

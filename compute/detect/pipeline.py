@@ -11,9 +11,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from voxlume.compute.detect.chunks import BYTES_PER_VOXEL, ChunkedDetector, fits_in_memory
-from voxlume.compute.detect.detector import NO_VOTES, Candidates, Detection, Detector, as_gray_volume, spacing_of
+from voxlume.compute.detect.detection import NO_VOTES, Candidates, Detection
+from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.edits import apply_edits
 from voxlume.compute.detect.extent import check_radii, small_radius_warnings
+from voxlume.compute.detect.gray import as_gray_volume, spacing_of
 from voxlume.compute.detect.known import KnownCentres, KnownLabels, read_known_cells, score_known_cells
 from voxlume.compute.detect.missing import without_undeclared_fill
 from voxlume.compute.detect.scoring import MatchScore

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.detect.detector import Candidates, Detector
+from voxlume.compute.detect.detection import Candidates
+from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.pipeline import DetectInput, DetectResult, corner_of, detector_for, spacing_in_use
 from voxlume.compute.detect.scoring import is_in_box
 from voxlume.compute.detect.settings import Box, DetectJobSettings

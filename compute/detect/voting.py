@@ -15,7 +15,6 @@ from voxlume.compute.detect.evidence import Peaks, agreement, chance_share
 from voxlume.compute.detect.filters import resample
 from voxlume.compute.detect.grid import VotingGrid
 from voxlume.compute.detect.missing import Measurements, moved_out_of_holes
-from voxlume.compute.runtime.backends import put
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Kernels
@@ -23,7 +22,6 @@ from voxlume.kernels.interface import Array, Kernels
 VOTE_BLUR = 0.15  # radii: the sigma that smooths the votes before peaks are sought; tuned
 LEAST_FLICKER_FIELD = 6  # radii: in a narrower field, one cell can change most of a slice
 FLICKER_PROBES = 48  # voxels along y and along x, at most, at which flicker is measured
-KERNEL_TYPES = "bBhHf"  # by `dtype.char`: 8- and 16-bit integers and float32 are filtered without a conversion
 
 
 class VoteParameters(NamedTuple):
@@ -59,12 +57,7 @@ class VotingStages(Staged):
         self.has_holes = False  # known once the data has been put on the device
 
     def on_device(self, part: Array) -> Measurements:
-        """Some of the data, in a type that the kernels take."""
-        volume = put(self.kernels, part)
-        if volume.dtype.char not in KERNEL_TYPES:
-            with np.errstate(over="ignore"):
-                volume = volume.astype(np.float32)
-        measurements = Measurements.of(self.xp, volume)
+        measurements = Measurements.of(self.kernels, part)
         self.has_holes |= measurements.measured is not None
         return measurements
 

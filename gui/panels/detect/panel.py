@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.detect.detector import spacing_of
+from voxlume.compute.detect.gray import spacing_of
 from voxlume.compute.io.tables.centres import READ_SUFFIXES
 from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.detect.controller import DetectController
@@ -163,7 +163,7 @@ class DetectPanel(Panel):
         if result is None:
             return
         self.results.display(result, self.controller.counted_all)
-        highest = highest_plotted(result.candidates.peaks.scores)
+        highest = highest_plotted(result.candidates.scores)
         self.form["threshold"].adapt((0, highest), automatic=min(result.candidates.automatic_threshold, highest))
         self.form["radius"].adapt(automatic=result.detection.radius)
         self.form["radius_z"].adapt(automatic=result.detection.radius_z)

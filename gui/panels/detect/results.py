@@ -78,7 +78,7 @@ class Results(QWidget):
         detection = result.detection
         count = len(detection.centres)
         self.count.setText(f"{count:,} {'cell' if count == 1 else 'cells'}" if counted_all else "Counting…")
-        self._plot_scores(result.candidates.peaks.scores, detection.threshold)
+        self._plot_scores(result.candidates.scores, detection.threshold)
         self._scored.setVisible(result.score is not None)
         if result.score is not None:
             self._display_score(result.score)
