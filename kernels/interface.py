@@ -147,8 +147,9 @@ VOTER_VALUES = 5
 LEAST_VOTING_LOGIT = -1.0  # a voter of less weight, 0.27, does not vote
 WHOLE_VOTE = 256  # votes are summed as whole numbers, so that their order does not matter
 
-# A peak of the learned votes: its position, refined below a voxel; the highest centre score beside it; its flat index.
-VOTE_PEAK_COLUMNS = ("z", "y", "x", "centre_score", "index")
+# A peak of the learned votes: its position, refined below a voxel; the highest centre score beside it; its flat index;
+# its vote; and the image's mean beside it.
+VOTE_PEAK_COLUMNS = ("z", "y", "x", "centre_score", "index", "vote", "brightness")
 
 
 class SubvoxelPositions(NamedTuple):
@@ -227,7 +228,7 @@ class Kernels(Protocol):
     def cast_votes(self, voters: Array, longest: int) -> Array:
         """float32: each voter adds its weight to the voxel where its way ends, which is cut to `longest` along each axis."""
 
-    def vote_peaks(self, votes: Array, voters: Array, reach: int, least: float) -> Array:
+    def vote_peaks(self, votes: Array, voters: Array, image: Array, reach: int, least: float) -> Array:
         """A float64 row of VOTE_PEAK_COLUMNS, in no order, for each vote above `least` that is the highest within `reach`.
 
         That is a distance in voxels. Of equal votes, the first in memory wins.

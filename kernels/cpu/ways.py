@@ -91,7 +91,7 @@ def _refined(votes: Array, index: int, position: int, side: int, stride: int) ->
 
 
 @kernel
-def _describe_peaks(votes: Array, voters: Array, indices: Array, rows: Array) -> None:
+def _describe_peaks(votes: Array, voters: Array, image: Array, indices: Array, rows: Array) -> None:
     depth, height, width, _ = voters.shape
     for peak, index in enumerate(indices):
         line, x = divmod(index, width)
@@ -99,17 +99,27 @@ def _describe_peaks(votes: Array, voters: Array, indices: Array, rows: Array) ->
         rows[peak, 0] = _refined(votes, index, z, depth, height * width)
         rows[peak, 1] = _refined(votes, index, y, height, width)
         rows[peak, 2] = _refined(votes, index, x, width, 1)
-        rows[peak, 3] = voters[max(z - 1, 0) : z + 2, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2, CENTRE_SCORE].max()
+        score = -np.inf
+        brightness = 0.0
+        for dz, dy, dx in np.ndindex(3, 3, 3):
+            qz = min(max(z + dz - 1, 0), depth - 1)
+            qy = min(max(y + dy - 1, 0), height - 1)
+            qx = min(max(x + dx - 1, 0), width - 1)
+            score = max(score, voters[qz, qy, qx, CENTRE_SCORE])
+            brightness += image[qz, qy, qx]
+        rows[peak, 3] = score
         rows[peak, 4] = index
+        rows[peak, 5] = votes[index]
+        rows[peak, 6] = brightness / 27
 
 
-def vote_peaks(votes: Array, voters: Array, reach: int, least: float) -> Array:
+def vote_peaks(votes: Array, voters: Array, image: Array, reach: int, least: float) -> Array:
     depth, height, width = votes.shape
     marks = np.empty(votes.shape, bool)
     in_parallel(partial(_mark_peaks, votes, reach, least, marks), depth * height, TASK_VOXELS // width)
     indices = np.flatnonzero(marks)
     rows = np.empty((len(indices), len(VOTE_PEAK_COLUMNS)))
-    _describe_peaks(votes.ravel(), voters, indices, rows)
+    _describe_peaks(votes.ravel(), voters, image, indices, rows)
     return rows
 
 

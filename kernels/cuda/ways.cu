@@ -8,7 +8,7 @@
 // As in interface.py
 constexpr int WEIGHT = 0, CENTRE_SCORE = 1, WAY = 2, VOTER_VALUES = 5;
 constexpr float LEAST_VOTING_LOGIT = -1, WHOLE_VOTE = 256;
-constexpr int PEAK_COLUMNS = 5;
+constexpr int PEAK_COLUMNS = 7;
 
 DEVICE i64 end_of_way(Shape shape, Voxel from, const float* way, float longest) {
     auto steps = [&](int axis) { return (int)rintf(fminf(fmaxf(way[axis], -longest), longest)); };
@@ -41,8 +41,8 @@ DEVICE bool is_highest(const float* votes, Shape shape, Voxel at, int reach) {
 
 // Counts all peaks, but writes only as many rows as there is `room` for.
 KERNEL vote_peaks(
-    const float* __restrict__ votes, const float* __restrict__ voters, Shape shape, i64 reach, double least, i64 room,
-    int* count, double* rows
+    const float* __restrict__ votes, const float* __restrict__ voters, const float* __restrict__ image, Shape shape,
+    i64 reach, double least, i64 room, int* count, double* rows
 ) {
     const i64 i = thread_index();
     if (i >= shape.size() || !(votes[i] > least)) return;
@@ -52,9 +52,11 @@ KERNEL vote_peaks(
     if (peak >= room) return;
 
     float score = -INFINITE;
+    double brightness = 0;
     for (int k = 0; k < 27; k++) {
         const i64 neighbour = shape.nearest(at.z + k / 9 - 1, at.y + k / 3 % 3 - 1, at.x + k % 3 - 1);
         score = fmaxf(score, voters[VOTER_VALUES * neighbour + CENTRE_SCORE]);
+        brightness += image[neighbour];
     }
     double* row = rows + (i64)PEAK_COLUMNS * peak;
     row[0] = parabola_top(votes, i, at.z, shape.z, (i64)shape.y * shape.x);
@@ -62,6 +64,8 @@ KERNEL vote_peaks(
     row[2] = parabola_top(votes, i, at.x, shape.x, 1);
     row[3] = score;
     row[4] = i;
+    row[5] = votes[i];
+    row[6] = brightness / 27;
 }
 
 struct Place { double z, y, x; };

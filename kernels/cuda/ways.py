@@ -19,9 +19,9 @@ def cast_votes(voters: Array, longest: int) -> Array:
     return votes
 
 
-def vote_peaks(votes: Array, voters: Array, reach: int, least: float) -> Array:
+def vote_peaks(votes: Array, voters: Array, image: Array, reach: int, least: float) -> Array:
     launch = function(device(), "ways", "vote_peaks")
-    arguments = (dense(votes), dense(voters), packed("3i", *votes.shape), reach, float(least))
+    arguments = (dense(votes), dense(voters), dense(image), packed("3i", *votes.shape), reach, float(least))
     room = votes.size // VOXELS_PER_PEAK + 1
     while True:
         counter = cupy.zeros(1, cupy.int32)

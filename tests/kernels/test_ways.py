@@ -22,10 +22,13 @@ def test_votes_land_where_the_ways_end(kernels, shape):
 def test_peaks_are_the_highest_in_reach(kernels, shape, reach):
     votes = np.random.default_rng(1).random(shape, np.float32)
     voters = random_voters(shape)
-    rows = kernels.to_host(kernels.vote_peaks(kernels.to_device(votes), kernels.to_device(voters), reach, 0.4))
+    image = voters[..., 4].copy()
+    rows = kernels.to_host(kernels.vote_peaks(*map(kernels.to_device, (votes, voters, image)), reach, 0.4))
     rows = rows[rows[:, 4].argsort()]
     indices = reference.peak_indices(votes, reach, 0.4)
     assert np.array_equal(rows[:, 4], indices)
+    assert np.array_equal(rows[:, 5], votes.flat[indices])
+    np.testing.assert_allclose(rows[:, 6], ndimage.uniform_filter(image, 3, mode="nearest").flat[indices], atol=1e-5)
     assert np.array_equal(rows[:, 3], ndimage.maximum_filter(voters[..., 1], 3, mode="nearest").flat[indices])
     assert (abs(rows[:, :3] - np.column_stack(np.unravel_index(indices, shape))) <= 0.5).all()
 
@@ -34,9 +37,10 @@ def test_a_peak_lies_at_the_top_of_its_parabola_and_a_plateau_has_one(kernels, s
     top = 0.37 * np.subtract(shape, 1)
     votes = (1000 - ((reference.voxels_of(shape) - top) ** 2).sum(axis=-1)).astype(np.float32)
     voters = kernels.to_device(random_voters(shape))
-    (row,) = kernels.to_host(kernels.vote_peaks(kernels.to_device(votes), voters, 2, 0))
+    ones = kernels.xp.ones(shape, np.float32)
+    (row,) = kernels.to_host(kernels.vote_peaks(kernels.to_device(votes), voters, ones, 2, 0))
     np.testing.assert_allclose(row[:3], top, atol=1e-3)
-    (row,) = kernels.to_host(kernels.vote_peaks(kernels.xp.ones(shape, np.float32), voters, 2, 0))
+    (row,) = kernels.to_host(kernels.vote_peaks(ones, voters, ones, 2, 0))
     assert row[4] == 0
 
 
