@@ -211,9 +211,11 @@ def narrowed(settings: Settings, base: type[S]) -> S:
 
 
 def updated(settings: S, values: Mapping[str, Any]) -> S:
-    """With these values, and without those that they replace."""
+    """With these values, and without those that a changed one replaces."""
     declared = specs(type(settings))
-    replaced = [other for name, value in values.items() if value is not None for other in declared[name].replaces]
+    replacing = {name: value for name, value in values.items() if value is not None and declared[name].replaces}
+    changed = [name for name, value in replacing.items() if value != getattr(settings, name)]
+    replaced = [other for name in changed for other in declared[name].replaces]
     defaults = {name: getattr(type(settings), name) for name in replaced}
     return dataclasses.replace(settings, **{**defaults, **values})
 
