@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from voxlume.compute.detect.boxes import Slices, padded_box, shifted_box
 from voxlume.compute.detect.evidence import Peaks
 from voxlume.compute.detect.filters import ResampledExcerpt, gaussian_reach
 from voxlume.compute.detect.grid import VotingGrid
@@ -18,8 +19,6 @@ from voxlume.compute.runtime.engine import Engine
 from voxlume.compute.runtime.executor import EngineRunner
 from voxlume.compute.runtime.stages import StageCache
 from voxlume.kernels.interface import Array, Kernels
-
-Box = tuple[slice, ...]  # along z, y and x
 
 CACHED_BYTES_PER_VOXEL = 22  # one set of voters (12), its votes (4) and their smoothing (4), with a little to spare
 CACHED_EXTRA_BYTES = 1 << 20  # for the peaks
@@ -39,21 +38,18 @@ def margins(parameters: VoteParameters) -> list[int]:
     return result
 
 
-def _padded(box: Box, parameters: VoteParameters) -> Box:
+def _padded(box: Slices, parameters: VoteParameters) -> Slices:
     """The box with its margins, as far as the grid goes."""
-    padded = []
-    for part, margin, side in zip(box, margins(parameters), parameters.grid.shape, strict=True):
-        padded.append(slice(max(part.start - margin, 0), min(part.stop + margin, side), 1))
-    return tuple(padded)
+    return padded_box(box, margins(parameters), parameters.grid.shape)
 
 
-def _blur_for(box: Box, grid: VotingGrid, blur: float) -> ResampledExcerpt:
+def _blur_for(box: Slices, grid: VotingGrid, blur: float) -> ResampledExcerpt:
     """What turns a block of the source into this box of `VotingStages.blurred`."""
     sigmas = [blur * radius for radius in grid.source_radii]
     return ResampledExcerpt(grid.source, grid.shape, sigmas, box)
 
 
-def _read_block(data: Array, box: Box, parameters: VoteParameters) -> Array:
+def _read_block(data: Array, box: Slices, parameters: VoteParameters) -> Array:
     return data[_blur_for(box, parameters.grid, parameters.blur).box]
 
 
@@ -61,7 +57,7 @@ class Chunk(VotingStages):
     """The stages of voting in one box. The `flicker` is the whole volume's, on the host."""
 
     def __init__(
-        self, kernels: Kernels, data: Array, parameters: VoteParameters, box: Box, block: Array, flicker: Array
+        self, kernels: Kernels, data: Array, parameters: VoteParameters, box: Slices, block: Array, flicker: Array
     ) -> None:
         voxels = math.prod(part.stop - part.start for part in box)
         super().__init__(kernels, data, StageCache(CACHED_BYTES_PER_VOXEL * voxels + CACHED_EXTRA_BYTES))
@@ -83,7 +79,7 @@ class Chunk(VotingStages):
         return self._flicker
 
 
-def blurred_probes(data: Array, grid: VotingGrid, blur: float, probes: Box, runner: EngineRunner) -> Array:
+def blurred_probes(data: Array, grid: VotingGrid, blur: float, probes: Slices, runner: EngineRunner) -> Array:
     """On the host: the blurred volume at some voxels of the grid, which `probes` selects with strides."""
     excerpt = _blur_for(probes, grid, blur)
     block = data[excerpt.box]
@@ -96,7 +92,7 @@ def blurred_probes(data: Array, grid: VotingGrid, blur: float, probes: Box, runn
 
 
 def peaks_in_box(
-    data: Array, trials: Sequence[VoteParameters], box: Box, flicker: Array, runner: EngineRunner
+    data: Array, trials: Sequence[VoteParameters], box: Slices, flicker: Array, runner: EngineRunner
 ) -> list[Peaks]:
     """For each trial, the peaks that lie in a box of the grid. The trials differ only in sign."""
     common = trials[0]
@@ -110,7 +106,7 @@ def peaks_in_box(
     return [_inside(peaks, box, common.grid) for peaks in runner(vote)]
 
 
-def _inside(peaks: Peaks, box: Box, grid: VotingGrid) -> Peaks:
+def _inside(peaks: Peaks, box: Slices, grid: VotingGrid) -> Peaks:
     """Without the peaks of the margin, which belong to other chunks."""
     low = grid.to_source(np.array([part.start for part in box]) - 0.5)
     high = grid.to_source(np.array([part.stop for part in box]) - 0.5)
@@ -118,16 +114,13 @@ def _inside(peaks: Peaks, box: Box, grid: VotingGrid) -> Peaks:
     return peaks.take(np.flatnonzero((outside_by <= SEAM_TOLERANCE).all(axis=1)))
 
 
-def votes_in_box(data: Array, parameters: VoteParameters, flicker: Array, source_box: Box, engine: Engine) -> Array:
+def votes_in_box(data: Array, parameters: VoteParameters, flicker: Array, source_box: Slices, engine: Engine) -> Array:
     """On the host: what `Detector.full_votes` has in a box of the source, which may have strides."""
     grid = parameters.grid
     to_source = ResampledExcerpt(grid.shape, grid.source, (0, 0, 0), source_box)
     padded = _padded(to_source.box, parameters)
     # Neither the block nor the scaled votes have a name, so that each is freed once it is used.
     chunk = Chunk(engine.kernels, data, parameters, padded, _read_block(data, padded, parameters), flicker)
-    unpadded = tuple(
-        slice(part.start - corner, part.stop - corner, part.step)
-        for part, corner in zip(to_source.box, chunk.corner, strict=True)
-    )
+    unpadded = shifted_box(to_source.box, np.negative(chunk.corner))
     scale = np.float32(score_scale(grid))
     return host(to_source.apply(engine.kernels, chunk.smooth_votes(parameters)[unpadded] * scale))

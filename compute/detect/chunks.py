@@ -12,7 +12,8 @@ from typing import cast
 
 import numpy as np
 
-from voxlume.compute.detect.chunk_tasks import Box, blurred_probes, margins, peaks_in_box, votes_in_box
+from voxlume.compute.detect.boxes import Slices
+from voxlume.compute.detect.chunk_tasks import blurred_probes, margins, peaks_in_box, votes_in_box
 from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.evidence import Peaks
 from voxlume.compute.detect.grid import VotingGrid
@@ -91,7 +92,7 @@ class ChunkedDetector(Detector):
         read = partial(self._read_votes, parameters, flicker)
         return cast(Array, LazyArray(parameters.grid.source, np.float32, read))
 
-    def _read_votes(self, parameters: VoteParameters, flicker: Array, box: Box) -> Array:
+    def _read_votes(self, parameters: VoteParameters, flicker: Array, box: Slices) -> Array:
         """The votes in a box of the source, computed in cubes that fit the budget."""
         padded_side = (self.budget / BYTES_PER_VOXEL) ** (1 / 3)
         side = max(int(padded_side / CUBE_PADDING), LEAST_CUBE_SIDE)
@@ -103,7 +104,7 @@ class ChunkedDetector(Detector):
         return votes
 
 
-def _boxes(parameters: VoteParameters, itemsize: int, budget: int) -> list[Box]:
+def _boxes(parameters: VoteParameters, itemsize: int, budget: int) -> list[Slices]:
     """Cut the grid into boxes that each need at most `budget` bytes, or else are no larger than their margins."""
     grid = parameters.grid
     margin = np.array(margins(parameters))
@@ -126,7 +127,7 @@ def _even_parts(length: int, count: int) -> list[slice]:
     return [slice(start, stop, 1) for start, stop in itertools.pairwise(cuts)]
 
 
-def _probes_in(box: Box, strides: Sequence[int]) -> tuple[Box, Box]:
+def _probes_in(box: Slices, strides: Sequence[int]) -> tuple[Slices, Slices]:
     """Of the voxels at multiples of the strides, those in a box: their place among all such, and in the grid."""
     place = []
     in_grid = []
@@ -149,7 +150,7 @@ def _runs(indices: range, side: int) -> list[tuple[slice, slice]]:
     return runs
 
 
-def _merged(parts: Sequence[Peaks], grid: VotingGrid, boxes: Sequence[Box]) -> Peaks:
+def _merged(parts: Sequence[Peaks], grid: VotingGrid, boxes: Sequence[Slices]) -> Peaks:
     """The peaks of all boxes. One that lies on a seam, and was found on both sides, is kept once."""
     from scipy.spatial import KDTree
 
