@@ -7,23 +7,18 @@ finds where to start, and hill climbing goes on from there.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
+from voxlume.compute.detect.contrasted_box import cube_sides, most_contrasted_box
 from voxlume.compute.detect.evidence import total_evidence
 from voxlume.compute.detect.extent import largest_radius
 from voxlume.compute.detect.grid import GRID_RADIUS, VotingGrid
 from voxlume.compute.detect.settings import DetectSettings
 from voxlume.compute.detect.voting import VoteParameters, VotingStages
-from voxlume.compute.io.fill_values import is_measured, measured_probes
-from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.stages import StageCache
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Floats3, Kernels
 
 # The box that is searched
 MOST_VOXELS = 1 << 22  # bounds the time, whatever the volume's size
-PROBES_PER_BOX = 16  # along each axis: about how many voxels are read to judge a box's contrast...
-PROBES_PER_VOLUME = 128  # ...unless that would make many more than this along the whole axis
 CACHED_BYTES_PER_VOXEL = 40  # room for all stages of a trial, so that both polarities share one blur
 
 # Step n of the scale is a radius of 2 ** (n / STEPS_PER_OCTAVE) voxels.
@@ -47,7 +42,8 @@ def estimate_radii(
     stages: VotingStages, spacing: Floats3, signs: tuple[int, ...], radius_z: float | None
 ) -> tuple[float, float]:
     """The radius and the radius along z, in the units of the spacing. A `radius_z` that is given is kept."""
-    search = RadiusSearch(stages.kernels, most_contrasted_box(stages.data), spacing, radius_z)
+    box = most_contrasted_box(stages.data, cube_sides(stages.data.shape, MOST_VOXELS))
+    search = RadiusSearch(stages.kernels, box, spacing, radius_z)
     best = search.climb(search.scan(signs))
     if search.explained_surface(best) <= 0:
         radius = FALLBACK_RADIUS * spacing[2]
@@ -140,37 +136,3 @@ class RadiusSearch:
         peaks = self.stages.peaks(VoteParameters(grid, self.defaults.blur, trial.sign, self.defaults.cone_angle))
         surface = (rx * ry) ** SURFACE_POWER_2D if self.is_2d else (rx * ry * max(rz, 1)) ** SURFACE_POWER_3D
         return float(total_evidence(peaks) * surface)
-
-
-def most_contrasted_box(volume: Array) -> Array:
-    """The voxels of a box of at most MOST_VOXELS, placed where a sparse sample differs most from its median."""
-    sides = _box_sides(volume.shape)
-    strides = [
-        max(side // PROBES_PER_BOX, length // PROBES_PER_VOLUME, 1)
-        for side, length in zip(sides, volume.shape, strict=True)
-    ]
-    probes = host(volume[tuple(slice(None, None, stride) for stride in strides)]).astype(np.float64)
-    # The root keeps a few bright voxels from deciding.
-    contrast = np.sqrt(np.abs(np.where(is_measured(probes), probes - _typical_value(probes), 0)))
-    for axis in range(3):  # the sum over the box, at each of its places
-        probes_in_box = max(sides[axis] // strides[axis], 1)
-        contrast = np.lib.stride_tricks.sliding_window_view(contrast, probes_in_box, axis).sum(axis=-1)
-    best_place = np.unravel_index(contrast.argmax(), contrast.shape)
-    last_corner = np.subtract(volume.shape, sides)
-    corner = np.minimum(np.multiply(best_place, strides), last_corner).tolist()
-    return volume[tuple(slice(start, start + side) for start, side in zip(corner, sides, strict=True))]
-
-
-def _typical_value(volume: Array) -> float:
-    probes = measured_probes(volume)
-    return float(np.median(probes)) if probes.size else 0.0
-
-
-def _box_sides(shape: tuple[int, ...]) -> list[int]:
-    """As near to a cube as the volume allows: what a short axis cannot use goes to the longer ones."""
-    sides = [0, 0, 0]
-    voxels_left = float(MOST_VOXELS)
-    for axes_left, axis in zip((3, 2, 1), np.argsort(shape), strict=True):
-        sides[axis] = min(shape[axis], int(voxels_left ** (1 / axes_left)))
-        voxels_left /= sides[axis]
-    return sides
