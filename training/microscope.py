@@ -36,7 +36,7 @@ def _lit(canvas: RandomCanvas, stain: Array) -> Array:
 
 def _blur(canvas: RandomCanvas) -> list[float]:
     within_slice = canvas.log_uniform(0.02, 0.22) * canvas.radius
-    along_z = max(canvas.uniform(0, 0.5) * canvas.radius, within_slice)
+    along_z = max(canvas.uniform(-0.15, 0.5) * canvas.radius, within_slice)
     return [along_z, within_slice, within_slice][-canvas.ndim :]
 
 

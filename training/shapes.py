@@ -58,31 +58,35 @@ def _places(canvas: RandomCanvas, density: float) -> Array:
     return np.asarray(places[keep])
 
 
-def _frames(canvas: RandomCanvas, count: int) -> Array:
+def _stretch_along_z(canvas: RandomCanvas) -> Array:
+    """A factor for each axis, since the radius along z is known less well."""
+    return np.array((canvas.log_uniform(0.62, 1.55), 1, 1)[-canvas.ndim :])
+
+
+def _frames(canvas: RandomCanvas, count: int, variety: float = 1) -> Array:
+    """With less `variety`, the cells differ less from a sphere of the typical radius."""
     rng = canvas.rng
     sizes = rng.lognormal(0, canvas.uniform(0.03, 0.33), count)
-    if canvas.chance(0.25):  # a second kind of cell
-        sizes[rng.random(count) < canvas.uniform(0.05, 0.3)] *= rng.choice((0.55, 1.8))
+    if canvas.chance(0.35):  # a second kind of cell
+        sizes[rng.random(count) < canvas.uniform(0.05, 0.3)] *= rng.choice((0.5, 1.9), p=(0.6, 0.4))
     lengths = rng.lognormal(0, canvas.uniform(0.02, 0.27), (count, canvas.ndim))
     if canvas.chance(0.3):  # long nuclei, as of muscle or fibroblasts
         is_long = rng.random(count) < canvas.uniform(0.1, 1.2)
         lengths[is_long, 0] *= rng.uniform(1.5, canvas.uniform(2, 4.5), is_long.sum())
     lengths /= lengths.prod(axis=1, keepdims=True) ** (1 / canvas.ndim)
-    semi_axes = canvas.radius * (lengths * sizes.clip(*SIZE_RANGE)[:, None]).clip(0.3, 3)
+    semi_axes = canvas.radius * (lengths * sizes.clip(*SIZE_RANGE)[:, None]).clip(0.3, 3) ** variety
 
     square = (canvas.ndim, canvas.ndim)
     shared_direction = rng.normal(size=square) * (canvas.uniform(1, 6) if canvas.chance(0.3) else 0)
     rotations = np.linalg.qr(rng.normal(size=(count, *square)) + shared_direction)[0]
     frames: Array = rotations.transpose(0, 2, 1) / semi_axes[:, :, None]
-    if canvas.ndim == 3:  # the radius along z is known less well
-        frames[:, :, 0] *= canvas.log_uniform(0.68, 1.45)
     return frames
 
 
 def scatter(canvas: RandomCanvas, density: float) -> Ellipsoids:
     """Places are tried in turn, `density` of them in a cell's volume. One that overlaps an earlier cell too far is dropped."""
     centres = _places(canvas, density)
-    frames = _frames(canvas, len(centres))
+    frames = _frames(canvas, len(centres)) / _stretch_along_z(canvas)
     first, second = KDTree(centres).query_pairs(4.5 * canvas.radius, output_type="ndarray").T
     offsets = centres[first] - centres[second]
     own_distances = [np.linalg.norm(np.einsum("nij,nj->ni", frames[cell], offsets), axis=1) for cell in (first, second)]
@@ -92,6 +96,26 @@ def scatter(canvas: RandomCanvas, density: float) -> Ellipsoids:
     for earlier, later in sorted(zip(first[clashes].tolist(), second[clashes].tolist(), strict=True)):
         keep[later] &= not keep[earlier]
     return Ellipsoids(centres[keep], frames[keep])
+
+
+def pack(canvas: RandomCanvas) -> Ellipsoids:
+    """Cells that fill a tissue or a colony, and flatten where they meet. They lie on a shaken, turned lattice."""
+    spacing = canvas.uniform(1.75, 2.3) * canvas.radius
+    reach = math.ceil(math.hypot(*canvas.shape) / 2 / spacing)
+    lattice = np.indices((2 * reach + 1,) * canvas.ndim).reshape(canvas.ndim, -1).T - float(reach)
+    if canvas.chance(0.7):  # rows are offset, as in the densest packing
+        lattice[:, 1:] += 0.5 * (lattice[:, :1] % 2)
+        lattice[:, 0] *= 0.87
+    lattice += canvas.rng.normal(0, canvas.uniform(0.04, 0.2), lattice.shape)
+    turn = np.linalg.qr(canvas.noise((canvas.ndim,) * 2))[0] if canvas.chance(0.7) else np.eye(canvas.ndim)
+    stretch = _stretch_along_z(canvas)
+    offsets = spacing * lattice @ turn * stretch
+    keep = (np.abs(offsets) < np.divide(canvas.shape, 2) + canvas.radius).all(axis=1)
+    keep &= canvas.rng.random(len(offsets)) > canvas.uniform(-0.2, 0.3)
+    if canvas.chance(0.4):
+        keep &= np.linalg.norm(offsets, axis=1) < canvas.uniform(3, 8) * canvas.radius
+    centres = offsets[keep] + np.divide(canvas.shape, 2)
+    return Ellipsoids(centres, _frames(canvas, len(centres), variety=0.5) / (canvas.uniform(1, 1.15) * stretch))
 
 
 def no_ellipsoids(canvas: RandomCanvas) -> Ellipsoids:

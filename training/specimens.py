@@ -11,6 +11,8 @@ from voxlume.training.canvas import RandomCanvas, blurred, step
 from voxlume.training.shapes import CellDistanceMaps, Ellipsoids
 
 HALF_HEIGHT = 0.85  # a spot's outline lies where it has fallen by the factor exp(-this)
+PACKED_SHARE = 0.18  # of the specimens with cells
+LEAST_PACKED_RADIUS = 3  # voxels: between smaller cells no seam would show
 
 
 def _nuclei(canvas: RandomCanvas, cells: CellDistanceMaps) -> Array:
@@ -83,8 +85,8 @@ def _surroundings(canvas: RandomCanvas, ellipsoids: Ellipsoids) -> Array:
         stain += _tissue(canvas)
     if canvas.chance(0.25):
         stain += canvas.uniform(0.02, 0.2) * canvas.texture(0.2, 1.2)
-    if canvas.chance(0.2):
-        stain += canvas.uniform(-1, 1) * _strands(canvas)
+    if canvas.chance(0.3):
+        stain += canvas.uniform(-1, 1.3) * _strands(canvas)
     if canvas.chance(0.08):  # things of a cell's size that are darker than the ground
         stain -= canvas.uniform(0.2, 1.2) * step(canvas.spots(canvas.log_uniform(0.01, 0.1), 0.7) - 0.5, 0.07)
     return stain
@@ -102,7 +104,12 @@ def _shared_body(canvas: RandomCanvas, cells: CellDistanceMaps) -> Array:
 
 def specimen(canvas: RandomCanvas, is_empty: bool) -> tuple[Array, Array]:
     """The stain, and the labels of its cells."""
-    ellipsoids = shapes.no_ellipsoids(canvas) if is_empty else shapes.scatter(canvas, canvas.log_uniform(0.03, 5))
+    if is_empty:
+        ellipsoids = shapes.no_ellipsoids(canvas)
+    elif canvas.radius > LEAST_PACKED_RADIUS and canvas.chance(PACKED_SHARE):
+        ellipsoids = shapes.pack(canvas)
+    else:
+        ellipsoids = shapes.scatter(canvas, canvas.log_uniform(0.03, 5))
     cells = shapes.draw(canvas, ellipsoids)
     are_spots = canvas.chance(0.5 if canvas.radius < 3 else 0.12 if canvas.radius < 11 else 0)
     stain = _spots(canvas, cells) if are_spots else _nuclei(canvas, cells)
@@ -112,11 +119,16 @@ def specimen(canvas: RandomCanvas, is_empty: bool) -> tuple[Array, Array]:
         stain += defocus * (blurred(stain, canvas.uniform(0.1, 0.3) * canvas.radius) - stain)
     if canvas.chance(0.6):  # haze from other planes, or else the halo of phase contrast
         stain += canvas.uniform(-0.4, 1.2) * blurred(stain, canvas.uniform(0.6, 2.5) * canvas.radius)
+    if canvas.ndim == 3 and canvas.chance(
+        0.3
+    ):  # without optical sectioning, each cell shows far above and below itself
+        sigmas = np.multiply((canvas.uniform(1, 3), *[canvas.uniform(0.3, 1)] * 2), canvas.radius)
+        stain += canvas.uniform(0.3, 2) * blurred(stain, sigmas.tolist())
     if canvas.chance(0.8):
         displaced = 0 if are_spots else canvas.uniform(0, 1) * step(cells.depth, 0.05)
         stain += _surroundings(canvas, ellipsoids) * (1 - displaced)
     if canvas.chance(0.2):
         stain += _shared_body(canvas, cells)
     if canvas.chance(0.25):  # debris
-        stain += canvas.log_uniform(0.2, 2) * canvas.spots(canvas.log_uniform(0.01, 0.5), canvas.uniform(0.04, 0.13))
+        stain += canvas.log_uniform(0.2, 2) * canvas.spots(canvas.log_uniform(0.01, 0.5), canvas.uniform(0.04, 0.16))
     return stain.astype(np.float32), cells.labels
