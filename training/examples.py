@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxlume.compute.detect.learned import scales
-from voxlume.compute.detect.learned.contrast import normalisation_range, normalised, probes_of
+from voxlume.compute.detect.learned.contrast import normalisation_ranges, normalised, probes_of
 from voxlume.kernels.interface import Array
 from voxlume.training import microscope
 from voxlume.training.canvas import RandomCanvas, blurred
@@ -21,7 +21,7 @@ EMPTY_SHARE = 0.1  # of the generated examples
 
 RADIUS_ERROR = 1.3  # the factor by which a radius that is given or estimated may be off
 CORE_WIDTH = 0.5  # of a cell's own size: where the centre score has fallen to 1/e
-LEAST_CORE_SIZE = 0.45  # radii: smaller cells get the centre score of one of this size
+LEAST_CORE_SIZE = {2: 0.7, 3: 0.45}  # radii: smaller cells get the centre score of one of this size
 
 SIZING_RADII = (1.2, 60)  # pixels: what the sizing network is shown
 UNSIZED_RADIUS = 15  # pixels: from here on, it must see no cells; nearer to its range it is not judged
@@ -74,7 +74,7 @@ def _image_and_labels(
 ) -> tuple[Array, Array]:
     """With a `sign` of -1, the cells come out dark."""
     whole, part, labels = _generated(canvas, largest_pixel) if case is None else random_part(case, canvas)
-    levels = normalisation_range(probes_of(whole), sign)
+    (levels,) = normalisation_ranges(probes_of(whole), [sign])
     # The rest of a larger image may be brighter, or nearly empty.
     gain = canvas.log_uniform(0.25, 3) if canvas.chance(0.35) else 1
     levels = levels._replace(cells=levels.ground + (levels.cells - levels.ground) / gain)
@@ -106,7 +106,7 @@ def _centre_targets(labels: Array, radius: float) -> Array:
     covariances = cell_means(products).reshape(-1, labels.ndim, labels.ndim)
     # The score follows the ellipsoid of the same moments, whose squared semi-axes are dimensions + 2 variances.
     variances, axes = np.linalg.eigh(covariances)
-    semi_axes = np.sqrt((labels.ndim + 2) * variances.clip(0)).clip(LEAST_CORE_SIZE * radius)
+    semi_axes = np.sqrt((labels.ndim + 2) * variances.clip(0)).clip(LEAST_CORE_SIZE[labels.ndim] * radius)
     in_sphere = np.einsum("ni,nij->nj", ways, axes[cell]) / semi_axes[cell]
 
     targets = np.zeros((1 + labels.ndim, *labels.shape), np.float32)

@@ -4,11 +4,15 @@ import pytest
 from voxlume.compute.detect.learned.contrast import (
     MOST_PROBES,
     is_stained,
-    normalisation_range,
+    normalisation_ranges,
     normalised,
     nuclear_stain,
     probes_of,
 )
+
+
+def normalisation_range(image, sign):
+    return normalisation_ranges(image, [sign])[0]
 
 
 def cells_on_ground(ground=100, cells=300):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from voxlume.compute.io.fill_values import is_measured
+from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array
 
 MOST_PROBES = 40_000  # voxels from which the levels are taken
@@ -27,6 +29,10 @@ class NormalisationRange(NamedTuple):
     ground: float
     cells: float
 
+    @property
+    def sign(self) -> int:
+        return 1 if self.cells > self.ground else -1
+
 
 def probe_strides(shape: Sequence[int]) -> tuple[int, ...]:
     """Along each axis, how far apart the voxels lie that the levels are taken from."""
@@ -41,19 +47,31 @@ def probes_of(image: Array) -> Array:
     return image[tuple(slice(None, None, stride) for stride in probe_strides(image.shape))]
 
 
-def normalisation_range(probes: Array, sign: int) -> NormalisationRange:
-    """From values on the host, with NaN for holes. `sign` is 1 for bright cells and -1 for dark ones."""
-    values = sign * probes[~np.isnan(probes)]
+def probes_on_host(image: Array) -> Array:
+    """float32, with NaN for holes."""
+    probes = host(probes_of(image))
+    return np.where(is_measured(probes), probes, np.float32(np.nan)).astype(np.float32, copy=False)
+
+
+def normalisation_ranges(probes: Array, signs: Sequence[int]) -> list[NormalisationRange]:
+    """From values on the host, with NaN for holes. A sign is 1 for bright cells and -1 for dark ones."""
+    values = np.sort(probes, axis=None)  # NaN comes last
+    values = values[: np.count_nonzero(~np.isnan(values))]
     measured = values[values != 0]
-    if len(measured) > (1 - MOST_FILL_SHARE) * len(values) and _differ(measured.min(), measured.max()):
+    if len(measured) > (1 - MOST_FILL_SHARE) * len(values) and _differ(measured[0], measured[-1]):
         values = measured
+    return [_normalisation_range(values[::sign], sign) for sign in signs]
+
+
+def _normalisation_range(values: Array, sign: int) -> NormalisationRange:
+    """The values are sorted from the ground to the cells."""
     if not len(values):
         return NormalisationRange(0, sign)
-    shares = (GROUND_SHARE, 1 - BRIGHT_SHARE, 1 - RARE_SHARE)
-    ground, bright, rare = np.quantile(values, shares, method="nearest").tolist()
+    shares = (GROUND_SHARE, 1 - BRIGHT_SHARE, 1 - RARE_SHARE, 1)
+    ground, bright, rare, brightest = (sign * float(values[round(share * (len(values) - 1))]) for share in shares)
     usual = max(bright, ground + RARE_PART * (rare - ground))
     in_flat_image = ground + max(abs(ground), 1)
-    cells = next(level for level in (usual, float(values.max()), in_flat_image) if _differ(ground, level))
+    cells = next(level for level in (usual, brightest, in_flat_image) if _differ(ground, level))
     return NormalisationRange(sign * ground, sign * cells)
 
 
@@ -72,9 +90,10 @@ def normalised(xp: Any, image: Array, levels: NormalisationRange) -> Array:
 
 def is_stained(gray_probes: Array) -> bool:
     """Whether a colour picture is by transmitted light. In one of fluorescence, most pixels are dark."""
-    if not gray_probes.size:
+    measured = gray_probes[~np.isnan(gray_probes)]
+    if not measured.size:
         return False
-    median, brightest = np.quantile(gray_probes, (0.5, 1 - BRIGHT_SHARE))
+    median, brightest = np.quantile(measured, (0.5, 1 - BRIGHT_SHARE))
     return bool(median > LEAST_LIT_GROUND * brightest)
 
 
