@@ -1,4 +1,4 @@
-"""Icons, the style sheet, the bundled samples, and the place for the networks' weights."""
+"""Icons, the style sheet, the bundled samples, and the networks' weights."""
 
 from pathlib import Path
 

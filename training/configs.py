@@ -59,12 +59,12 @@ CONFIGS = {
     "voters-2d": TrainingConfig(
         UNetArchitecture(2, down=((32, 32), (64, 64), (96, 96, 96, 64)), up=((32, 32), (64, 32)), outputs=4),
         partial(voter_example, dimensions=2), (2,), voter_loss, True, _to_voters(2),
-        steps=20_000, batch=64, steps_per_example=0.5,
+        steps=28_000, batch=64, steps_per_example=0.5,
     ),
     "voters-3d": TrainingConfig(
-        UNetArchitecture(3, down=((32, 32), (64, 64, 64, 64, 32)), up=((32, 32),), outputs=5),
+        UNetArchitecture(3, down=((32, 32), (96, 96, 96, 96, 32)), up=((32, 32),), outputs=5),
         partial(voter_example, dimensions=3), (3,), voter_loss, True, _to_voters(3),
-        steps=20_000, batch=8, steps_per_example=3,
+        steps=22_000, batch=8, steps_per_example=2,
     ),
     "sizing": TrainingConfig(
         UNetArchitecture(2, down=((32,), (32, 32), (64, 64), (64, 64, 64)), up=((32,), (32,), (32,)), outputs=2),

@@ -17,7 +17,7 @@ from voxlume.kernels import progress
 from voxlume.kernels.interface import OUTPUT_CHANNEL_GROUP, Array, ConvolutionLayer, Ints3, Kernels
 from voxlume.resources import MODELS
 
-LONGEST_BAND = 1024  # voxels along y that are computed at once; it bounds the memory for large images
+LONGEST_BAND = 1536  # voxels along y that are computed at once; it bounds the memory for large images
 
 
 class InferenceUNet:

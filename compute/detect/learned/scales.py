@@ -6,7 +6,7 @@ from voxlume.compute.detect.grid import VotingGrid
 from voxlume.kernels.interface import Floats3, Ints3
 
 # A typical cell's radius in the voxels of the grid, by the number of dimensions
-GRID_RADIUS = {2: 8.0, 3: 5.0}
+GRID_RADIUS = {2: 7.0, 3: 5.0}
 LEAST_RADIUS = 2.0  # source voxels within a slice: smaller cells are enlarged no further
 LEAST_RADIUS_Z = 1.0  # slices, likewise
 LONGEST_VOTE = 2.5  # radii along each axis; it bounds the margin that a chunk needs
@@ -20,10 +20,15 @@ def dimensions_of(shape: Ints3) -> int:
     return 2 if shape[0] == 1 else 3
 
 
+def resolved_radii(radii: Floats3) -> Floats3:
+    """Those that are voted for."""
+    return max(radii[0], LEAST_RADIUS_Z), max(radii[1], LEAST_RADIUS), max(radii[2], LEAST_RADIUS)
+
+
 def grid_for(source: Ints3, radii: Floats3) -> VotingGrid:
     """The grid on which cells of these radii, in the source's voxels, are spheres of `GRID_RADIUS`."""
     grid_radius = GRID_RADIUS[dimensions_of(source)]
-    rz, ry, rx = max(radii[0], LEAST_RADIUS_Z), max(radii[1], LEAST_RADIUS), max(radii[2], LEAST_RADIUS)
+    rz, ry, rx = resolved_radii(radii)
     depth = 1 if source[0] == 1 else max(round(source[0] * grid_radius / rz), 2)
     height = max(round(source[1] * grid_radius / ry), 1)
     width = max(round(source[2] * grid_radius / rx), 1)
