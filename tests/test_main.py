@@ -33,6 +33,24 @@ def test_equalize(run, backend):
     assert "clip_limit" in run("equalize", "in.png", "-o", "new.png", "--clip-limit", -1, status=2)
 
 
+@pytest.mark.parametrize("voters", ["learned", "gradient"])
+def test_known_labels_score_the_outlines_too(run, voters):
+    image, centres = cells((1, 120, 120), (8, 8, 8))
+    distances = np.linalg.norm(np.moveaxis(np.indices(image.shape), 0, -1)[..., None, :] - centres, axis=-1)
+    compute.write_volume("in.tif", image)
+    compute.write_volume("labels.tif", ((distances.argmin(-1) + 1) * (distances.min(-1) < 8)).astype(np.uint16))
+    summary = run("detect", "in.tif", "-o", "out.csv", "--voters", voters, "--known", "labels.tif")
+    assert (summary["count"], summary["f1"], summary["outline_f1"]) == (len(centres), 1, 1)
+
+
+def test_a_recipes_threshold_holds_only_for_its_voters(run, tmp_path):
+    compute.write_volume("in.tif", cells((1, 60, 60), (8, 8, 8))[0])
+    (tmp_path / "recipe.toml").write_text('format = 1\njob = "detect"\n[settings]\nthreshold = 2.5')
+    words = "detect", "in.tif", "-o", "out.csv", "--overwrite", "--recipe", "recipe.toml", "--voters"
+    assert run(*words, "gradient")["threshold"] == 2.5
+    assert run(*words, "learned")["threshold"] < 1
+
+
 def test_detect(run, backend, tmp_path):
     volume, centres = cells((20, 60, 60), (3, 6, 6))
     compute.write_volume("in.tif", compute.Volume(volume, (1, 0.5, 0.5), "um"))

@@ -9,8 +9,11 @@ from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.edits import apply_edits
 from voxlume.compute.detect.extent import check_cone_radius
-from voxlume.compute.detect.gray import as_gray_volume, spacing_of
+from voxlume.compute.detect.gray import ColourPicture, as_gray_volume, as_picture_if_colour, has_colours, spacing_of
+from voxlume.compute.detect.inputs import DetectInput
+from voxlume.compute.detect.learned.contrast import probes_on_host
 from voxlume.compute.detect.missing import without_undeclared_fill
+from voxlume.compute.detect.outlines import Outlines
 from voxlume.compute.detect.settings import AXES, DetectJobSettings, DetectSettings
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.errors import DataError
@@ -80,7 +83,7 @@ def vote(gradient: Any, radius: Any, cos_phi: float, *, scale: Any = (1, 1, 1), 
 def detect_centres(
     volume: Any, settings: DetectSettings | None = None, *, spacing: Any = None, backend: Backend = "auto"
 ) -> Detection:
-    """Find the centres of roughly round cells, by letting their edges vote along the gradient.
+    """Find the centres of cells by voting. A small network aims the voters, or by default the gradient does.
 
     What does not fit the memory is done in chunks, with the same result.
 
@@ -88,6 +91,7 @@ def detect_centres(
     ----------
     volume : Volume, Image or array
         An array is (Z, Y, X) or (Y, X). A colour image or stack is taken as the mean of its colours.
+        The learned voters take a stained one by its nuclear stain, and an array of (Y, X, 3 or 4) for a colour image.
         NaN, and the `nodata` value of its metadata, are holes: they cast no votes and hold no centres.
     settings : DetectSettings, optional
         By default the radius, the polarity and the threshold are found from the volume.
@@ -111,19 +115,81 @@ def detect_centres(
     >>> found.centres.round().tolist(), found.polarity
     ([[0.0, 20.0, 30.0], [0.0, 40.0, 70.0]], 'bright')
     """
-    voxels = without_undeclared_fill(as_gray_volume(volume), "The volume")
     chosen = values_of(settings or DEFAULTS, specs(DetectSettings))
     job_settings = DetectJobSettings(**chosen, spacing=spacing_of(volume, spacing))
-    data = pipeline.DetectInput(Volume(voxels[None] if voxels.ndim == 2 else voxels))
-    found = pipeline.run(data, job_settings, direct_executor(backend), with_votes=True).detection
-
-    votes = found.votes
-    stays_lazy = isinstance(votes, LazyArray) and isinstance(voxels, LazyArray)
-    if not stays_lazy:
-        votes = located_like(voxels, votes[...].reshape(voxels.shape))
+    is_learned = job_settings.voters == "learned"
+    voxels, data = _input_of(volume, job_settings.voters)
+    executor = direct_executor(backend)
+    found = pipeline.run(data, job_settings, executor, with_votes=True, with_outlines=is_learned).detection
     centres = located_like(voxels, found.centres)
     scores = located_like(voxels, found.scores)
-    return replace(found, centres=centres, scores=scores, votes=votes)
+    return replace(found, centres=centres, scores=scores, votes=_shaped_like(voxels, found.votes))
+
+
+def outline_cells(volume: Any, detection: Detection, *, backend: Backend = "auto") -> Array:
+    """Outline the cell of each centre, whether it is learned, from the gradient or added by an edit.
+
+    A voxel belongs to the centre that the learned voters aim it at. Several centres in one cell split it, and a cell
+    whose centre an edit has removed joins a neighbour that it touches widely. Where the network sees no cell, a centre
+    gets an ellipsoid of the detection's radii.
+
+    Parameters
+    ----------
+    volume : Volume, Image or array
+        The one that the cells were found in.
+    detection : Detection
+        From `detect_centres` or `edit_centres`.
+    backend : {"auto", "cuda", "cpu"}
+        Where to compute.
+
+    Returns
+    -------
+    array of int32
+        In the volume's shape, without its colours. 0 is the background, and i + 1 is the cell of centre i.
+        Those of a large lazy volume are lazy too.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:64, :96]
+    >>> image = (np.hypot(y - 20, x - 30) < 8) + (np.hypot(y - 40, x - 70) < 8) * 0.8
+    >>> found = detect_centres(image, DetectSettings(voters="learned"))
+    >>> labels = outline_cells(image, found)
+    >>> labels.shape, np.unique(labels).tolist()
+    ((64, 96), [0, 1, 2])
+    """
+    if not isinstance(detection, Detection):
+        raise DataError(f"detection must be the result of detect_centres, not {type(detection).__name__}.")
+    executor = direct_executor(backend)
+    voxels, data = _input_of(volume, detection.voters)
+    if detection.votes.size and detection.votes.size != voxels.size:
+        raise DataError(f"The cells were found in a volume of the shape {detection.votes.shape}, not {voxels.shape}.")
+    if not _has_regions_of(detection, data):
+        settings = DetectJobSettings(spacing=detection.spacing)
+        detection = replace(detection, regions=pipeline.find_regions(data, settings, detection, executor))
+    return _shaped_like(voxels, Outlines(detection, data.volume.data.shape).labels())
+
+
+def _input_of(volume: Any, voters: str) -> tuple[Array, DetectInput]:
+    """The gray voxels in the caller's shape, and as the pipeline takes them."""
+    if voters == "learned":  # the gradient's voters have always taken such an array for a volume
+        volume = as_picture_if_colour(volume)
+    voxels = without_undeclared_fill(as_gray_volume(volume), "The volume")
+    stack = voxels[None] if voxels.ndim == 2 else voxels
+    return voxels, DetectInput(Volume(stack), colours=ColourPicture(volume, stack) if has_colours(volume) else None)
+
+
+def _has_regions_of(detection: Detection, data: DetectInput) -> bool:
+    regions = detection.regions
+    if regions is None or regions.labels.shape != data.volume.data.shape:
+        return False
+    return np.array_equal(regions.probes, probes_on_host(data.learned_gray), equal_nan=True)
+
+
+def _shaped_like(voxels: Array, result: Array) -> Array:
+    """It stays lazy only for a caller whose volume is."""
+    if isinstance(result, LazyArray) and isinstance(voxels, LazyArray):
+        return result
+    return located_like(voxels, result[...].reshape(voxels.shape))
 
 
 def edit_centres(detection: Detection, *, added: Any = (), removed: Any = ()) -> Detection:

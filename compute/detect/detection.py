@@ -1,14 +1,26 @@
 """What detection gives: the candidates, and the cells among them that reach a threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.detect.learned.voting import LearnedParameters
 from voxlume.compute.detect.voting import VoteParameters
-from voxlume.kernels.interface import Array, Floats3
+from voxlume.kernels.interface import Array, Floats3, Ints3
 
 NO_VOTES = np.zeros(0, np.float32)
+NO_PLACES = np.zeros((0, 3))
+
+
+class Regions(NamedTuple):
+    """The voxels that voted for each candidate of the learned voters. Outlines are made from them."""
+
+    labels: Array  # int32, and 0 outside all regions. For a run in chunks they lie on the disk
+    highest: int  # of the labels
+    probes: Array  # some of the voxels that they were found in, which tell whether they suit a volume
+    corner: Ints3 = (0, 0, 0)  # where the labels begin in the volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +32,11 @@ class Detection:
     centres : (N, 3) float64 array
         (z, y, x) in voxels, refined below a voxel, the highest score first. In a 2-D image, z is 0.
     scores : (N,) float64 array
-        The vote at each centre, which grows with the cell's contrast. NaN for a centre that was added by an edit.
+        With the learned voters, how sure each centre is, from 0 to 1. With the gradient, its vote, which grows with
+        the cell's contrast. NaN for a centre that was added by an edit.
     votes : float32 array
-        The smoothed votes in the shape of the volume, on the scale of the scores. Lazy for a large lazy volume.
+        The smoothed votes in the shape of the volume, and lazy for a large lazy one. The gradient's are on the scale
+        of the scores. The learned ones are 1 where all voters of a typical cell agree.
     radius : float
         The cell radius within a slice, in the units of the spacing.
     radius_z : float
@@ -33,6 +47,11 @@ class Detection:
         The least score that was accepted. An automatic one is infinite where no cell is clear.
     spacing : (float, float, float)
         The size of a voxel along z, y and x, with 1 for what is unknown.
+    voters : {"gradient", "learned"}
+        What aimed the voters.
+    regions, deleted
+        What `outline_cells` goes by: the learned voters' regions, and the centres that edits have taken away.
+        Their form is not public.
     """
 
     centres: Array
@@ -43,6 +62,9 @@ class Detection:
     polarity: str
     threshold: float
     spacing: Floats3
+    voters: str = "gradient"
+    regions: Regions | None = field(default=None, repr=False)
+    deleted: Array = field(default_factory=NO_PLACES.copy, repr=False)
 
     @property
     def voxel_radii(self) -> Array:
@@ -55,12 +77,17 @@ class Detection:
 class Candidates:
     """The peaks that may be cells: a detection but for the threshold, which is applied on the host."""
 
-    parameters: VoteParameters
+    parameters: VoteParameters | LearnedParameters
     positions: Array  # (N, 3) in voxels, best first
     scores: Array
     automatic_threshold: float
     radius: float
     radius_z: float
+    regions: Regions | None = None
+
+    @property
+    def voters(self) -> str:
+        return "learned" if isinstance(self.parameters, LearnedParameters) else "gradient"
 
     @property
     def polarity(self) -> str:
@@ -71,10 +98,23 @@ class Candidates:
         if threshold is None:
             threshold = self.automatic_threshold
         is_cell = self.scores >= threshold
-        centres = self.positions[is_cell]
+        centres = self.positions.compress(is_cell, axis=0)
         scores = self.scores[is_cell]
-        return Detection(centres, scores, votes, self.radius, self.radius_z, self.polarity, threshold, spacing)
+        return Detection(
+            centres,
+            scores,
+            votes,
+            self.radius,
+            self.radius_z,
+            self.polarity,
+            threshold,
+            spacing,
+            self.voters,
+            self.regions,
+        )
 
     def shifted(self, corner: Sequence[int]) -> "Candidates":
         """For a box at this `corner`, whose centres are wanted in the whole volume's voxels."""
-        return replace(self, positions=self.positions + corner)
+        z, y, x = corner
+        regions = None if self.regions is None else self.regions._replace(corner=(z, y, x))
+        return replace(self, positions=self.positions + corner, regions=regions)

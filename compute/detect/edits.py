@@ -30,7 +30,10 @@ def apply_edits(detection: Detection, added: Array, removed: Array) -> Detection
     centres = np.vstack((centres[keep], added))
     scores = np.append(host(detection.scores)[keep], np.full(len(added), np.nan))
     return replace(
-        detection, centres=located_like(detection.centres, centres), scores=located_like(detection.centres, scores)
+        detection,
+        centres=located_like(detection.centres, centres),
+        scores=located_like(detection.centres, scores),
+        deleted=np.vstack((detection.deleted, host(detection.centres)[~keep])),
     )
 
 

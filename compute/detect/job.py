@@ -8,7 +8,8 @@ import psutil
 
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.conditions import CONDITIONS
-from voxlume.compute.detect.pipeline import DetectInput, DetectResult
+from voxlume.compute.detect.inputs import DetectInput, corner_of, cropped
+from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import DetectJobSettings, DetectSettings
 from voxlume.compute.io.formats import writable_suffixes
 from voxlume.compute.io.inputs import is_colour_picture
@@ -24,7 +25,7 @@ VOTE_BYTES_PER_VOXEL = 6  # float32, and half as much again while it is computed
 
 
 def _check_outputs(data: DetectInput, settings: DetectJobSettings, outputs: Mapping[str, str]) -> None:
-    voxels = pipeline.cropped(data.volume.data, settings.box)
+    voxels = cropped(data.volume.data, settings.box)
     if "votes" in outputs and VOTE_BYTES_PER_VOXEL * voxels.size > psutil.virtual_memory().available:
         raise DataError(
             "The votes of this volume do not fit the memory. Export those of a box.", flag_hint="The flag is --box."
@@ -58,6 +59,8 @@ def _summarize(result: DetectResult) -> Summary:
     }
     if result.score is not None:
         summary |= {"precision": result.score.precision, "recall": result.score.recall, "f1": result.score.f1}
+    if result.outline_score is not None:
+        summary["outline_f1"] = result.outline_score.f1
     return summary | {"unit": result.data.volume.unit, "centres": found.centres, "scores": found.scores}
 
 
@@ -90,7 +93,7 @@ def _python(sources: Sequence[ScriptInput], settings: DetectJobSettings) -> list
         arguments.append(f"spacing={settings.spacing}")
     lines.append(f"result = compute.detect_centres({', '.join(arguments)})")
     if settings.box is not None:
-        lines.append(f"result.centres[:] += {pipeline.corner_of(settings.box)}")
+        lines.append(f"result.centres[:] += {corner_of(settings.box)}")
     if settings.added or settings.removed:
         edits = f"added={list(settings.added)}, removed={list(settings.removed)}"
         lines.append(f"result = compute.edit_centres(result, {edits})")

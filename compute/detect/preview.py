@@ -5,13 +5,18 @@ All of it comes from the stages of a single run, so a volume that is done in chu
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from voxlume.compute.detect.detection import Candidates
 from voxlume.compute.detect.detector import Detector
-from voxlume.compute.detect.pipeline import DetectInput, DetectResult, corner_of, detector_for, spacing_in_use
+from voxlume.compute.detect.gradient_run import detector_for
+from voxlume.compute.detect.grid import VotingGrid
+from voxlume.compute.detect.inputs import DetectInput, corner_of, spacing_in_use
+from voxlume.compute.detect.learned.voting import LearnedParameters
+from voxlume.compute.detect.learned_run import voting_for
+from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.scoring import is_in_box
 from voxlume.compute.detect.settings import Box, DetectJobSettings
 from voxlume.compute.detect.voting import VoteParameters
@@ -49,36 +54,48 @@ def _at_pass(parameters: VoteParameters, iteration: int) -> VoteParameters:
     return parameters._replace(iteration=min(iteration, parameters.iteration))
 
 
-def _overlay(detector: Detector, parameters: VoteParameters, corner: Array, choice: OverlayChoice) -> Overlay | None:
-    if choice.shown == "volume":
-        return None
-    parameters = _at_pass(parameters, choice.iteration)
-    grid = parameters.grid
+def _overlay_of(values: Array, grid: VotingGrid, corner: Array, has_directions: bool = False) -> Overlay:
+    """With directions, it shows the gradient's length, of which a voter's is the root."""
     step = math.ceil((math.prod(grid.shape) / MOST_OVERLAY_VOXELS) ** (1 / 3))
-    if choice.shown == "votes":
-        values = detector.smooth_votes(parameters)[::step, ::step, ::step]
-    else:  # a voter's length is the root of the gradient's
-        voters = detector.voters(parameters)[::step, ::step, ::step]
-        values = voters[..., 0] ** 2 + voters[..., 1] ** 2 + voters[..., 2] ** 2
-
+    values = values[::step, ::step, ::step]
+    if has_directions:
+        values = values[..., 0] ** 2 + values[..., 1] ** 2 + values[..., 2] ** 2
     probe_step = values.size // CONTRAST_PROBES | 1  # odd, so that it does not keep to a few columns
     low, high = np.quantile(host(values.ravel()[::probe_step]), CONTRAST_QUANTILES).tolist()
-    as_bytes = detector.xp.clip((values - low) * (255 / (high - low or 1)), 0, 255).astype(np.uint8)
+    as_bytes = ((values - low) * (255 / (high - low or 1))).clip(0, 255).astype(np.uint8)
     return Overlay(host(as_bytes), corner - (step - 1) / 2 * grid.steps, grid.steps * step)
+
+
+def _gradient_overlay(
+    detector: Detector, candidates: Candidates, corner: Array, choice: OverlayChoice
+) -> Overlay | None:
+    if choice.shown == "volume":
+        return None
+    parameters = _at_pass(cast(VoteParameters, candidates.parameters), choice.iteration)
+    if choice.shown == "votes":
+        return _overlay_of(detector.smooth_votes(parameters), parameters.grid, corner)
+    return _overlay_of(detector.voters(parameters), parameters.grid, corner, has_directions=True)
 
 
 def overlay(
     data: DetectInput, settings: DetectJobSettings, candidates: Candidates, choice: OverlayChoice, engine: Engine
 ) -> Overlay | None:
-    """The votes or the gradient that gave these candidates."""
+    """The votes or the gradient that gave these candidates. The learned voters have no gradient."""
     corner = np.array(corner_of(settings.box))
-    return _overlay(detector_for(data, settings, engine), candidates.parameters, corner, choice)
+    parameters = candidates.parameters
+    if not isinstance(parameters, LearnedParameters):
+        return _gradient_overlay(detector_for(data, settings, engine), candidates, corner, choice)
+    if choice.shown != "votes":
+        return None
+    return _overlay_of(voting_for(data, settings, parameters, engine).smooth_votes(), parameters.grid, corner)
 
 
 def nearby_candidates(
     data: DetectInput, settings: DetectJobSettings, visible: Array, choice: OverlayChoice, engine: Engine
 ) -> tuple[Candidates, Overlay | None] | None:
-    """A first look at the box on screen, which is given as its two corners. None if that saves less than half."""
+    """The gradient's first look at the box on screen, given as its two corners. None if that saves less than half."""
+    if settings.voters == "learned":
+        return None
     detector = detector_for(data, settings, engine)
     spacing = spacing_in_use(data, settings)
     radius, radius_z = detector.radii(settings, spacing)
@@ -93,7 +110,7 @@ def nearby_candidates(
     nearby = Detector(engine.kernels, part, StageCache(UNLIMITED))
     candidates = nearby.find_candidates(replace(settings, radius=radius, radius_z=radius_z), spacing)
     corner = low + box_corner
-    return candidates.shifted(corner.tolist()), _overlay(nearby, candidates.parameters, corner, choice)
+    return candidates.shifted(corner.tolist()), _gradient_overlay(nearby, candidates, corner, choice)
 
 
 class MeasuredVoxels:
@@ -151,6 +168,8 @@ def cone_outlines(
     """The cone of the voter at a place, as seen along z, y and x, in the volume's voxels. Empty if it does not vote."""
     from scipy.spatial import ConvexHull
 
+    if isinstance(candidates.parameters, LearnedParameters):  # these vote for one voxel, and have no cone
+        return []
     parameters = _at_pass(candidates.parameters, iteration)
     grid = parameters.grid
     on_grid = np.floor((place - corner_of(settings.box) + 0.5) / grid.steps).astype(int)

@@ -8,6 +8,7 @@ from voxlume.kernels.interface import Floats3
 AXES = ("z", "y", "x")
 Box = tuple[int, int, int, int, int, int]  # z0, y0, x0, z1, y1, x1, with exclusive ends
 BOX_PARTS = ("z0", "y0", "x0", "z1", "y1", "x1")
+WITH_GRADIENT = {"voters": ("gradient",)}
 SPACING = Spec(
     kind=float, label="Voxel size", help="The size of a voxel, in place of the file's.",
     unit="units", positive=True, parts=AXES, unset="From the file", scope="file",
@@ -19,6 +20,11 @@ SPACING = Spec(
 class DetectSettings(Settings):
     """How `detect_centres` finds cells. What is left at None is found from the volume."""
 
+    voters: str = setting(
+        "gradient", str, "Voters", "What aims the voters. A small network finds more cells, and needs less tuning. "
+        "The gradient suits round things with clear edges. Each has its own scale of scores.",
+        choices={"learned": "Learned", "gradient": "Gradient"}, replaces=("threshold",),
+    )  # fmt: skip
     radius: float | None = setting(
         None, float, "Cell radius", "A typical cell's radius within a slice, in the units of the spacing.",
         unit="units", positive=True, slider=(1, 60), log=True, unset="Estimate",
@@ -32,20 +38,21 @@ class DetectSettings(Settings):
         choices={"auto": "Told automatically", "bright": "Bright", "dark": "Dark"},
     )  # fmt: skip
     threshold: float | None = setting(
-        None, float, "Threshold", "The least score of a cell. The automatic one lies between the chance peaks and the "
-        "clear cells.", unit="score", low=0, slider=(0, 10), unset="Automatic",
+        None, float, "Threshold", "The least score of a cell. The learned voters' scores lie between 0 and 1. For "
+        "the gradient's, the automatic threshold lies between the chance peaks and the clear cells.",
+        unit="score", low=0, slider=(0, 10), unset="Automatic",
     )  # fmt: skip
     blur: float = setting(
         0.1, float, "Blur", "Smoothing before the gradient is taken. More calms noise; less separates touching cells.",
-        unit="radii", low=0, high=1, slider=(0, 0.5),
+        unit="radii", low=0, high=1, slider=(0, 0.5), only=WITH_GRADIENT,
     )  # fmt: skip
     cone_angle: float = setting(
         30.0, float, "Cone angle", "Half the opening of each voter's cone. Wider cones forgive cells that are not round.",
-        unit="°", low=5, high=80, slider=(10, 60),
+        unit="°", low=5, high=80, slider=(10, 60), only=WITH_GRADIENT,
     )  # fmt: skip
     iterations: int = setting(
         1, int, "Passes", "After each pass every voter turns to the strongest vote in its cone, and the cone halves.",
-        unit="passes", low=1, high=6,
+        unit="passes", low=1, high=6, only=WITH_GRADIENT,
     )  # fmt: skip
 
 

@@ -41,6 +41,15 @@ def test_sliders_give_the_functions_result(ui, panel):
     assert (panel.controller.found.overlay.data > 0).sum() and (panel.controller.found.overlay.data != last).any()
 
 
+def test_other_voters_get_their_own_threshold_and_controls(ui, panel):
+    ui.type(panel.form["threshold"], "2")
+    ui.choose(panel.form["voters"], "learned")
+    expected = detect_centres(VOLUME, DetectSettings(voters="learned"), spacing=(1, 0.5, 0.5))
+    assert len(expected.centres) == len(CENTRES) and np.allclose(cells_of(panel).centres, expected.centres, atol=1e-2)
+    assert panel.controller.found.overlay.data.max() == 255
+    assert panel.form["cone_angle"].isHidden() and not panel.form["voters"].isHidden()
+
+
 def test_the_threshold_recomputes_nothing(ui, panel, monkeypatch):
     monkeypatch.setattr(VotingStages, "peaks", None)
     ui.type(panel.form["threshold"], str(np.median(cells_of(panel).scores)))

@@ -12,6 +12,7 @@ from PySide6.QtGui import QUndoStack
 
 from voxlume.compute.detect import pipeline, preview
 from voxlume.compute.detect.edits import covers_a_centre
+from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.preview import OverlayChoice
@@ -77,7 +78,7 @@ class DetectController(Controller):
 
     @property
     def spacing(self) -> Floats3:
-        return pipeline.spacing_in_use(self.data, self.settings)
+        return spacing_in_use(self.data, self.settings)
 
     def settings_for(self, loaded: Loaded, settings: DetectJobSettings, from_recipe: bool) -> DetectJobSettings:
         self.view.edit(window=None, level=None)

@@ -79,7 +79,7 @@ class DetectPanel(Panel):
         volume_rows = self.view_form.rows_for("window", "level", "centres", "projection", "composite")
         return [
             Section("Cells", *self.parts.widgets, *self.form.rows_for("radius", "radius_z", "polarity", "spacing")),
-            Section("Voting", *self.form.rows_for("blur", "cone_angle", "iterations")),
+            Section("Voting", *self.form.rows_for("voters", "blur", "cone_angle", "iterations")),
             Section("View", *overlay_rows, *volume_rows),
             Section("Counting box", self.box_row, self.confine),
         ]
@@ -144,7 +144,10 @@ class DetectPanel(Panel):
 
         passes = controller.settings.iterations
         self.view_form["iteration"].adapt((1, passes), automatic=passes)
-        applies = {"iteration": passes > 1, "composite": controller.volume.has_channels}
+        applies = {
+            "iteration": passes > 1 and controller.settings.voters == "gradient",
+            "composite": controller.volume.has_channels,
+        }
         self.view_form.leave_out(name for name in applies if not applies[name])
         self._show_box()
 

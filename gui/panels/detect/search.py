@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from voxlume.compute.detect import pipeline, preview
 from voxlume.compute.detect.detection import Candidates
-from voxlume.compute.detect.pipeline import DetectInput
+from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.preview import Overlay, OverlayChoice
 from voxlume.compute.detect.settings import SETTINGS_AFTER_VOTING, DetectJobSettings
 from voxlume.compute.model.settings import reset

@@ -1,0 +1,65 @@
+"""What detection runs on: one channel of a volume, or a box of it."""
+
+from typing import NamedTuple, cast
+
+from voxlume.compute.detect.gray import ColourPicture, spacing_of
+from voxlume.compute.detect.known import KnownCentres, KnownLabels
+from voxlume.compute.detect.settings import Box, DetectJobSettings
+from voxlume.compute.io.tables.centres import PLAIN_STACK
+from voxlume.compute.io.tables.stack_order import StackOrder
+from voxlume.compute.model.data import Volume
+from voxlume.compute.model.errors import SettingError
+from voxlume.compute.model.lazy import Crop, LazyArray
+from voxlume.compute.model.notes import NO_NOTES, Notes
+from voxlume.compute.model.sources import Input
+from voxlume.kernels.interface import Array, Floats3
+
+
+class DetectInput(NamedTuple):
+    volume: Volume  # gray, (Z, Y, X)
+    source: Input | None = None  # None for a caller's own array
+    default_channel: int | None = 0  # what is used unless one is chosen; None stands for the mean of the colours
+    known: KnownCentres | KnownLabels | None = None
+    notes: Notes = NO_NOTES
+    stack: StackOrder = PLAIN_STACK  # how the volume lies in its file
+    colours: ColourPicture | None = None  # where the volume is the mean of a picture's colours
+
+    @property
+    def learned_gray(self) -> Array:
+        """What the learned voters see."""
+        return self.volume.data if self.colours is None else self.colours.gray
+
+    @property
+    def channel(self) -> int | None:
+        """The one that is used."""
+        return channel_for(self.source, self.default_channel)
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.volume.data) == 1
+
+
+def channel_for(source: Input | None, default_channel: int | None) -> int | None:
+    chosen = None if source is None else source.options.channel
+    return default_channel if chosen is None else chosen
+
+
+def spacing_in_use(data: DetectInput, settings: DetectJobSettings) -> Floats3:
+    return spacing_of(data.volume, settings.spacing)
+
+
+def corner_of(box: Box | None) -> tuple[int, int, int]:
+    return (0, 0, 0) if box is None else box[:3]
+
+
+def cropped(voxels: Array, box: Box | None) -> Array:
+    """Without reading or copying anything."""
+    if box is None:
+        return voxels
+    shape = tuple(min(end, side) - start for start, end, side in zip(box[:3], box[3:], voxels.shape, strict=True))
+    if min(shape) <= 0:
+        raise SettingError(f"box {box} holds no voxel of this volume of {voxels.shape}.")
+    if isinstance(voxels, LazyArray):
+        return cast(Array, LazyArray(shape, voxels.dtype, Crop(voxels, box[:3])))
+    z0, y0, x0, z1, y1, x1 = box
+    return voxels[z0:z1, y0:y1, x0:x1]

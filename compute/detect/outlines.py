@@ -1,0 +1,153 @@
+"""From the learned voters' regions and any centres to the label of each voxel.
+
+A cell is the region that its centre lies in. Several centres in one region split it: each voxel goes to the nearest.
+A region whose centre was deleted joins the neighbour that it touches most widely. A centre outside all regions gets
+an ellipsoid. None of this needs the network, so a threshold or an edit recomputes nothing else.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, lie_in, shifted_box, slabs, tiles, whole_box
+from voxlume.compute.detect.detection import Detection
+from voxlume.compute.detect.merging import merged_regions
+from voxlume.compute.model.lazy import LazyArray
+from voxlume.compute.runtime.backends import host, kernels_for, on_gpu
+from voxlume.kernels import progress
+from voxlume.kernels.interface import Array
+
+PART_VOXELS = 1 << 24  # that are labelled at once
+LOOKUP_SIDES = (32, 512, 512)  # voxels of lazy regions that are read at once, to look up centres
+
+
+class Assignment(NamedTuple):
+    """Which centres each region has."""
+
+    label_of_region: Array  # 0 for none. For a region that several centres split, minus the number of its group
+    group_of_centre: Array  # the region that a centre lies in, or the one which that has joined; 0 for none
+
+
+class Outlines:
+    """The cells of a detection that has regions, in a volume of `shape`. Label i + 1 is the cell of centre i."""
+
+    def __init__(self, detection: Detection, shape: tuple[int, ...]) -> None:
+        assert detection.regions is not None
+        self.shape = shape
+        self._detection = detection
+        self._regions = detection.regions
+        self._kernels = kernels_for("cuda" if on_gpu(self._regions.labels) else "cpu")
+
+    def labels(self) -> Array:
+        """Of the whole volume, and lazy if the regions are."""
+        if isinstance(self._regions.labels, LazyArray):
+            return cast(Array, LazyArray(self.shape, np.int32, self.labels_in))
+        return self.labels_in(whole_box(self.shape))
+
+    def parts(self) -> Iterator[tuple[Slices, Array]]:
+        """Disjoint boxes that cover the regions, each with its labels on the host."""
+        boxes = slabs(self._regions.labels.shape, PART_VOXELS)
+        for done, box in enumerate(boxes):
+            progress.report("Labelling", done / len(boxes))
+            in_volume = shifted_box(box, self._regions.corner)
+            yield in_volume, host(self.labels_in(in_volume))
+
+    def labels_in(self, box: Slices) -> Array:
+        """int32, where the regions lie. The box may have strides. Voxels beyond the regions are 0."""
+        to_regions = shifted_box(box, np.negative(self._regions.corner))
+        place, inside = _overlap(to_regions, self._regions.labels.shape)
+        part = self._painted(inside)
+        if part.shape == box_shape(box):
+            return part
+        labels: Array = self._kernels.xp.zeros(box_shape(box), np.int32)
+        labels[place] = part
+        return labels
+
+    @cached_property
+    def _centres(self) -> Array:
+        """On the host, in the regions' voxels."""
+        return np.asarray(host(self._detection.centres) - self._regions.corner)
+
+    @cached_property
+    def _assignment(self) -> Assignment:
+        regions = self._regions
+        region_of_centre = self._regions_at(self._centres)
+        has_centre = np.zeros(regions.highest + 1, bool)
+        has_centre[region_of_centre] = True
+        has_centre[0] = False
+        groups = np.arange(len(has_centre))
+        if len(self._detection.deleted):
+            deleted = self._detection.deleted - regions.corner
+            radii = self._detection.voxel_radii
+            groups = merged_regions(regions.labels, has_centre, deleted, self._regions_at(deleted), radii)
+
+        label_of_group = np.zeros(len(groups), np.int32)
+        label_of_group[region_of_centre] = np.arange(1, len(region_of_centre) + 1)
+        is_split = np.bincount(region_of_centre, minlength=len(groups)) > 1
+        label_of_group[is_split] = -np.flatnonzero(is_split)
+        label_of_group[0] = 0
+        return Assignment(label_of_group[groups], region_of_centre)
+
+    def _regions_at(self, places: Array) -> Array:
+        """On the host. 0 for a place outside the regions' box."""
+        labels = self._regions.labels
+        voxels = np.rint(places).astype(int)
+        found = np.zeros(len(voxels), int)
+        sides = LOOKUP_SIDES if isinstance(labels, LazyArray) else labels.shape
+        for box in tiles(labels.shape, sides):
+            is_inside = lie_in(voxels, box)
+            if is_inside.any():
+                indices = np.ravel_multi_index((voxels.compress(is_inside, axis=0) - box_corner(box)).T, box_shape(box))
+                found[is_inside] = host(labels[box].take(self._kernels.to_device(indices)))
+        return found
+
+    def _painted(self, box: Slices) -> Array:
+        """The labels in a box of the regions."""
+        label_of_region, group_of_centre = self._assignment
+        labels: Array = self._kernels.to_device(label_of_region)[self._regions.labels[box]]
+        if labels.size and label_of_region.min() < 0:
+            self._split(labels, box)
+        if labels.size and not group_of_centre.all():
+            self._add_ellipsoids(labels, box)
+        return labels
+
+    def _split(self, labels: Array, box: Slices) -> None:
+        """Give each voxel that has a negative label to the nearest centre of its group."""
+        from scipy.spatial import KDTree
+
+        is_split = labels < 0
+        voxels = host(self._kernels.xp.argwhere(is_split)) * [part.step for part in box] + box_corner(box)
+        label_of_region, group_of_centre = self._assignment
+        splitting = np.flatnonzero(label_of_region[group_of_centre] < 0)
+        radii = self._detection.voxel_radii
+        # A fourth coordinate keeps the groups further apart than any two voxels.
+        apart = float(sum(self.shape))
+        tree = KDTree(np.column_stack((self._centres[splitting] / radii, apart * group_of_centre[splitting])))
+        _, nearest = tree.query(np.column_stack((voxels / radii, -apart * host(labels[is_split]))))
+        labels[is_split] = self._kernels.to_device(splitting[nearest] + 1)
+
+    def _add_ellipsoids(self, labels: Array, box: Slices) -> None:
+        """They take only the background."""
+        outside = np.flatnonzero(self._assignment.group_of_centre == 0)
+        strides = [part.step for part in box]
+        centres = (self._centres[outside] - box_corner(box)) / strides
+        rz, ry, rx = (self._detection.voxel_radii / strides).tolist()
+        nearest = self._kernels.nearest_centres(labels.shape, centres, (rz, ry, rx))
+        ellipsoids = self._kernels.to_device(np.append(0, outside + 1).astype(np.int32))[nearest]
+        self._kernels.xp.copyto(labels, ellipsoids, where=labels == 0)
+
+
+def _overlap(box: Slices, shape: tuple[int, ...]) -> tuple[Slices, Slices]:
+    """The voxels of a box that lie in an array of this shape: their place among the box's, and in the array."""
+    place = []
+    inside = []
+    for part, side in zip(box, shape, strict=True):
+        indices = range(part.start, part.stop, part.step)
+        first = len(range(part.start, min(part.stop, 0), part.step))
+        stop = max(len(range(part.start, min(part.stop, side), part.step)), first)
+        kept = indices[first:stop]
+        place.append(slice(first, stop))
+        inside.append(slice(kept.start, kept[-1] + 1, kept.step) if kept else slice(0, 0, 1))
+    return tuple(place), tuple(inside)
