@@ -28,7 +28,7 @@ def one_pass(bench):
 def blob_log(volume, radii, threshold=0.05):
     """scikit-image's detector at three scales around the cells' own."""
     low, high = np.percentile(volume, (1, 99.9))
-    sigmas = np.array(radii) / math.sqrt(3)
+    sigmas = np.array(radii) / math.sqrt(volume.ndim)
     scaled = ((volume - low) / (high - low)).astype(np.float32)
     return peer("skimage.feature").blob_log(
         scaled, 0.8 * sigmas, 1.25 * sigmas, 3, threshold=None, threshold_rel=threshold

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import Bench
 
-SUITES = ("equalize", "detect", "sample", "align", "files", "datasets", "window")
+SUITES = ("equalize", "detect", "cells", "sample", "align", "files", "datasets", "window")
 
 
 def main():
@@ -22,7 +22,7 @@ def main():
     parser.add_argument(
         "--data",
         default=os.environ.get("VOXLUME_TEST_DATA"),
-        help="a folder of volumes/, pairs/ and depth/ with known answers",
+        help="a folder of cells/, volumes/, pairs/ and depth/ with known answers",
     )
     arguments = parser.parse_args()
     sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its synthetic scenes
