@@ -16,6 +16,7 @@ from scenes import cells, cloud, photo, terrain
 from voxlume.compute import equalize, read_image, write_cloud, write_image, write_volume
 from voxlume.compute.model.errors import BackendWarning
 from voxlume.compute.model.sources import FileSource
+from voxlume.compute.runtime import engine
 from voxlume.gui import system
 from voxlume.gui.shell.batch import BatchDialog
 from voxlume.gui.shell.faults import reporting_faults
@@ -159,6 +160,7 @@ def test_apply_to_folder(ui, tmp_path):
 
 
 def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "SPARE_BYTES", 8 << 20)  # a cache that is still filling would pass for a leak
     write_image(tmp_path / "rgba.png", photo((90, 70, 4), np.uint16))
     write_image(tmp_path / "flat.tif", np.full((1, 1), np.nan, np.float32))
     write_volume(tmp_path / "cells.tif", cells((12, 50, 50), (3, 5, 5))[0])
