@@ -53,6 +53,16 @@ def tiles(shape: Sequence[int], sides: Sequence[int]) -> list[Slices]:
     return list(itertools.product(*along_axes))
 
 
+def split_box(box: Slices, spans: Iterable[int]) -> list[tuple[Slices, Slices]]:
+    """Parts of a box with strides, each spanning at most so many voxels: its place among the box's, and itself."""
+    counts = [max(span // along.step, 1) for span, along in zip(spans, box, strict=True)]
+    parts = []
+    for place in tiles(box_shape(box), counts):
+        runs = [range(along.start, along.stop, along.step)[own] for along, own in zip(box, place, strict=True)]
+        parts.append((place, tuple(slice(run[0], run[-1] + 1, run.step) for run in runs)))
+    return parts
+
+
 def slabs(shape: Sequence[int], most_voxels: int) -> list[Slices]:
     """Tiles of whole slices, or where one slice has too many voxels, of whole rows."""
     _, height, width = shape

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices, padded_box, shifted_box
+from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, padded_box, shifted_box
 from voxlume.compute.detect.evidence import Peaks
 from voxlume.compute.detect.filters import ResampledExcerpt, gaussian_reach
 from voxlume.compute.detect.grid import VotingGrid
@@ -59,14 +59,14 @@ class Chunk(VotingStages):
     def __init__(
         self, kernels: Kernels, data: Array, parameters: VoteParameters, box: Slices, block: Array, flicker: Array
     ) -> None:
-        voxels = math.prod(part.stop - part.start for part in box)
+        voxels = math.prod(box_shape(box))
         super().__init__(kernels, data, StageCache(CACHED_BYTES_PER_VOXEL * voxels + CACHED_EXTRA_BYTES))
         self.corner = box[0].start, box[1].start, box[2].start
         excerpt = _blur_for(box, parameters.grid, parameters.blur)
         self._blurred = self.on_device(block).filtered(kernels, excerpt.apply)
         # Only holes need the block again, and it may be the largest array here.
         self._block = block if self.has_holes else np.empty((0, 0, 0))
-        self._block_corner = np.array([part.start for part in excerpt.box])
+        self._block_corner = box_corner(excerpt.box)
         self._flicker = kernels.to_device(flicker[box[0]])
 
     def block(self) -> tuple[Array, Array]:
@@ -108,7 +108,7 @@ def peaks_in_box(
 
 def _inside(peaks: Peaks, box: Slices, grid: VotingGrid) -> Peaks:
     """Without the peaks of the margin, which belong to other chunks."""
-    low = grid.to_source(np.array([part.start for part in box]) - 0.5)
+    low = grid.to_source(box_corner(box) - 0.5)
     high = grid.to_source(np.array([part.stop for part in box]) - 0.5)
     outside_by = abs(peaks.positions - peaks.positions.clip(low, high))
     return peaks.take(np.flatnonzero((outside_by <= SEAM_TOLERANCE).all(axis=1)))

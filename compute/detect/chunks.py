@@ -12,7 +12,7 @@ from typing import cast
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices
+from voxlume.compute.detect.boxes import Slices, box_shape, split_box
 from voxlume.compute.detect.chunk_tasks import blurred_probes, margins, peaks_in_box, votes_in_box
 from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.evidence import Peaks
@@ -96,10 +96,8 @@ class ChunkedDetector(Detector):
         """The votes in a box of the source, computed in cubes that fit the budget."""
         padded_side = (self.budget / BYTES_PER_VOXEL) ** (1 / 3)
         side = max(int(padded_side / CUBE_PADDING), LEAST_CUBE_SIDE)
-        indices = [range(part.start, part.stop, part.step) for part in box]
-        votes = np.empty([len(along_axis) for along_axis in indices], np.float32)
-        for runs in itertools.product(*(_runs(along_axis, side) for along_axis in indices)):
-            place, cube = zip(*runs, strict=True)
+        votes = np.empty(box_shape(box), np.float32)
+        for place, cube in split_box(box, (side, side, side)):
             votes[place] = self.executor.compute(partial(votes_in_box, self.data, parameters, flicker, cube))
         return votes
 
@@ -137,17 +135,6 @@ def _probes_in(box: Slices, strides: Sequence[int]) -> tuple[Slices, Slices]:
         place.append(slice(first, stop))
         in_grid.append(slice(first * stride, (stop - 1) * stride + 1, stride))
     return tuple(place), tuple(in_grid)
-
-
-def _runs(indices: range, side: int) -> list[tuple[slice, slice]]:
-    """The indices in runs that span at most `side` voxels: each run's place among the indices, and in the source."""
-    length = max(side // indices.step, 1)
-    runs = []
-    for start in range(0, len(indices), length):
-        place = slice(start, start + length)
-        run = indices[place]
-        runs.append((place, slice(run[0], run[-1] + 1, run.step)))
-    return runs
 
 
 def _merged(parts: Sequence[Peaks], grid: VotingGrid, boxes: Sequence[Slices]) -> Peaks:

@@ -12,7 +12,14 @@ from typing import cast
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, lie_in, padded_box, shifted_box, tiles
+from voxlume.compute.detect.boxes import (
+    Slices,
+    box_shape,
+    lie_in,
+    padded_box,
+    split_box,
+    tiles,
+)
 from voxlume.compute.detect.filters import ResampledExcerpt
 from voxlume.compute.detect.grid import VotingGrid
 from voxlume.compute.detect.learned.region_store import RegionStore
@@ -88,15 +95,9 @@ class ChunkedVoting:
 
     def _read_votes(self, box: Slices) -> Array:
         grid = self._parameters.grid
-        strides = [part.step for part in box]
-        sides = np.multiply(self._chunk_sides(_margin(self._parameters, False)), grid.steps) // strides
+        spans = np.multiply(self._chunk_sides(_margin(self._parameters, False)), grid.steps).astype(int)
         votes = np.empty(box_shape(box), np.float32)
-        for place in tiles(votes.shape, sides.clip(1).astype(int).tolist()):
-            unshifted = tuple(
-                slice(part.start * stride, (part.stop - 1) * stride + 1, stride)
-                for part, stride in zip(place, strides, strict=True)
-            )
-            source_box = shifted_box(unshifted, box_corner(box))
+        for place, source_box in split_box(box, spans.tolist()):
             votes[place] = self._executor.compute(partial(_votes_in_box, self._data, self._parameters, source_box))
         return votes
 
