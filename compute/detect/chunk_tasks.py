@@ -12,7 +12,7 @@ import numpy as np
 from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, padded_box, shifted_box
 from voxlume.compute.detect.evidence import Peaks
 from voxlume.compute.detect.filters import ResampledExcerpt, gaussian_reach
-from voxlume.compute.detect.grid import VotingGrid
+from voxlume.compute.detect.grid import VotingGrid, resampling_to_source
 from voxlume.compute.detect.voting import VOTE_BLUR, VoteParameters, VotingStages, score_scale
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.engine import Engine
@@ -117,7 +117,7 @@ def _inside(peaks: Peaks, box: Slices, grid: VotingGrid) -> Peaks:
 def votes_in_box(data: Array, parameters: VoteParameters, flicker: Array, source_box: Slices, engine: Engine) -> Array:
     """On the host: what `Detector.full_votes` has in a box of the source, which may have strides."""
     grid = parameters.grid
-    to_source = ResampledExcerpt(grid.shape, grid.source, (0, 0, 0), source_box)
+    to_source = resampling_to_source(grid, source_box)
     padded = _padded(to_source.box, parameters)
     # Neither the block nor the scaled votes have a name, so that each is freed once it is used.
     chunk = Chunk(engine.kernels, data, parameters, padded, _read_block(data, padded, parameters), flicker)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.detect.boxes import Slices
+from voxlume.compute.detect.filters import ResampledExcerpt
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
 # A cell's radius, in the grid's voxels
@@ -76,3 +78,8 @@ def _shrunk(side: int, radius: float) -> int:
     """The length of an axis on which a cell has at most GRID_RADIUS."""
     zoom = min(GRID_RADIUS / radius, 1)
     return max(round(side * zoom), 1)
+
+
+def resampling_to_source(grid: VotingGrid, source_box: Slices) -> ResampledExcerpt:
+    """What turns a block of the grid into this box of the source."""
+    return ResampledExcerpt(grid.shape, grid.source, (0, 0, 0), source_box)

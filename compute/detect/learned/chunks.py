@@ -20,11 +20,10 @@ from voxlume.compute.detect.boxes import (
     split_box,
     tiles,
 )
-from voxlume.compute.detect.filters import ResampledExcerpt
-from voxlume.compute.detect.grid import VotingGrid
+from voxlume.compute.detect.grid import VotingGrid, resampling_to_source
 from voxlume.compute.detect.learned.region_store import RegionStore
 from voxlume.compute.detect.learned.scores import LearnedPeaks
-from voxlume.compute.detect.learned.voting import LearnedParameters, LearnedVoting, resampling_for
+from voxlume.compute.detect.learned.voting import LearnedParameters, LearnedVoting, resampling_to_grid
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.runtime.backends import host, kernels_for
 from voxlume.compute.runtime.engine import Engine
@@ -138,7 +137,7 @@ def _vote_in_box(
 ) -> ChunkResult:
     grid = parameters.grid
     padded = _with_margin(box, parameters, with_regions)
-    block = data[resampling_for(grid, padded).box]
+    block = data[resampling_to_grid(grid, padded).box]
     source_box = _source_box(box, grid)
 
     def vote(engine: Engine) -> ChunkResult:
@@ -153,6 +152,6 @@ def _vote_in_box(
 
 def _votes_in_box(data: Array, parameters: LearnedParameters, source_box: Slices, engine: Engine) -> Array:
     grid = parameters.grid
-    padded = _with_margin(ResampledExcerpt(grid.shape, grid.source, (0, 0, 0), source_box).box, parameters, False)
-    block = data[resampling_for(grid, padded).box]
+    padded = _with_margin(resampling_to_source(grid, source_box).box, parameters, False)
+    block = data[resampling_to_grid(grid, padded).box]
     return host(LearnedVoting(engine.kernels, block, parameters, StageCache(UNLIMITED), padded).votes_in(source_box))

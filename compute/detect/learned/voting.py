@@ -13,7 +13,7 @@ import numpy as np
 
 from voxlume.compute.detect.boxes import Slices, box_corner, lie_in, shifted_box, whole_box
 from voxlume.compute.detect.filters import ResampledExcerpt, gaussian_reach, resample
-from voxlume.compute.detect.grid import VotingGrid
+from voxlume.compute.detect.grid import VotingGrid, resampling_to_source
 from voxlume.compute.detect.learned.contrast import NormalisationRange, normalised
 from voxlume.compute.detect.learned.network import InferenceUNet, network_named
 from voxlume.compute.detect.learned.scales import GRID_RADIUS, LONGEST_VOTE, dimensions_of
@@ -82,7 +82,7 @@ def cached_bytes(grid_voxels: int, source_voxels: int) -> int:
     return CACHED_BYTES_PER_GRID_VOXEL * grid_voxels + CACHED_BYTES_PER_VOXEL * source_voxels + CACHED_EXTRA_BYTES
 
 
-def resampling_for(grid: VotingGrid, box: Slices) -> ResampledExcerpt:
+def resampling_to_grid(grid: VotingGrid, box: Slices) -> ResampledExcerpt:
     """What turns a block of the source into this box of the grid."""
     return ResampledExcerpt(grid.source, grid.shape, (0, 0, 0), box)
 
@@ -90,7 +90,7 @@ def resampling_for(grid: VotingGrid, box: Slices) -> ResampledExcerpt:
 class LearnedVoting(Staged):
     """The votes in a box of the grid, or in all of it. Arrays lie on the device.
 
-    `block` is the part of the source that `resampling_for` asks for.
+    `block` is the part of the source that `resampling_to_grid` asks for.
     """
 
     def __init__(
@@ -106,7 +106,7 @@ class LearnedVoting(Staged):
         self._block = block
         box = box or whole_box(parameters.grid.shape)
         self._corner = box_corner(box)
-        self._resampling = resampling_for(parameters.grid, box)
+        self._resampling = resampling_to_grid(parameters.grid, box)
 
     @stage
     def image(self) -> tuple[Array, Array | None]:
@@ -186,7 +186,7 @@ class LearnedVoting(Staged):
     def votes_in(self, source_box: Slices) -> Array:
         """The smoothed votes in a box of the source, as shares of a typical cell's."""
         grid = self.parameters.grid
-        to_source = ResampledExcerpt(grid.shape, grid.source, (0, 0, 0), source_box)
+        to_source = resampling_to_source(grid, source_box)
         scale = np.float32(1 / self.parameters.typical_vote)
         return to_source.apply(self.kernels, self.smooth_votes()[shifted_box(to_source.box, -self._corner)] * scale)
 
