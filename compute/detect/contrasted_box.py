@@ -22,27 +22,34 @@ def most_contrasted_box(volume: Array, sides: Sequence[int]) -> Array:
         for side, length in zip(sides, volume.shape, strict=True)
     ]
     probes = host(volume[tuple(slice(None, None, stride) for stride in strides)]).astype(np.float64)
-    # The root keeps a few bright voxels from deciding.
-    contrast = np.sqrt(np.abs(np.where(is_measured(probes), probes - _typical_value(probes), 0)))
+    contrast = _contrast(probes, _typical_value(probes))
     for axis in range(3):  # the sum over the box, at each of its places
         probes_in_box = max(sides[axis] // strides[axis], 1)
         contrast = np.lib.stride_tricks.sliding_window_view(contrast, probes_in_box, axis).sum(axis=-1)
     best_place = np.unravel_index(contrast.argmax(), contrast.shape)
-    last_corner = np.subtract(volume.shape, sides)
-    corner = np.minimum(np.multiply(best_place, strides), last_corner).tolist()
-    return volume[tuple(slice(start, start + side) for start, side in zip(corner, sides, strict=True))]
+    return _voxels_near(volume, np.multiply(best_place, strides), sides)
 
 
 def most_contrasted_tile(volume: Array, sides: Sequence[int], probes: Array, strides: Sequence[int]) -> Array:
     """A quicker choice, among boxes that do not overlap. `probes` are the voxels at `strides`, with NaN for holes."""
     measured = ~np.isnan(probes)
-    typical = np.median(probes[measured][::MEDIAN_STRIDE]) if measured.any() else 0
-    contrast = np.sqrt(np.abs(np.where(measured, probes - typical, 0)))
+    typical = float(np.median(probes[measured][::MEDIAN_STRIDE])) if measured.any() else 0
+    contrast = _contrast(probes, typical)
     tile_steps = np.maximum(np.floor_divide(sides, strides), 1)
     for axis in (2, 1, 0):
         contrast = np.add.reduceat(contrast, np.arange(0, contrast.shape[axis], tile_steps[axis]), axis)
     best_tile = np.unravel_index(contrast.argmax(), contrast.shape)
-    corner = np.minimum(tile_steps * best_tile * strides, np.subtract(volume.shape, sides)).clip(0).tolist()
+    return _voxels_near(volume, tile_steps * best_tile * strides, sides)
+
+
+def _contrast(probes: Array, typical: float) -> Array:
+    """The root keeps a few bright voxels from deciding."""
+    return np.asarray(np.sqrt(np.abs(np.where(is_measured(probes), probes - typical, 0))))
+
+
+def _voxels_near(volume: Array, wanted_corner: Array, sides: Sequence[int]) -> Array:
+    """Those of a box of these sides, which is moved back where it would reach beyond the volume."""
+    corner = np.minimum(wanted_corner, np.subtract(volume.shape, sides)).clip(0).tolist()
     return volume[tuple(slice(start, start + side) for start, side in zip(corner, sides, strict=True))]
 
 
