@@ -55,7 +55,7 @@ def speed(bench):
         )
 
 
-class Case(NamedTuple):
+class LabelledTestImage(NamedTuple):
     image: object
     labels: np.ndarray
     truth: dict
@@ -70,7 +70,9 @@ def labelled_sources(data):
         pixels = tifffile.imread(path)
         labels = tifffile.imread(path.with_name("labels.tif"))
         truth = json.loads(path.with_name("truth.json").read_text())
-        sources[labels.ndim, source].append(Case(Image(pixels) if pixels.ndim > labels.ndim else pixels, labels, truth))
+        sources[labels.ndim, source].append(
+            LabelledTestImage(Image(pixels) if pixels.ndim > labels.ndim else pixels, labels, truth)
+        )
     return dict(sorted(sources.items()))
 
 

@@ -13,7 +13,7 @@ from voxlume.compute.detect.gray import ColourPicture, as_gray_volume, as_pictur
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.learned.contrast import probes_on_host
 from voxlume.compute.detect.missing import without_undeclared_fill
-from voxlume.compute.detect.outlines import Outlines
+from voxlume.compute.detect.outlines import CellOutlines
 from voxlume.compute.detect.settings import AXES, DetectJobSettings, DetectSettings
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.errors import DataError
@@ -166,7 +166,7 @@ def outline_cells(volume: Any, detection: Detection, *, backend: Backend = "auto
     if not _has_regions_of(detection, data):
         settings = DetectJobSettings(spacing=detection.spacing)
         detection = replace(detection, regions=pipeline.find_regions(data, settings, detection, executor))
-    return _shaped_like(voxels, Outlines(detection, data.volume.data.shape).labels())
+    return _shaped_like(voxels, CellOutlines(detection, data.volume.data.shape).labels())
 
 
 def _input_of(volume: Any, voters: str) -> tuple[Array, DetectInput]:

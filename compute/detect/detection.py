@@ -14,7 +14,7 @@ NO_VOTES = np.zeros(0, np.float32)
 NO_PLACES = np.zeros((0, 3))
 
 
-class Regions(NamedTuple):
+class CandidateRegions(NamedTuple):
     """The voxels that voted for each candidate of the learned voters. Outlines are made from them."""
 
     labels: Array  # int32, and 0 outside all regions. For a run in chunks they lie on the disk
@@ -63,7 +63,7 @@ class Detection:
     threshold: float
     spacing: Floats3
     voters: str = "gradient"
-    regions: Regions | None = field(default=None, repr=False)
+    regions: CandidateRegions | None = field(default=None, repr=False)
     deleted: Array = field(default_factory=NO_PLACES.copy, repr=False)
 
     @property
@@ -83,7 +83,7 @@ class Candidates:
     automatic_threshold: float
     radius: float
     radius_z: float
-    regions: Regions | None = None
+    regions: CandidateRegions | None = None
 
     @property
     def voters(self) -> str:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect.boxes import whole_box
-from voxlume.compute.detect.detection import NO_VOTES, Candidates, Regions
+from voxlume.compute.detect.detection import NO_VOTES, CandidateRegions, Candidates
 from voxlume.compute.detect.inputs import DetectInput, cropped, spacing_in_use
 from voxlume.compute.detect.learned.chunks import ChunkedVoting, fits_in_memory
 from voxlume.compute.detect.learned.scores import AUTOMATIC_THRESHOLD, LearnedPeaks
-from voxlume.compute.detect.learned.search import CellSearch
+from voxlume.compute.detect.learned.search import RadiusAndPolaritySearch
 from voxlume.compute.detect.learned.size_trials import CellSize
 from voxlume.compute.detect.learned.voting import LearnedParameters, LearnedVoting, cached_bytes
 from voxlume.compute.detect.settings import DetectJobSettings
@@ -23,7 +23,7 @@ from voxlume.kernels.interface import Array
 SEARCH_BYTES = 1 << 20  # of cache: the probes, and the sizes that were found
 
 
-class Plan(NamedTuple):
+class VotingPlan(NamedTuple):
     """What is known before the voting."""
 
     size: CellSize
@@ -35,20 +35,23 @@ class Plan(NamedTuple):
         scores = peaks.scores()
         best_first = np.argsort(-scores)
         positions = peaks.positions.take(best_first, axis=0)
-        regions = None if region_labels is None else Regions(region_labels, len(scores), self.probes)
+        regions = None if region_labels is None else CandidateRegions(region_labels, len(scores), self.probes)
         return Candidates(self.parameters, positions, scores[best_first], AUTOMATIC_THRESHOLD, *self.size, regions)
 
 
-def plan_for(data: DetectInput, settings: DetectJobSettings, engine: Engine) -> Plan:
+def plan_for(data: DetectInput, settings: DetectJobSettings, engine: Engine) -> VotingPlan:
     voxels = cropped(data.learned_gray, settings.box)
     budget = CacheBudget(SEARCH_BYTES, SEARCH_BYTES)
     is_stained = data.colours is not None and data.colours.is_stained
     search = engine.stages(
-        "cell size", lambda kernels, cache: CellSearch(kernels, voxels, is_stained, cache), budget, settings.box
+        "cell size",
+        lambda kernels, cache: RadiusAndPolaritySearch(kernels, voxels, is_stained, cache),
+        budget,
+        settings.box,
     )
     spacing = spacing_in_use(data, settings)
     size, parameters = search.find(settings.radius, settings.radius_z, settings.polarity, spacing)
-    return Plan(size, parameters, search.probes(), fits_in_memory(engine.kernels, voxels, parameters.grid))
+    return VotingPlan(size, parameters, search.probes(), fits_in_memory(engine.kernels, voxels, parameters.grid))
 
 
 def needs_chunks(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> bool:

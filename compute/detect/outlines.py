@@ -23,14 +23,14 @@ PART_VOXELS = 1 << 24  # that are labelled at once
 LOOKUP_SIDES = (32, 512, 512)  # voxels of lazy regions that are read at once, to look up centres
 
 
-class Assignment(NamedTuple):
+class CentreAssignment(NamedTuple):
     """Which centres each region has."""
 
     label_of_region: Array  # 0 for none. For a region that several centres split, minus the number of its group
     group_of_centre: Array  # the region that a centre lies in, or the one which that has joined; 0 for none
 
 
-class Outlines:
+class CellOutlines:
     """The cells of a detection that has regions, in a volume of `shape`. Label i + 1 is the cell of centre i."""
 
     def __init__(self, detection: Detection, shape: tuple[int, ...]) -> None:
@@ -71,7 +71,7 @@ class Outlines:
         return np.asarray(host(self._detection.centres) - self._regions.corner)
 
     @cached_property
-    def _assignment(self) -> Assignment:
+    def _assignment(self) -> CentreAssignment:
         regions = self._regions
         region_of_centre = self._regions_at(self._centres)
         has_centre = np.zeros(regions.highest + 1, bool)
@@ -88,7 +88,7 @@ class Outlines:
         is_split = np.bincount(region_of_centre, minlength=len(groups)) > 1
         label_of_group[is_split] = -np.flatnonzero(is_split)
         label_of_group[0] = 0
-        return Assignment(label_of_group[groups], region_of_centre)
+        return CentreAssignment(label_of_group[groups], region_of_centre)
 
     def _regions_at(self, places: Array) -> Array:
         """On the host. 0 for a place outside the regions' box."""

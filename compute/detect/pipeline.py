@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect import gradient_run, learned_run
-from voxlume.compute.detect.detection import NO_VOTES, Candidates, Detection, Regions
+from voxlume.compute.detect.detection import NO_VOTES, CandidateRegions, Candidates, Detection
 from voxlume.compute.detect.edits import apply_edits
 from voxlume.compute.detect.extent import check_radii, small_radius_warnings
 from voxlume.compute.detect.gray import ColourPicture, as_gray_volume, has_colours
@@ -19,7 +19,7 @@ from voxlume.compute.detect.inputs import DetectInput, channel_for, corner_of, s
 from voxlume.compute.detect.known import KnownCentres, KnownLabels, read_known_cells, score_known_cells
 from voxlume.compute.detect.missing import without_undeclared_fill
 from voxlume.compute.detect.outline_scoring import OutlineScore, score_outlines
-from voxlume.compute.detect.outlines import Outlines
+from voxlume.compute.detect.outlines import CellOutlines
 from voxlume.compute.detect.scoring import MatchScore
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.io.inputs import describe_as_read, describe_volume, load_volume
@@ -38,7 +38,7 @@ class DetectResult(NamedTuple):
     settings: DetectJobSettings
     candidates: Candidates
     detection: Detection  # with the edits applied
-    outlines: Outlines | None  # where the candidates have regions
+    outlines: CellOutlines | None  # where the candidates have regions
     score: MatchScore | None  # against the known cells
     outline_score: OutlineScore | None  # against known labels
     notes: Notes
@@ -122,7 +122,7 @@ def find_candidates(
 
 def find_regions(
     data: DetectInput, settings: DetectJobSettings, found: Candidates | Detection, executor: Executor
-) -> Regions:
+) -> CandidateRegions:
     """For centres that came without: the learned voters' regions for the same radii and polarity."""
     learned = replace(settings, voters="learned", radius=found.radius, radius_z=found.radius_z, polarity=found.polarity)
     candidates, _ = learned_run.find_candidates(data, learned, executor, with_votes=False, with_regions=True)
@@ -143,7 +143,7 @@ def select_cells(
     if data.known is not None:
         score, doubts = score_known_cells(data.known, detection, data.volume, settings)
         warnings += doubts
-    outlines = None if detection.regions is None else Outlines(detection, data.volume.data.shape)
+    outlines = None if detection.regions is None else CellOutlines(detection, data.volume.data.shape)
     outline_score = None
     if outlines is not None and isinstance(data.known, KnownLabels):
         known = data.known.labels

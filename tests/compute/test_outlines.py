@@ -7,7 +7,7 @@ from scenes import cells, cells_at
 from voxlume.compute import DataError, DetectSettings, Volume, detect_centres, edit_centres, outline_cells
 from voxlume.compute.detect.learned import chunks
 from voxlume.compute.detect.learned.network import InferenceUNet
-from voxlume.compute.detect.outlines import Outlines
+from voxlume.compute.detect.outlines import CellOutlines
 from voxlume.compute.model.lazy import LazyArray
 
 DEPTHS = pytest.mark.parametrize("depth", [1, 30])
@@ -118,7 +118,7 @@ def test_a_centre_on_the_background_gets_an_ellipsoid_that_spares_the_cells(kern
 def test_any_box_has_the_labels_of_the_whole():
     volume, (cell, _) = scene(30, 25, 85)
     found = edit_centres(detected(volume), added=[np.add(cell, (0, 0, 7)), (10, 20, 55)])
-    outlines = Outlines(found, volume.shape)
+    outlines = CellOutlines(found, volume.shape)
     box = np.s_[3:29:2, 28:29:1, 20:100:3]
     assert np.array_equal(outlines.labels_in(box), outlines.labels()[box])
     assert np.unique(outlines.labels_in(box)).size >= 4

@@ -12,7 +12,7 @@ VOXEL_VARIANCE = 1 / 12  # of places within one voxel
 BALL_VARIANCE = 1 / 5  # along an axis, of a ball of radius 1
 
 
-class MedianCell(NamedTuple):
+class MedianCellSize(NamedTuple):
     """Its radii are in the units of the spacing."""
 
     radius: float
@@ -20,7 +20,7 @@ class MedianCell(NamedTuple):
     all_reach_the_rim: bool  # every cell touches an edge of the slices
 
 
-def median_cell(kernels: Kernels, regions: Array, is_cell: Array, spacing: Floats3) -> MedianCell:
+def median_cell(kernels: Kernels, regions: Array, is_cell: Array, spacing: Floats3) -> MedianCellSize:
     """Of each region i + 1 for which `is_cell[i]` holds. At least one of them must occur.
 
     In an image, a cell's radius is that of the circle of its area. In a volume, its radii are those of the spheroid
@@ -40,12 +40,12 @@ def median_cell(kernels: Kernels, regions: Array, is_cell: Array, spacing: Float
     pixel_area = spacing[1] * spacing[2]
     if depth == 1:
         radius = math.sqrt(np.median(sizes) * pixel_area / math.pi)
-        return MedianCell(radius, radius, not is_off_rim.any())
+        return MedianCellSize(radius, radius, not is_off_rim.any())
     z = np.arange(depth)
     variances = z**2 @ areas / sizes - (z @ areas / sizes) ** 2
     radii_z = np.sqrt((variances + VOXEL_VARIANCE) / BALL_VARIANCE)
     radii = np.sqrt(sizes * pixel_area / (4 / 3 * math.pi * radii_z))
-    return MedianCell(float(np.median(radii)), float(np.median(radii_z)) * spacing[0], not is_off_rim.any())
+    return MedianCellSize(float(np.median(radii)), float(np.median(radii_z)) * spacing[0], not is_off_rim.any())
 
 
 def _areas_by_slice(kernels: Kernels, cells: Array, count: int) -> Array:

@@ -52,7 +52,7 @@ def fits_in_memory(kernels: Kernels, data: Array, grid: VotingGrid) -> bool:
 
 
 @dataclass
-class ChunkResult:
+class ChunkPeaksAndRegions:
     peaks: LearnedPeaks  # those in its box
     source_box: Slices
     regions: Array | None  # in the source box, numbered as the peaks of the box and its margin...
@@ -78,7 +78,7 @@ class ChunkedVoting:
         tasks = [partial(_vote_in_box, self._data, self._parameters, box, with_regions) for box in boxes]
         store = RegionStore(grid.source) if with_regions else None
 
-        def store_regions(chunk: ChunkResult) -> None:
+        def store_regions(chunk: ChunkPeaksAndRegions) -> None:
             if store is not None and chunk.regions is not None:
                 store.write(chunk.source_box, chunk.regions, chunk.peak_indices)
                 chunk.regions = None  # the executor keeps every result until the last
@@ -134,18 +134,18 @@ def _source_box(box: Slices, grid: VotingGrid) -> Slices:
 
 def _vote_in_box(
     data: Array, parameters: LearnedParameters, box: Slices, with_regions: bool, runner: EngineRunner
-) -> ChunkResult:
+) -> ChunkPeaksAndRegions:
     grid = parameters.grid
     padded = _with_margin(box, parameters, with_regions)
     block = data[resampling_to_grid(grid, padded).box]
     source_box = _source_box(box, grid)
 
-    def vote(engine: Engine) -> ChunkResult:
+    def vote(engine: Engine) -> ChunkPeaksAndRegions:
         voting = LearnedVoting(engine.kernels, block, parameters, StageCache(UNLIMITED), padded)
         peaks = voting.peaks()
         is_own = lie_in(np.column_stack(np.unravel_index(peaks.indices, grid.shape)), box)
         regions = host(voting.regions_in(source_box)) if with_regions and all(box_shape(source_box)) else None
-        return ChunkResult(peaks.in_grid_order(is_own), source_box, regions, peaks.indices)
+        return ChunkPeaksAndRegions(peaks.in_grid_order(is_own), source_box, regions, peaks.indices)
 
     return runner(vote)
 

@@ -35,7 +35,7 @@ LEAST_SIZED_SLICES = 4  # ...unless those would be fewer than this
 POLARITY_SIDE = 32  # radii within a slice, where only the polarity is sought
 
 
-class CellSearch(Staged):
+class RadiusAndPolaritySearch(Staged):
     """For one (Z, Y, X) volume, which may be lazy."""
 
     def __init__(self, kernels: Kernels, data: Array, is_stained: bool, cache: StageCache | None) -> None:

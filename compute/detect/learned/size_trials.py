@@ -41,7 +41,7 @@ class CellSize(NamedTuple):
         return self.radius_z / spacing[0], self.radius / spacing[1], self.radius / spacing[2]
 
 
-class Trial(NamedTuple):
+class SizeTrialResult(NamedTuple):
     size: CellSize  # that was voted for
     outlined: CellSize | None  # that of the median cell, if there is any
     evidence: float  # for each voxel of the part that was tried
@@ -94,7 +94,7 @@ class SizeTrials:
             return CellSize(radius, self._radius_z or radius)
         return CellSize(radius, tidy_number(min(radius_z, MOST_OF_LIMIT * largest_radius(shape) * slice_step)))
 
-    def _try(self, size: CellSize) -> Trial:
+    def _try(self, size: CellSize) -> SizeTrialResult:
         radii = resolved_radii(size.in_voxels(self._spacing))
         sides = np.ceil(np.multiply(radii, TRIAL_SIDE[dimensions_of(self._box.shape)])).astype(int)
         part = most_contrasted_box(self._box, np.minimum(sides, self._box.shape).tolist())
@@ -103,11 +103,11 @@ class SizeTrials:
         scores = voting.peaks().scores()
         is_cell = scores >= AUTOMATIC_THRESHOLD
         if not is_cell.any():
-            return Trial(size, None, 0)
+            return SizeTrialResult(size, None, 0)
 
         cell = median_cell(self._kernels, voting.regions(), is_cell, self._spacing)
         field_width = min(np.multiply(part.shape, self._spacing)[1:])
         if cell.all_reach_the_rim and cell.radius > FIELD_RADIUS * field_width:
-            return Trial(size, None, 0)
+            return SizeTrialResult(size, None, 0)
         evidence = float((scores**CERTAINTY_POWER).sum() * cell.radius_z**DEPTH_POWER / part.size)
-        return Trial(size, self._allowed(cell.radius, cell.radius_z), evidence)
+        return SizeTrialResult(size, self._allowed(cell.radius, cell.radius_z), evidence)
