@@ -119,9 +119,8 @@ def specimen(canvas: RandomCanvas, is_empty: bool) -> tuple[Array, Array]:
         stain += defocus * (blurred(stain, canvas.uniform(0.1, 0.3) * canvas.radius) - stain)
     if canvas.chance(0.6):  # haze from other planes, or else the halo of phase contrast
         stain += canvas.uniform(-0.4, 1.2) * blurred(stain, canvas.uniform(0.6, 2.5) * canvas.radius)
-    if canvas.ndim == 3 and canvas.chance(
-        0.3
-    ):  # without optical sectioning, each cell shows far above and below itself
+    # Without optical sectioning, each cell shows far above and below itself.
+    if canvas.ndim == 3 and canvas.chance(0.3):
         sigmas = np.multiply((canvas.uniform(1, 3), *[canvas.uniform(0.3, 1)] * 2), canvas.radius)
         stain += canvas.uniform(0.3, 2) * blurred(stain, sigmas.tolist())
     if canvas.chance(0.8):

@@ -31,9 +31,8 @@ CLAIM_REACH = 0.8  # a voter belongs to the nearest peak within this of where it
 LEAST_VOTE = 0.02  # of a peak, in votes of a typical cell whose voters all agree
 NO_WEIGHT = -20  # the logit of a hole's weight
 
-CACHED_BYTES_PER_GRID_VOXEL = (
-    29  # the image (4), the voters (20) and their smoothed votes (4), with a little for the peaks
-)
+# The image (4), the voters (20) and their smoothed votes (4), with a little for the peaks
+CACHED_BYTES_PER_GRID_VOXEL = 29
 CACHED_BYTES_PER_VOXEL = 4  # the regions
 CACHED_EXTRA_BYTES = 1 << 20
 
