@@ -1,50 +1,18 @@
-"""Detection as a job: its inputs, outputs, summary and script."""
+"""Detection as a job: its inputs, summary and script."""
 
 import math
-from collections.abc import Mapping, Sequence
-
-import numpy as np
-import psutil
+from collections.abc import Sequence
 
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.conditions import CONDITIONS
-from voxlume.compute.detect.inputs import DetectInput, corner_of, cropped
+from voxlume.compute.detect.inputs import corner_of
+from voxlume.compute.detect.outputs import OUTPUTS, check_outputs
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import DetectJobSettings, DetectSettings
-from voxlume.compute.io.formats import writable_suffixes
 from voxlume.compute.io.inputs import is_colour_picture
-from voxlume.compute.io.tables.centres import WRITTEN_SUFFIXES, CentreList, write_centres
-from voxlume.compute.io.writing import write_volume
-from voxlume.compute.model.data import Volume
-from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.python_text import ScriptInput, Variable, reader_text, settings_text
 from voxlume.compute.model.settings import narrowed
-from voxlume.compute.runtime.job import MAIN_OUTPUT, Job, Output, Summary
-
-VOTE_BYTES_PER_VOXEL = 6  # float32, and half as much again while it is computed and written
-
-
-def _check_outputs(data: DetectInput, settings: DetectJobSettings, outputs: Mapping[str, str]) -> None:
-    voxels = cropped(data.volume.data, settings.box)
-    if "votes" in outputs and VOTE_BYTES_PER_VOXEL * voxels.size > psutil.virtual_memory().available:
-        raise DataError(
-            "The votes of this volume do not fit the memory. Export those of a box.", flag_hint="The flag is --box."
-        )
-
-
-def _write_centres(path: str, result: DetectResult, overwrite: bool) -> None:
-    found = result.detection
-    data = result.data
-    image_name = "" if data.source is None else data.source.name
-    centres = CentreList(
-        found.centres, found.scores, found.spacing, data.volume.unit, image_name, data.is_flat, data.stack
-    )
-    write_centres(path, centres, overwrite)
-
-
-def _write_votes(path: str, result: DetectResult, overwrite: bool) -> None:
-    found = result.detection
-    write_volume(path, Volume(np.asarray(found.votes), found.spacing, result.data.volume.unit), overwrite=overwrite)
+from voxlume.compute.runtime.job import Job, Summary
 
 
 def _summarize(result: DetectResult) -> Summary:
@@ -103,7 +71,7 @@ def _python(sources: Sequence[ScriptInput], settings: DetectJobSettings) -> list
 DETECT = Job(
     name="detect",
     title="Vote",
-    help="find cell centres in volumes and images",
+    help="find cells and their outlines in volumes and images",
     settings_type=DetectJobSettings,
     takes=("image", "depth", "volume", "folder"),
     first_choice_for=("volume", "folder"),
@@ -113,20 +81,8 @@ DETECT = Job(
     load=pipeline.load,
     load_named_files=pipeline.load_named_files,
     run=pipeline.run,
-    outputs={
-        MAIN_OUTPUT: Output(
-            help="the centres: .csv, .napari.csv, or .xml for Fiji's Cell Counter",
-            write=_write_centres,
-            suffixes=WRITTEN_SUFFIXES,
-        ),
-        "votes": Output(
-            help="the votes, as a TIFF",
-            write=_write_votes,
-            suffixes=writable_suffixes("volume"),
-            run_options={"with_votes": True},
-        ),
-    },
-    check_outputs=_check_outputs,
+    outputs=OUTPUTS,
+    check_outputs=check_outputs,
     summarize=_summarize,
     output_suffix=lambda _: ".csv",
     python=_python,

@@ -7,8 +7,18 @@ import numpy as np
 import pytest
 
 from scenes import cells, photo
-from voxlume.compute import DetectSettings, detect_centres, equalize, read_image, write_image, write_volume
+from voxlume.compute import (
+    DetectSettings,
+    detect_centres,
+    equalize,
+    outline_cells,
+    read_image,
+    read_volume,
+    write_image,
+    write_volume,
+)
 from voxlume.compute.detect import chunks
+from voxlume.compute.detect.learned import chunks as learned_chunks
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.io.tables.centres import read_centres
 from voxlume.compute.model.sources import FileSource, JobState
@@ -112,3 +122,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_whole_result(tmp_path, cluster,
     run_request(JOBS["detect"], JobRequest(state, {"output": str(tmp_path / "c.csv")}), Executor("cpu", address))
     expected = detect_centres(volume, DetectSettings(radius=5)).centres
     assert np.allclose(np.sort(read_centres(str(tmp_path / "c.csv")), axis=0), np.sort(expected, axis=0), atol=0.02)
+
+    write_volume(tmp_path / "flat.tif", image := cells((1, 400, 500), (9, 9, 9))[0])
+    monkeypatch.setattr(learned_chunks, "CHUNK_BYTES", 1 << 20)
+    state = JobState((FileSource(str(tmp_path / "flat.tif")),), DetectJobSettings(voters="learned"))
+    run_request(JOBS["detect"], JobRequest(state, {"labels": str(tmp_path / "l.tif")}), Executor("cpu", address))
+    found = detect_centres(image, DetectSettings(voters="learned"), backend="cpu")
+    assert np.array_equal(read_volume(tmp_path / "l.tif").data, outline_cells(image, found, backend="cpu"))
