@@ -98,6 +98,7 @@ def _files_in(paths: Sequence[str], job: Job, in_other_use: Sequence[str]) -> li
 
 def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int:
     recipe, typed = _recipe_from(job, arguments)
+    terminal.suggest(job.tip(recipe.settings, typed))
     ignored = ignored_beside_others(recipe.settings) | ignored_beside_others(recipe.reading)
     terminal.warn(warnings_for(ignored, typed))
     typed = {name: flag for name, flag in typed.items() if name not in ignored}  # for each input to judge

@@ -51,6 +51,16 @@ def test_a_recipes_threshold_holds_only_for_its_voters(run, tmp_path):
     assert run(*words, "learned")["threshold"] < 1
 
 
+@pytest.mark.parametrize(
+    ("is_terminal", "flags", "tips"), [(True, [], 1), (False, [], 0), (True, ["--voters", "gradient"], 0)]
+)
+def test_only_a_terminal_is_told_of_the_learned_voters(tmp_path, monkeypatch, capsys, is_terminal, flags, tips):
+    compute.write_volume(tmp_path / "in.tif", cells((1, 60, 60), (8, 8, 8))[0])
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    assert main(["detect", str(tmp_path / "in.tif"), "-o", str(tmp_path / "out.csv"), *flags]) == 0
+    assert capsys.readouterr().err.count("--voters learned") == tips
+
+
 def test_detect(run, backend, tmp_path):
     volume, centres = cells((20, 60, 60), (3, 6, 6))
     compute.write_volume("in.tif", compute.Volume(volume, (1, 0.5, 0.5), "um"))

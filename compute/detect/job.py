@@ -1,7 +1,7 @@
 """Detection as a job: its inputs, summary and script."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.conditions import CONDITIONS
@@ -30,6 +30,13 @@ def _summarize(result: DetectResult) -> Summary:
     if result.outline_score is not None:
         summary["outline_f1"] = result.outline_score.f1
     return summary | {"unit": result.data.volume.unit, "centres": found.centres, "scores": found.scores}
+
+
+def _tip(settings: DetectJobSettings, typed: Collection[str]) -> str | None:
+    """The default has to stay the gradient, so that earlier commands give what they gave."""
+    if settings.voters == "learned" or "voters" in typed:
+        return None
+    return "--voters learned finds more cells in most images. Without it, the gradient aims the voters."
 
 
 def _python_of_volume(source: ScriptInput, lazy: bool) -> list[str]:
@@ -78,6 +85,7 @@ DETECT = Job(
     edited_arrays=lambda data: [data.volume.data],
     default_channel=lambda data: data.default_channel,
     conditions=CONDITIONS,
+    tip=_tip,
     load=pipeline.load,
     load_named_files=pipeline.load_named_files,
     run=pipeline.run,

@@ -80,6 +80,7 @@ class Job:
     has_target: bool = False  # its last input is a target, which all the others of a batch share
     file_flags: Mapping[str, FileFlag] = field(default_factory=dict)
     conditions: Sequence[Condition] = ()
+    tip: Callable[[Any, Collection[str]], str | None] = lambda *_: None  # for the settings and those given as flags
 
     # What tells one input from another, so that edits stay with theirs. Both take the loaded data.
     edited_arrays: Callable[[Any], Sequence[Array]] = lambda _: ()  # those on which edits by hand are made

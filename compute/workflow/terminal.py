@@ -50,6 +50,11 @@ class Terminal:
         self.end_progress()
         print(text, file=sys.stderr)
 
+    def suggest(self, tip: str | None) -> None:
+        """Only to a person: logs and pipes stay as they are."""
+        if tip and sys.stderr.isatty():
+            self.say(f"voxlume: tip: {tip}")
+
     def warn(self, warnings: Iterable[object]) -> None:
         for warning in warnings:
             self.warnings.append(str(warning))
