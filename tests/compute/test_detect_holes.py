@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from scenes import cells, cells_at
 from voxlume.compute import DetectSettings, FileWarning, Image, Volume, detect_centres
 from voxlume.compute.detect import chunks, pipeline
+from voxlume.compute.detect.counting import MeasuredVoxels, count_in_box
 from voxlume.compute.detect.gray import as_gray_volume
-from voxlume.compute.detect.preview import MeasuredVoxels, count_in_box
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.model.lazy import Crop, LazyArray
 from voxlume.compute.runtime.executor import Executor, direct_executor

@@ -6,7 +6,7 @@ import tifffile
 
 from scenes import CAMERA, cells, photo, room_depth, terrain
 from voxlume.compute import equalize, read_image, write_cloud, write_image, write_volume
-from voxlume.compute.detect.preview import count_in_box
+from voxlume.compute.detect.counting import count_in_box
 from voxlume.compute.io.tables.centres import read_centres
 
 VOLUME, CENTRES = cells((24, 60, 60), (5, 5, 5))

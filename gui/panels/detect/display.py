@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.detect.counting import MeasuredVoxels
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.missing import with_nan_for
-from voxlume.compute.detect.preview import MeasuredVoxels
 from voxlume.compute.io.fill_values import is_measured
 from voxlume.compute.io.inputs import load_volume
 from voxlume.compute.model.lazy import LazyArray

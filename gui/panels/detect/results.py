@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from voxlume.compute.detect.counting import BoxCount, MeasuredVoxels, count_in_box
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.compute.detect.preview import BoxCount, MeasuredVoxels, count_in_box
 from voxlume.compute.detect.scoring import MatchScore
 from voxlume.compute.detect.settings import Box
 from voxlume.compute.model.settings import tidy_number
