@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from voxlume.gui.widgets.colours import CANVAS_TEXT
@@ -12,6 +12,9 @@ from voxlume.kernels.interface import Array
 
 LABEL_BACKGROUND = QColor(12, 14, 18, 175)  # the canvas colour, translucent so that a label hides no data
 MARGIN = 8  # pixels between a view's edge and its labels
+RIM = "#000000"  # around a bright mark, so that it shows on bright data too
+RIM_ALPHA = 170  # of 255
+ARROW_HEAD = 4  # pixels
 UNIT_SYMBOLS = {"um": "µm", "angstrom": "Å"}
 
 
@@ -34,6 +37,19 @@ def set_pen(painter: QPainter, colour: str, width: float = 1.5, dashed: bool = F
 def polygon(points: Array) -> QPolygonF:
     """The polygon through (N, 2) points of x and y."""
     return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+
+
+def draw_arrows(painter: QPainter, tails: Array, tips: Array) -> None:
+    """White on a dark rim, which shows on any data. Both are (N, 2) points of x and y."""
+    back = tails - tips
+    lengths = np.linalg.norm(back, axis=1, keepdims=True)
+    back = back * ARROW_HEAD / np.maximum(lengths, 2 * ARROW_HEAD)
+    sideways = 0.6 * back[:, ::-1] * (1, -1)
+    ends = np.concatenate((tails, tips + back + sideways, tips + back - sideways))
+    lines = [QLineF(*line) for line in np.hstack((np.tile(tips, (3, 1)), ends)).tolist()]
+    for colour, width, alpha in ((RIM, 2.5, RIM_ALPHA), ("white", 1, 255)):
+        set_pen(painter, colour, width, alpha=alpha)
+        painter.drawLines(lines)
 
 
 def unit_text(unit: str | None) -> str:

@@ -23,7 +23,7 @@ class ByteImageItem(pg.ImageItem):
         self.smooth = smooth
 
     def set_pixels(self, pixels: Array, colour_table: Array | None) -> None:
-        """`pixels` are uint8: RGB, gray, or indices into the colour table."""
+        """`pixels` are uint8: RGB, RGBA, gray, or indices into the colour table."""
         self.setImage(np.ascontiguousarray(pixels), autoLevels=False, levels=None, lut=colour_table)
 
     def render(self) -> None:

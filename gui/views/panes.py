@@ -108,7 +108,7 @@ def place_image(
 
     Args:
         item: One from `Pane.new_image`.
-        pixels: uint8: RGB, gray, or indices into `table`.
+        pixels: uint8: RGB, RGBA, gray, or indices into `table`.
         corner: The (row, column) of the voxel that the pixels begin at.
         steps: How many rows and columns of voxels each pixel covers.
         table: 256 colours, RGB or RGBA.

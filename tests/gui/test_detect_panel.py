@@ -28,6 +28,7 @@ def panel(ui, tmp_path):
 
 
 def test_sliders_give_the_functions_result(ui, panel):
+    ui.choose(panel.view_form["shown"], "votes")
     before = pixels(panel.viewer)
     for name in ("radius", "blur", "cone_angle", "iterations"):
         ui.slide(panel.form[name].sliders[0], 0.3)
@@ -46,8 +47,46 @@ def test_other_voters_get_their_own_threshold_and_controls(ui, panel):
     ui.choose(panel.form["voters"], "learned")
     expected = detect_centres(VOLUME, DetectSettings(voters="learned"), spacing=(1, 0.5, 0.5))
     assert len(expected.centres) == len(CENTRES) and np.allclose(cells_of(panel).centres, expected.centres, atol=1e-2)
-    assert panel.controller.found.overlay.data.max() == 255
     assert panel.form["cone_angle"].isHidden() and not panel.form["voters"].isHidden()
+
+
+@pytest.mark.parametrize("voters", ["learned", "gradient"])
+def test_the_voters_weights_directions_and_votes_show(ui, panel, voters):
+    panel.controller.edit(voters=voters)
+    panel.viewer.slices.go_to(CENTRES[8])
+    ui.settle()
+
+    def shown(choice, offset):
+        """The XY pane's overlay, at that many pixels to the right of the cell's centre."""
+        before = pixels(panel.viewer)
+        ui.choose(panel.view_form["shown"], choice)
+        assert (pixels(panel.viewer) != before).any()
+        plane = panel.viewer.overlay_planes[0]
+        at = tuple(((CENTRES[8, 1:] + (0, offset) - plane.corner + 0.5) // plane.steps).astype(int))
+        return plane.values[at] if plane.directions is None else plane.directions[at]
+
+    assert shown("weights", 5) > 128
+    assert shown("directions", 5) == pytest.approx((0, -1), abs=0.35)
+    assert shown("votes", 0) > 128
+
+
+def test_a_learned_voter_points_at_its_centre(ui, panel):
+    panel.controller.edit(voters="learned")
+    slices = panel.viewer.slices
+    slices.go_to(CENTRES[8])
+    ui.settle()
+    ui.hover(slices, slices.panes[0].point(CENTRES[8] + (0, 3, 3)))
+    ui.settle()
+    assert panel.controller.aim.end == pytest.approx(CENTRES[8], abs=1)
+    ui.hover(slices, slices.panes[0].point((0, 1, 1)))
+    ui.settle()
+    assert panel.controller.aim is None
+
+
+def test_a_stored_view_of_the_gradient_shows_the_weights(ui, panel):
+    panel.controller.restore(panel.controller.state, {"look": {"shown": "gradient", "opacity": 0.3}})
+    ui.settle()
+    assert (panel.controller.view.settings.shown, panel.controller.view.settings.opacity) == ("weights", 0.3)
 
 
 def test_the_threshold_recomputes_nothing(ui, panel, monkeypatch):
@@ -73,7 +112,7 @@ def test_navigation(ui, panel):
     assert abs(slices.crosshair - cells_of(panel).centres[3]).max() <= 0.5
     ui.hover(slices, slices.panes[0].point(slices.crosshair + np.array([0, 0, 6])))
     ui.settle()
-    assert panel.controller.cone[0][:, 2].mean() < slices.crosshair[2] + 4  # it points at the centre
+    assert panel.controller.aim.outlines[0][:, 2].mean() < slices.crosshair[2] + 4  # it points at the centre
     panel.view_form["projection"].box.click()
     ui.settle()
     assert np.array_equal(panel.viewer.planes[2].values, VOLUME.max(axis=2).T)
@@ -159,13 +198,16 @@ def test_a_lazy_volume_is_tuned_on_a_box_and_then_run_whole(ui, tmp_path, monkey
     assert panel.controller.is_current and len(cells_of(panel).centres) == len(expected.centres) == len(centres)
 
 
-def test_the_neighbourhood_of_the_slice_comes_first(ui, tmp_path, monkeypatch):
+@pytest.mark.parametrize("voters", ["learned", "gradient"])
+def test_the_neighbourhood_of_the_slice_comes_first(ui, tmp_path, monkeypatch, voters):
     monkeypatch.setattr("voxlume.gui.panels.detect.search.SLOW_SECONDS", 0)
     write_volume(tmp_path / "deep.tif", cells((150, 60, 60), (4, 4, 4))[0])
     panel, seen = ui.open(None, tmp_path / "deep.tif"), []
+    panel.controller.edit(voters=voters)
+    ui.choose(panel.view_form["shown"], "votes")
     panel.controller.overlay_changed.connect(lambda: seen.append(len(panel.controller.found.overlay.data)))
     ui.type(panel.form["radius"], "4")
-    assert seen[0] < 50 and seen[1:] == [150]
+    assert len(seen) == 2 and seen[0] < seen[1] / 3
 
 
 def test_a_volume_beyond_the_texture_limit_shows_in_3d(ui, opengl, tmp_path):

@@ -10,12 +10,13 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
 
-from voxlume.compute.detect import pipeline, preview
+from voxlume.compute.detect import pipeline
+from voxlume.compute.detect.aim import Cone, Way, aim_of_voter
 from voxlume.compute.detect.edits import covers_a_centre
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
+from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.compute.detect.preview import OverlayChoice
 from voxlume.compute.detect.settings import Box, DetectJobSettings
 from voxlume.compute.io.tables.centres import NAPARI_ENDING, WRITTEN_SUFFIXES
 from voxlume.compute.model.settings import reset
@@ -55,12 +56,12 @@ class DetectController(Controller):
     result: DetectResult | None
 
     overlay_changed = Signal()
-    cone_changed = Signal()
+    aim_changed = Signal()
 
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self._visible_box: Array | None = None
-        self.cone: list[Array] = []  # its outline in each pane
+        self.aim: Cone | Way | None = None  # of the voter under the pointer
         self.counted_all = False  # the result is not just a first look
         self._counting_boxes: dict[tuple[str, ...], Box | None] = {}  # by the files that each was drawn on
         self._search: CandidateSearch | None = None
@@ -103,7 +104,7 @@ class DetectController(Controller):
     # Finding the cells
 
     def forget_results(self) -> None:
-        self.cone = []
+        self.aim = None
         self.counted_all = False
         self._search = CandidateSearch(self.data, self.requests, self.worker)
         self._search.changed.connect(self._accept_candidates)
@@ -116,15 +117,15 @@ class DetectController(Controller):
             self.refresh()
 
     @property
-    def _shown_pass(self) -> int:
-        """From 0."""
-        return int(self.view.settings.iteration or self.settings.iterations) - 1
+    def _overlay_choice(self) -> OverlayChoice:
+        view = self.view.settings
+        return OverlayChoice(view.shown, (view.iteration or self.settings.iterations) - 1)
 
     def compute(self) -> None:
         assert self._search is not None
         self.point_at(None)
         self._offer_whole_volume()
-        key = SearchKey.of(self.settings, OverlayChoice(self.view.settings.shown, self._shown_pass))
+        key = SearchKey.of(self.settings, self._overlay_choice)
         if not self._search.ask(key, self._visible_box):
             self._select_cells()
 
@@ -186,6 +187,9 @@ class DetectController(Controller):
         return tuple(self.state.sources[0].files)
 
     def restore(self, state: PanelState, view: Mapping[str, Any]) -> None:
+        look = view.get("look")
+        if isinstance(look, dict) and look.get("shown") == "gradient":  # what 0.1.0 called the voters' weights
+            view = {**view, "look": {**look, "shown": "weights"}}
         super().restore(state, view)
         self._counting_boxes = {self._files: self.view.settings.box}
 
@@ -235,16 +239,16 @@ class DetectController(Controller):
         self.requests.in_background("overview", lambda: to_bytes(volume.overview, span), done)
 
     def point_at(self, voxel: Array | None) -> None:
-        """Show the cone in which this voxel votes, or none."""
+        """Show where this voxel votes, or for None nothing."""
         found = self.found
         if voxel is None or found is None or found.in_chunks or not self.is_current:
-            self.requests.withdraw("cone")
-            if self.cone:
-                self._accept_cone([])
+            self.requests.withdraw("aim")
+            self._accept_aim(None)
             return
-        step = partial(preview.cone_outlines, self.data, self.settings, found.candidates, self._shown_pass, voxel)
-        self.requests.compute("cone", lambda executor: executor.compute(step), self._accept_cone)
+        step = partial(aim_of_voter, self.data, self.settings, found.candidates, self._overlay_choice, voxel)
+        self.requests.compute("aim", lambda executor: executor.compute(step), self._accept_aim)
 
-    def _accept_cone(self, outlines: list[Array]) -> None:
-        self.cone = outlines
-        self.cone_changed.emit()
+    def _accept_aim(self, aim: Cone | Way | None) -> None:
+        if aim is not self.aim:
+            self.aim = aim
+            self.aim_changed.emit()

@@ -1,12 +1,13 @@
-"""What is drawn over the slices: the centres as circles, the box, and a voter's cone."""
+"""What is drawn over the slices: the centres as circles, the box, and where a voter aims."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
+from voxlume.compute.detect.aim import Cone, Way
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box
-from voxlume.gui.views.drawing import polygon, set_pen
+from voxlume.gui.views.drawing import draw_arrows, polygon, set_pen
 from voxlume.gui.views.panes import Pane
 from voxlume.gui.views.slices import SliceView
 from voxlume.gui.widgets.colours import BLUE, GREEN, ORANGE, PINK, RED
@@ -83,9 +84,12 @@ def draw_box(painter: QPainter, slices: SliceView, pane: Pane, box: Box) -> None
     painter.drawRect(QRectF(pane.point(low - 0.5), pane.point(high - 0.5)))
 
 
-def draw_cone(painter: QPainter, pane: Pane, outline: Array) -> None:
+def draw_aim(painter: QPainter, pane: Pane, aim: Cone | Way) -> None:
+    if isinstance(aim, Way):
+        draw_arrows(painter, pane.to_pixels(aim.start[None]), pane.to_pixels(aim.end[None]))
+        return
     fill = QColor(BLUE)
     fill.setAlpha(CONE_ALPHA)
     set_pen(painter, "white", 1, alpha=200)
     painter.setBrush(fill)
-    painter.drawPolygon(polygon(pane.to_pixels(outline)))
+    painter.drawPolygon(polygon(pane.to_pixels(aim.outlines[pane.normal])))

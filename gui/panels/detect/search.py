@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from voxlume.compute.detect import pipeline, preview
+from voxlume.compute.detect import overlays, pipeline, preview
 from voxlume.compute.detect.detection import Candidates
 from voxlume.compute.detect.inputs import DetectInput
-from voxlume.compute.detect.preview import Overlay, OverlayChoice
+from voxlume.compute.detect.overlays import Overlay, OverlayChoice
 from voxlume.compute.detect.settings import SETTINGS_AFTER_VOTING, DetectJobSettings
 from voxlume.compute.model.settings import reset
 from voxlume.compute.runtime.executor import Executor
@@ -88,11 +88,11 @@ class CandidateSearch(QObject):
             yield None
             return
         if first_look is not None:
-            nearby = executor.compute(partial(preview.nearby_candidates, data, key.settings, first_look, key.overlay))
+            nearby = executor.compute(partial(preview.first_look, data, key.settings, first_look, key.overlay))
             if nearby is not None:
                 yield Found(key, *nearby, nearby_only=True)
         candidates, _ = pipeline.find_candidates(data, key.settings, executor)
-        overlay = executor.compute(partial(preview.overlay, data, key.settings, candidates, key.overlay))
+        overlay = executor.compute(partial(overlays.overlay, data, key.settings, candidates, key.overlay))
         yield Found(key, candidates, overlay)
 
     def _in_chunks(self, key: SearchKey, executor: Executor) -> Found:

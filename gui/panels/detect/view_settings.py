@@ -6,25 +6,29 @@ from voxlume.compute.detect.settings import BOX_PARTS, Box
 from voxlume.compute.model.settings import Settings, setting
 from voxlume.gui.views.scene_settings import COLOUR_MAPS
 
-WITH_OVERLAY = {"shown": ("votes", "gradient")}
+WITH_OVERLAY = {"shown": ("weights", "directions", "votes")}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ViewSettings(Settings):
     shown: str = setting(
-        "votes", str, "Show", "What is blended over the volume.",
-        choices={"volume": "The volume alone", "gradient": "Gradient", "votes": "Votes"},
+        "volume", str, "Show", "What is blended over the image: how much each voter counts, where it aims, or where "
+        "the votes pile up.",
+        choices={
+            "volume": "The image alone", "weights": "Voters' weights", "directions": "Voters' directions", "votes": "Votes"
+        },
     )  # fmt: skip
     iteration: int | None = setting(
-        None, int, "Shown pass", "Step through the passes to watch the votes converge.",
-        unit="pass", low=1, high=6, unset="The last", only={"shown": ("votes",)},
+        None, int, "Shown pass", "Step through the passes to watch the voters turn and the votes converge.",
+        unit="pass", low=1, high=6, unset="The last", only={"shown": ("directions", "votes")},
     )  # fmt: skip
     opacity: float = setting(
-        0.7, float, "Opacity", "Of the votes or the gradient.", unit="share", low=0, high=1, only=WITH_OVERLAY
+        0.6, float, "Opacity", "Of what is blended over the image.", unit="share", low=0, high=1, only=WITH_OVERLAY
     )
     colour_map: str = setting(
-        "inferno", str, "Colour map", "Of the votes or the gradient.", choices=COLOUR_MAPS, only=WITH_OVERLAY
-    )
+        "inferno", str, "Colour map", "Of the weights or the votes.",
+        choices=COLOUR_MAPS, only={"shown": ("weights", "votes")},
+    )  # fmt: skip
     window: float | None = setting(
         None, float, "Window", "The range of values from black to white.",
         unit="value", positive=True, slider=(1, 255), unset="Automatic",

@@ -10,19 +10,18 @@ from PySide6.QtWidgets import QStackedWidget
 from voxlume.compute.detect.settings import Box
 from voxlume.gui.panels.detect import marks
 from voxlume.gui.panels.detect.controller import DetectController
-from voxlume.gui.panels.detect.display import Plane, PlaneKey, cut
+from voxlume.gui.panels.detect.display import Plane, PlaneKey
+from voxlume.gui.panels.detect.overlay import OverlayPlane
 from voxlume.gui.views.camera import BEHIND_SENSOR
 from voxlume.gui.views.contrast import Span
-from voxlume.gui.views.drawing import colour_table, set_pen
+from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import LocalPoints, PointLayer, VolumeLayer
-from voxlume.gui.views.panes import Pane, place_image, place_window
+from voxlume.gui.views.panes import Pane, place_window
 from voxlume.gui.views.scene import SceneView
 from voxlume.gui.views.scene_settings import SceneSettings
 from voxlume.gui.views.slices import SliceView
 from voxlume.gui.widgets.colours import GRAY, ORANGE
 from voxlume.kernels.interface import Array
-
-OVERLAY_ALPHA = np.linspace(0, 2, 256).clip(0, 1)  # by value: the background is clear, and the upper half opaque
 
 # In 3-D, more centres than this are drawn smaller, so that they do not hide the volume.
 MOST_LARGE_POINTS = 2000
@@ -55,12 +54,13 @@ class Viewer(QStackedWidget):
 
         self._forget_volume()
         controller.overlay_changed.connect(self._follow_overlay)
-        controller.cone_changed.connect(self.slices.redraw)
+        controller.aim_changed.connect(self.slices.redraw)
 
     def _forget_volume(self) -> None:
         self.planes: dict[int, Plane] = {}  # by their axis
         self._asked_planes: dict[int, PlaneKey] = {}
-        self._shown_overlays: dict[int, Hashable] = {}
+        self.overlay_planes: dict[int, OverlayPlane] = {}
+        self._overlay_keys: dict[int, Hashable] = {}
         self._asked_overview: Span | None = None
         self._overview: VolumeLayer | None = None
 
@@ -127,7 +127,7 @@ class Viewer(QStackedWidget):
         place_window(self.slices.bases[axis], plane.shown, plane.key.rows_and_columns)
 
     def _follow_overlay(self) -> None:
-        self._shown_overlays = {}
+        self._overlay_keys = {}
         self.refresh()
 
     def _show_overlay(self, pane: Pane, position: int | None) -> None:
@@ -138,22 +138,20 @@ class Viewer(QStackedWidget):
         if overlay is None:
             item.hide()
             return
-        on_grid = 0 if position is None else int((position - overlay.corner[axis] + 0.5) // overlay.steps[axis])
-        item.setVisible(0 <= on_grid < overlay.data.shape[axis])
+        index = None if position is None else int((position - overlay.corner[axis] + 0.5) // overlay.steps[axis])
+        item.setVisible(index is None or 0 <= index < overlay.data.shape[axis])
         view = self._controller.view.settings
-        key = position is None, on_grid, view.colour_map, view.opacity
-        if not item.isVisible() or self._shown_overlays.get(axis) == key:
-            return
-
-        self._shown_overlays[axis] = key
-        voxels = overlay.data.max(axis, keepdims=True) if position is None else overlay.data
-        alpha = (OVERLAY_ALPHA * 255 * view.opacity).astype(np.uint8)
-        colours = np.column_stack((colour_table(view.colour_map), alpha))
-        corner = overlay.corner[pane.axes].tolist()
-        place_image(item, cut(voxels, axis, on_grid), corner, overlay.steps[pane.axes].tolist(), colours)
+        key = index, view.colour_map, view.opacity
+        if item.isVisible() and self._overlay_keys.get(axis) != key:
+            self._overlay_keys[axis] = key
+            self.overlay_planes[axis] = OverlayPlane.of(overlay, pane, index)
+            self.overlay_planes[axis].show_in(item, view.colour_map, view.opacity)
 
     def _draw_marks(self, painter: QPainter, pane: Pane) -> None:
         controller = self._controller
+        overlay = self.overlay_planes.get(pane.normal)
+        if controller.result is not None and overlay is not None and self.slices.overlays[pane.normal].isVisible():
+            overlay.draw_directions(painter, pane, marks.radii_on_screen(pane, controller.result.detection.voxel_radii))
         if controller.result is not None and controller.view.settings.centres:
             marks.draw_cells(painter, self.slices, pane, controller.result)
         box = self.dragged_box or controller.box
@@ -162,8 +160,8 @@ class Viewer(QStackedWidget):
         if self.dragged_cell is not None:
             set_pen(painter, "white", 2)
             marks.draw_circles(painter, self.slices, pane, self.dragged_cell.centre[None], self.dragged_cell.radii)
-        if controller.cone:
-            marks.draw_cone(painter, pane, controller.cone[pane.normal])
+        if controller.aim is not None:
+            marks.draw_aim(painter, pane, controller.aim)
 
     # The 3-D view, whose world has x, y, z in the spacing's units
 
