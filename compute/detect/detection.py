@@ -2,25 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.compute.detect.learned.voting import LearnedParameters
+from voxlume.compute.detect.regions import CandidateRegions
 from voxlume.compute.detect.voting import VoteParameters
-from voxlume.kernels.interface import Array, Floats3, Ints3
+from voxlume.kernels.interface import Array, Floats3
 
 NO_VOTES = np.zeros(0, np.float32)
 NO_PLACES = np.zeros((0, 3))
-
-
-class CandidateRegions(NamedTuple):
-    """The voxels that voted for each candidate of the learned voters. Outlines are made from them."""
-
-    labels: Array  # int32, and 0 outside all regions. For a run in chunks they lie on the disk
-    highest: int  # of the labels
-    probes: Array  # some of the voxels that they were found in, which tell whether they suit a volume
-    corner: Ints3 = (0, 0, 0)  # where the labels begin in the volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,5 +107,5 @@ class Candidates:
     def shifted(self, corner: Sequence[int]) -> "Candidates":
         """For a box at this `corner`, whose centres are wanted in the whole volume's voxels."""
         z, y, x = corner
-        regions = None if self.regions is None else self.regions._replace(corner=(z, y, x))
+        regions = None if self.regions is None else replace(self.regions, corner=(z, y, x))
         return replace(self, positions=self.positions + corner, regions=regions)

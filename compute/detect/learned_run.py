@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect.boxes import whole_box
-from voxlume.compute.detect.detection import NO_VOTES, CandidateRegions, Candidates
+from voxlume.compute.detect.detection import NO_VOTES, Candidates
 from voxlume.compute.detect.inputs import DetectInput, cropped, spacing_in_use
 from voxlume.compute.detect.learned.chunks import ChunkedVoting, fits_in_memory
 from voxlume.compute.detect.learned.scores import AUTOMATIC_THRESHOLD, LearnedPeaks
 from voxlume.compute.detect.learned.search import RadiusAndPolaritySearch
 from voxlume.compute.detect.learned.size_trials import CellSize
 from voxlume.compute.detect.learned.voting import LearnedParameters, LearnedVoting, cached_bytes
+from voxlume.compute.detect.regions import CandidateRegions
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.runtime.backends import located_like
 from voxlume.compute.runtime.engine import CacheBudget, Engine

@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, lie_in, shifted_box, slabs, tiles, whole_box
+from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, shifted_box, slabs, whole_box
 from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.merging import merged_regions
 from voxlume.compute.model.lazy import LazyArray
@@ -20,7 +20,6 @@ from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
 PART_VOXELS = 1 << 24  # that are labelled at once
-LOOKUP_SIDES = (32, 512, 512)  # voxels of lazy regions that are read at once, to look up centres
 
 
 class CentreAssignment(NamedTuple):
@@ -73,15 +72,15 @@ class CellOutlines:
     @cached_property
     def _assignment(self) -> CentreAssignment:
         regions = self._regions
-        region_of_centre = self._regions_at(self._centres)
+        region_of_centre = regions.at(host(self._detection.centres))
         has_centre = np.zeros(regions.highest + 1, bool)
         has_centre[region_of_centre] = True
         has_centre[0] = False
         groups = np.arange(len(has_centre))
         if len(self._detection.deleted):
-            deleted = self._detection.deleted - regions.corner
+            deleted = self._detection.deleted
             radii = self._detection.voxel_radii
-            groups = merged_regions(regions.labels, has_centre, deleted, self._regions_at(deleted), radii)
+            groups = merged_regions(regions.labels, has_centre, deleted - regions.corner, regions.at(deleted), radii)
 
         label_of_group = np.zeros(len(groups), np.int32)
         label_of_group[region_of_centre] = np.arange(1, len(region_of_centre) + 1)
@@ -89,19 +88,6 @@ class CellOutlines:
         label_of_group[is_split] = -np.flatnonzero(is_split)
         label_of_group[0] = 0
         return CentreAssignment(label_of_group[groups], region_of_centre)
-
-    def _regions_at(self, places: Array) -> Array:
-        """On the host. 0 for a place outside the regions' box."""
-        labels = self._regions.labels
-        voxels = np.rint(places).astype(int)
-        found = np.zeros(len(voxels), int)
-        sides = LOOKUP_SIDES if isinstance(labels, LazyArray) else labels.shape
-        for box in tiles(labels.shape, sides):
-            is_inside = lie_in(voxels, box)
-            if is_inside.any():
-                indices = np.ravel_multi_index((voxels.compress(is_inside, axis=0) - box_corner(box)).T, box_shape(box))
-                found[is_inside] = host(labels[box].take(self._kernels.to_device(indices)))
-        return found
 
     def _painted(self, box: Slices) -> Array:
         """The labels in a box of the regions."""

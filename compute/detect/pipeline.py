@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect import gradient_run, learned_run
-from voxlume.compute.detect.detection import NO_VOTES, CandidateRegions, Candidates, Detection
+from voxlume.compute.detect.detection import NO_VOTES, Candidates, Detection
 from voxlume.compute.detect.edits import apply_edits
 from voxlume.compute.detect.extent import check_radii, small_radius_warnings
 from voxlume.compute.detect.gray import ColourPicture, as_gray_volume, has_colours
@@ -20,6 +20,7 @@ from voxlume.compute.detect.known import KnownCentres, KnownLabels, read_known_c
 from voxlume.compute.detect.missing import without_undeclared_fill
 from voxlume.compute.detect.outline_scoring import OutlineScore, score_outlines
 from voxlume.compute.detect.outlines import CellOutlines
+from voxlume.compute.detect.regions import CandidateRegions
 from voxlume.compute.detect.scoring import MatchScore
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.io.inputs import describe_as_read, describe_volume, load_volume

@@ -8,6 +8,7 @@ from voxlume.compute import DataError, DetectSettings, Volume, detect_centres, e
 from voxlume.compute.detect.learned import chunks
 from voxlume.compute.detect.learned.network import InferenceUNet
 from voxlume.compute.detect.outlines import CellOutlines
+from voxlume.compute.detect.regions import CandidateRegions
 from voxlume.compute.model.lazy import LazyArray
 
 DEPTHS = pytest.mark.parametrize("depth", [1, 30])
@@ -173,3 +174,13 @@ def test_chunks_give_the_cells_of_one_run(backend, monkeypatch, shape, radius, h
     np.testing.assert_allclose(chunked.scores, whole.scores, atol=rounding)
     assert isinstance(labels, LazyArray) and (labels[...] != whole_labels).mean() < rounding / 10
     np.testing.assert_allclose(chunked.votes[:, 5::2, 7::3], whole.votes[:, 5::2, 7::3], atol=10 * rounding)
+
+
+def test_lazy_regions_are_read_once_for_each_place():
+    labels = np.arange(24, dtype=np.int32).reshape(2, 3, 4)
+    reads = []
+    lazy = LazyArray(labels.shape, labels.dtype, lambda box: reads.append(box) or labels[box])
+    regions = CandidateRegions(lazy, 23, labels, corner=(1, 0, 0))
+    places = np.array([(2, 1.2, 2.9), (1, 0, 1), (0, 0, 1)])
+    assert regions.at(places).tolist() == [19, 1, 0] and regions.at(places[1:]).tolist() == [1, 0]
+    assert len(reads) == 1
