@@ -117,9 +117,11 @@ class Driver:
         QApplication.sendEvent(surface(view), event)
         self.settle()
 
-    def export(self, index, path):
+    def export(self, entry, path):
+        """`entry` is a title in the Export menu, or its index."""
+        choices = self.window.panels.current.export_choices()
         with patch.object(dialogs, "file_to_save", return_value=str(path)):
-            list(self.window.panels.current.export_choices().values())[index]()
+            choices[entry if entry in choices else list(choices)[entry]]()
         self.settle()
         return path
 

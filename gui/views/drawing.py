@@ -7,13 +7,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from voxlume.gui.widgets.colours import CANVAS_TEXT
+from voxlume.gui.widgets.colours import CANVAS_TEXT, RIM, RIM_ALPHA
 from voxlume.kernels.interface import Array
 
 LABEL_BACKGROUND = QColor(12, 14, 18, 175)  # the canvas colour, translucent so that a label hides no data
 MARGIN = 8  # pixels between a view's edge and its labels
-RIM = "#000000"  # around a bright mark, so that it shows on bright data too
-RIM_ALPHA = 170  # of 255
 ARROW_HEAD = 4  # pixels
 UNIT_SYMBOLS = {"um": "µm", "angstrom": "Å"}
 

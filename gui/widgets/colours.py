@@ -4,6 +4,9 @@
 CANVAS = "#0c0e12"
 CANVAS_TEXT = "#d5dae3"
 
+RIM = "#000000"  # around a bright mark, so that it shows on bright data too
+RIM_ALPHA = 150  # of 255
+
 BLUE = "#4aa8ff"
 ORANGE = "#ffa62e"
 GREEN = "#46d184"

@@ -20,7 +20,7 @@ T = TypeVar("T")
 Done = Callable[[Any], object]
 Failed = Callable[[Exception], object]
 
-FILE_THREADS = 6  # a volume's three planes, with room for a load, an export and a batch beside them
+FILE_THREADS = 9  # a volume's three planes and their outlines, with room for a load, an export and a batch beside them
 REST_SECONDS = 0.15  # without a request, after which a slider is taken to have stopped
 PREEMPT_SECONDS = 1.0  # work that has run for longer gives way to another panel's
 POLL_SECONDS = 0.1  # between looks at Cancel, while a step waits for the device

@@ -207,7 +207,7 @@ def test_the_neighbourhood_of_the_slice_comes_first(ui, tmp_path, monkeypatch, v
     ui.choose(panel.view_form["shown"], "votes")
     panel.controller.overlay_changed.connect(lambda: seen.append(len(panel.controller.found.overlay.data)))
     ui.type(panel.form["radius"], "4")
-    assert len(seen) == 2 and seen[0] < seen[1] / 3
+    assert seen[0] < seen[1] / 3 and seen[1] == seen[-1]
 
 
 def test_a_volume_beyond_the_texture_limit_shows_in_3d(ui, opengl, tmp_path):

@@ -15,16 +15,20 @@ from voxlume.compute.detect.aim import Cone, Way, aim_of_voter
 from voxlume.compute.detect.edits import covers_a_centre
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
+from voxlume.compute.detect.outputs import WITH_OUTLINES
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box, DetectJobSettings
+from voxlume.compute.io.outlines import GEOJSON_SUFFIXES, ROI_SUFFIXES
 from voxlume.compute.io.tables.centres import NAPARI_ENDING, WRITTEN_SUFFIXES
+from voxlume.compute.io.volumes.label_writer import LABEL_SUFFIXES
 from voxlume.compute.model.settings import reset
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.job import MAIN_OUTPUT
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.detect.display import DisplayVolume, PlaneKey
+from voxlume.gui.panels.detect.outline_image import ScreenPlane, outline_image
 from voxlume.gui.panels.detect.search import CandidateSearch, Found, SearchKey
 from voxlume.gui.panels.detect.view_settings import ViewSettings
 from voxlume.gui.panels.exports import Export
@@ -94,12 +98,24 @@ class DetectController(Controller):
         return "known" if path.lower().endswith(WRITTEN_SUFFIXES) else None
 
     def exports(self) -> list[Export]:
-        return [
+        exports = [
             Export("Centres as CSV", MAIN_OUTPUT, "-centres.csv", {"CSV": (".csv",), "TSV": (".tsv",)}),
             Export("Centres for Fiji's Cell Counter", MAIN_OUTPUT, "-centres.xml", {"Cell Counter": (".xml",)}),
             Export("Centres as napari points", MAIN_OUTPUT, NAPARI_ENDING, {"napari points": (NAPARI_ENDING,)}),
             Export("Votes as TIFF", "votes", "-votes.tif", {"TIFF": (".tif", ".tiff")}),
+            Export("Labels as TIFF", "labels", "-labels.tif", {"TIFF": LABEL_SUFFIXES}),
         ]
+        if self.data is not None and self.data.is_flat:
+            exports += [
+                Export("Outlines as ImageJ ROIs", "rois", "-rois.zip", {"ROI set": ROI_SUFFIXES}),
+                Export("Outlines as GeoJSON for QuPath", "geojson", ".geojson", {"GeoJSON": GEOJSON_SUFFIXES}),
+            ]
+        return exports
+
+    def result_holds(self, output: str) -> bool:
+        if self.job.outputs[output].run_options == WITH_OUTLINES:
+            return self.result is not None and self.result.outlines is not None
+        return super().result_holds(output)
 
     # Finding the cells
 
@@ -172,14 +188,6 @@ class DetectController(Controller):
             removed.append(tuple(centre.round(PLACE_DECIMALS).tolist()))
         self.edit(removed=removed, added=added)
 
-    def remove_centre_near(self, place: Array) -> None:
-        """The nearest, if the place lies within its radius."""
-        if self.result is not None and len(self.result.detection.centres):
-            detection = self.result.detection
-            distances = np.linalg.norm((detection.centres - place) / detection.voxel_radii, axis=1)
-            if distances.min() <= 1:
-                self.remove_centre(detection.centres[distances.argmin()])
-
     # The box: cells are counted in the view's, and detected only in that of the settings
 
     @property
@@ -233,6 +241,11 @@ class DetectController(Controller):
 
     def read_plane(self, key: PlaneKey, done: Done) -> None:
         self.requests.in_background(f"plane {key.axis}", partial(self.volume.plane, key), done)
+
+    def draw_outlines(self, screen: ScreenPlane, done: Done) -> None:
+        """Those of the result, which has some."""
+        assert self.result is not None
+        self.requests.in_background(f"outlines {screen.axis}", partial(outline_image, self.result, screen), done)
 
     def read_overview(self, span: Span, done: Done) -> None:
         volume = self.volume

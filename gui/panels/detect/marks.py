@@ -1,4 +1,4 @@
-"""What is drawn over the slices: the centres as circles, the box, and where a voter aims."""
+"""What is drawn over the slices: circles for the cells that have no outline, the box, and where a voter aims."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -7,17 +7,12 @@ from PySide6.QtGui import QColor, QPainter
 from voxlume.compute.detect.aim import Cone, Way
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box
+from voxlume.gui.panels.detect.cell_colours import MISSED, centres_by_colour
 from voxlume.gui.views.drawing import draw_arrows, polygon, set_pen
 from voxlume.gui.views.panes import Pane
 from voxlume.gui.views.slices import SliceView
-from voxlume.gui.widgets.colours import BLUE, GREEN, ORANGE, PINK, RED
+from voxlume.gui.widgets.colours import BLUE, ORANGE, RIM, RIM_ALPHA
 from voxlume.kernels.interface import Array
-
-DETECTED = "#5fe3ff"
-ADDED = PINK
-HIT = GREEN
-FALSE = RED
-MISSED = ORANGE
 
 # So that a paint stays within a frame's time
 MOST_THICK_CIRCLES = 500  # more are drawn with a hairline
@@ -26,16 +21,6 @@ MOST_DOTS = 20_000
 LEAST_CIRCLE_RADIUS = 2.5  # pixels; smaller circles are drawn as dots too
 
 CONE_ALPHA = 80  # of 255
-
-
-def centres_by_colour(result: DetectResult) -> dict[str, Array]:
-    def where(mask: Array) -> Array:
-        return result.detection.centres.compress(mask, axis=0)  # much faster than indexing, and every paint does it
-
-    if result.score is not None:
-        return {HIT: where(result.score.hit), FALSE: where(~result.score.hit), MISSED: result.score.missed}
-    was_detected = np.isfinite(result.detection.scores)
-    return {DETECTED: where(was_detected), ADDED: where(~was_detected)}
 
 
 def cut_by_pane(slices: SliceView, pane: Pane, centres: Array, radii: Array) -> tuple[Array, Array]:
@@ -69,11 +54,18 @@ def draw_circles(painter: QPainter, slices: SliceView, pane: Pane, centres: Arra
         painter.drawEllipse(QPointF(x, y), across, down)
 
 
-def draw_cells(painter: QPainter, slices: SliceView, pane: Pane, result: DetectResult) -> None:
+def draw_cells(painter: QPainter, slices: SliceView, pane: Pane, result: DetectResult, are_outlined: bool) -> None:
+    """A circle for each that has no outline. The known cells that were missed never have one."""
+    radii = result.detection.voxel_radii
     for colour, centres in centres_by_colour(result).items():
-        if len(centres):
-            set_pen(painter, colour, 1.5 if len(centres) < MOST_THICK_CIRCLES else 0, dashed=colour == MISSED)
-            draw_circles(painter, slices, pane, centres, result.detection.voxel_radii)
+        if are_outlined and colour != MISSED:
+            continue
+        are_few = len(centres) < MOST_THICK_CIRCLES
+        if are_few:
+            set_pen(painter, RIM, 3.5, alpha=RIM_ALPHA)
+            draw_circles(painter, slices, pane, centres, radii)
+        set_pen(painter, colour, 1.5 if are_few else 0, dashed=colour == MISSED)
+        draw_circles(painter, slices, pane, centres, radii)
 
 
 def draw_box(painter: QPainter, slices: SliceView, pane: Pane, box: Box) -> None:

@@ -35,19 +35,19 @@ class DetectPanel(Panel):
     controller_type = DetectController
     controller: DetectController
     about = (
-        "Finds and counts round cells. Every voxel on a cell's edge votes in a cone towards its inside, and the votes "
-        "pile up at the centre. Check that the circles fit the cells; if not, set the radius. Then correct single cells with Edit."
+        "Finds, counts and outlines cells. Each voxel votes for the centre of its cell, aimed by a small network or by "
+        "the gradient, and Show makes that visible. If the outlines do not fit the cells, set the radius. Then correct "
+        "single cells with Edit. A small ring marks a cell that is already counted in a slice nearby."
     )
 
     def build(self) -> Contents:
         controller = self.controller
         self.viewer = Viewer(controller)
         slices = self.viewer.slices
+        tools = Tools(controller, self.viewer, leave_tool=lambda: self.set_mode(""))
         slices.hovered.connect(self._hover)
         action(self, "Add a centre at the crosshair", lambda: controller.add_centre(slices.crosshair), "A")
-        action(
-            self, "Delete the centre at the crosshair", lambda: controller.remove_centre_near(slices.crosshair), "Del"
-        )
+        action(self, "Delete the cell at the crosshair", tools.delete_at_crosshair, "Del")
 
         self.stepper = Player("z", "The slice that the XY view shows.", rests_at_end=False)
         self.stepper.moved.connect(lambda z: slices.go_to(np.array((z, *slices.crosshair[1:]))))
@@ -64,7 +64,7 @@ class DetectPanel(Panel):
             self._sections(),
             "Click to move the crosshair, wheel to step, Ctrl+wheel to zoom, drag to pan.",
             figures=[self.results.count, self.results.accuracy],
-            modes=Tools(controller, self.viewer, leave_tool=lambda: self.set_mode("")).modes(),
+            modes=tools.modes(),
             switches=[Switch("three_d", "3", "cube")],
         )
 
@@ -210,7 +210,10 @@ class DetectPanel(Panel):
             self.reading.setText(f"{' × '.join(map(str, volume.shape[::-1]))}, {volume.voxels.dtype}")
         else:
             z, y, x = voxel
-            self.reading.setText(f"z {z}, y {y}, x {x}:  {format_number(self._value_at(pane, voxel), 5)}")
+            value = format_number(self._value_at(pane, voxel), 5)
+            image = self.viewer.outlines.image_in(pane)
+            label = 0 if image is None else image.label_at(voxel)
+            self.reading.setText(f"z {z}, y {y}, x {x}:  {value}" + (f", in cell {label}" if label else ""))
 
     def _value_at(self, pane: Pane, voxel: Array) -> float:
         """That of the nearest voxel which was read."""

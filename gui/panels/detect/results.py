@@ -7,11 +7,12 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.detect.counting import BoxCount, MeasuredVoxels, count_in_box
+from voxlume.compute.detect.outline_scoring import OutlineScore
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.scoring import MatchScore
 from voxlume.compute.detect.settings import Box
 from voxlume.compute.model.settings import tidy_number
-from voxlume.gui.panels.detect.marks import FALSE, HIT, MISSED
+from voxlume.gui.panels.detect.cell_colours import FALSE, HIT, MISSED
 from voxlume.gui.views.plot import Plot
 from voxlume.gui.widgets.basics import STRETCH, arrange, format_number, label
 from voxlume.gui.widgets.colours import BLUE, GRAY
@@ -19,6 +20,7 @@ from voxlume.gui.widgets.table import Table
 from voxlume.kernels.interface import Array
 
 SCORE_BINS = 40
+SCORE_DECIMALS = 3
 PLOT_HEIGHT = 112  # pixels
 
 # The histogram ends at three times the 90th percentile, so that a few bright specks do not squeeze the cells together.
@@ -81,9 +83,10 @@ class Results(QWidget):
         self._plot_scores(result.candidates.scores, detection.threshold)
         self._scored.setVisible(result.score is not None)
         if result.score is not None:
-            self._display_score(result.score)
+            self._display_score(result.score, result.outline_score)
         z, y, x = detection.centres.T.round(1)
-        self.table.display({"z": z, "y": y, "x": x, "score": detection.scores})
+        places = {"y": y, "x": x} if result.data.is_flat else {"z": z, "y": y, "x": x}
+        self.table.display({"cell": np.arange(1, count + 1), **places, "score": detection.scores.round(SCORE_DECIMALS)})
 
     def display_details(self, result: DetectResult, box: Box | None, measured: MeasuredVoxels, unit: str) -> None:
         detection = result.detection
@@ -110,8 +113,11 @@ class Results(QWidget):
         if not self._threshold_line.moving:
             self._threshold_line.setValue(min(threshold, end))
 
-    def _display_score(self, score: MatchScore) -> None:
+    def _display_score(self, score: MatchScore, outline_score: OutlineScore | None) -> None:
         self.classes[HIT].setText(f"{score.hit.sum()} hits")
         self.classes[FALSE].setText(f"{(~score.hit).sum()} false")
         self.classes[MISSED].setText(f"{len(score.missed)} missed")
-        self.accuracy.setText(f"F1 {score.f1:.3f}, precision {score.precision:.2f}, recall {score.recall:.2f}")
+        lines = [f"F1 {score.f1:.3f}, precision {score.precision:.2f}, recall {score.recall:.2f}"]
+        if outline_score is not None:
+            lines.append(f"Outline F1 {outline_score.f1:.3f}")
+        self.accuracy.setText("\n".join(lines))

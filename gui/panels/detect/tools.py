@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from PySide6.QtCore import QPointF
 
 from voxlume.compute.model.settings import tidy_number
 from voxlume.gui.panels.detect.controller import DetectController
@@ -13,11 +14,11 @@ from voxlume.gui.views.gestures import GRAB, Gesture, Handler
 from voxlume.gui.views.panes import Pane
 from voxlume.kernels.interface import Array
 
-EDIT_HINT = "Click to add a centre, drag one to move it, right-click one to delete it."
+EDIT_HINT = "Click to add a cell or split one. Right-click to delete or merge. Drag a dot to move it."
 RADIUS_HINT = "Drag from the middle of a typical cell to its edge."
 BOX_HINT = "Drag a box to count in; a side view sets its depth. Click to remove it."
 
-GRABBED_SHARE = 0.6  # of a circle's radius, so that a centre can still be added near its rim
+GRABBED_SHARE = 0.6  # of a typical radius, so that a centre can still be added nearer to a cell's rim
 ALONG_Z = 0.8  # a measured radius is that along z if this share of it lies along z
 LAZY_HALF_DEPTH = 32  # slices to each side, for a first box in a volume that is read lazily
 
@@ -36,13 +37,31 @@ class Tools:
             Mode("Box", "B", "box", BOX_HINT, self._draw_box),
         ]
 
-    def _centre_at(self, pane: Pane, press: Gesture, centres: Array, radii: Array) -> Array | None:
-        centres, _ = cut_by_pane(self._slices, pane, centres, radii)
-        share = 1 if press.right else GRABBED_SHARE
+    def _centre_at(self, pane: Pane, at: QPointF, anywhere_in_cell: bool) -> Array | None:
+        """That of the cell under the pointer, which otherwise has to be near the centre's mark."""
+        result = self._controller.result
+        if result is None:
+            return None
+        radii = result.detection.voxel_radii
+        image = self._viewer.outlines.image_in(pane)
+        if image is None:
+            centres, _ = cut_by_pane(self._slices, pane, result.detection.centres, radii)
+        else:
+            label = image.label_at(pane.to_voxels(at))
+            if label and anywhere_in_cell:
+                return np.asarray(image.centres[label - 1])
+            # A click in one cell never grabs another.
+            centres = image.centres[image.marked[image.marked == label - 1] if label else image.marked]
+        share = 1 if anywhere_in_cell and image is None else GRABBED_SHARE
         reach = np.maximum(share * radii_on_screen(pane, radii), GRAB)
-        offsets = pane.to_pixels(centres) - (press.start.x(), press.start.y())
-        distances = np.linalg.norm(offsets / reach, axis=1)
+        distances = np.linalg.norm((pane.to_pixels(centres) - (at.x(), at.y())) / reach, axis=1)
         return centres[distances.argmin()] if (distances <= 1).any() else None
+
+    def delete_at_crosshair(self) -> None:
+        pane = self._slices.panes[0]
+        centre = self._centre_at(pane, pane.point(self._slices.crosshair), anywhere_in_cell=True)
+        if centre is not None:
+            self._controller.remove_centre(centre)
 
     def _show_dragged(self, now: Gesture, cell: DraggedCell) -> None:
         self._viewer.dragged_cell = None if now.ended else cell
@@ -54,7 +73,7 @@ class Tools:
         if pane is None or result is None:
             return None
         radii = result.detection.voxel_radii
-        centre = self._centre_at(pane, press, result.detection.centres, radii)
+        centre = self._centre_at(pane, press.start, anywhere_in_cell=press.right)
         pan = self._slices.default_handler(press)
 
         def beside_cells(now: Gesture) -> None:

@@ -37,8 +37,9 @@ class ViewSettings(Settings):
         None, float, "Level", "The value that is middle gray.", unit="value", slider=(0, 255), unset="Automatic"
     )
     centres: bool = setting(
-        True, bool, "Circles", "Each centre as a circle, which shrinks with its distance from the slice."
-    )
+        True, bool, "Outlines", "Each cell's outline, with a dot at its centre. A small ring marks a cell that is "
+        "counted in a slice nearby. A projection has circles of the typical radius.",
+    )  # fmt: skip
     projection: bool = setting(False, bool, "Maximum projection", "The brightest voxel along each line of sight.")
     composite: bool = setting(False, bool, "All channels in colour", "Detection still uses the one channel.")
     three_d: bool = setting(False, bool, "3-D", "The volume and its centres in 3-D.")

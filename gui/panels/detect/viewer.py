@@ -1,4 +1,4 @@
-"""The slices and the 3-D view of the volume, with the overlay and the marks over them."""
+"""The slices and the 3-D view of the volume, with the overlay, the outlines and the marks over them."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from PySide6.QtWidgets import QStackedWidget
 
 from voxlume.compute.detect.settings import Box
 from voxlume.gui.panels.detect import marks
+from voxlume.gui.panels.detect.cell_colours import centres_by_colour
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.panels.detect.display import Plane, PlaneKey
+from voxlume.gui.panels.detect.outlines import OutlineLayer
 from voxlume.gui.panels.detect.overlay import OverlayPlane
 from voxlume.gui.views.camera import BEHIND_SENSOR
 from voxlume.gui.views.contrast import Span
@@ -38,6 +40,7 @@ class Viewer(QStackedWidget):
         super().__init__()
         self._controller = controller
         self.slices = SliceView()
+        self.outlines = OutlineLayer(controller, self.slices)
         self.slices.decorate = self._draw_marks
         self.slices.moved.connect(self.refresh)
         self.slices.stepped.connect(self.refresh)
@@ -116,6 +119,7 @@ class Viewer(QStackedWidget):
                 self._show_overlay(pane, position)
             else:
                 planes_are_coming = True
+        self.outlines.refresh()
         if volume.lazy or not planes_are_coming:  # otherwise one paint, when they come, serves all
             self.slices.redraw()
 
@@ -153,7 +157,7 @@ class Viewer(QStackedWidget):
         if controller.result is not None and overlay is not None and self.slices.overlays[pane.normal].isVisible():
             overlay.draw_directions(painter, pane, marks.radii_on_screen(pane, controller.result.detection.voxel_radii))
         if controller.result is not None and controller.view.settings.centres:
-            marks.draw_cells(painter, self.slices, pane, controller.result)
+            marks.draw_cells(painter, self.slices, pane, controller.result, self.outlines.are_drawn)
         box = self.dragged_box or controller.box
         if box is not None:
             marks.draw_box(painter, self.slices, pane, box)
@@ -185,7 +189,7 @@ class Viewer(QStackedWidget):
         self.scene.layers = [self._overview]
         result = self._controller.result
         if result is not None and self._controller.view.settings.centres:
-            for colour, centres in marks.centres_by_colour(result).items():
+            for colour, centres in centres_by_colour(result).items():
                 size = 1 if len(centres) < MOST_LARGE_POINTS else SMALL_POINT_SIZE
                 self.scene.layers.append(PointLayer(LocalPoints.of(self._in_world(centres + 0.5)), colour, size=size))
         self.scene.unit = self.slices.unit
