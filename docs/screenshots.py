@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 DOCS = Path(__file__).resolve().parent
 SETTINGS = {  # a change in each panel, so that the status bar has the time of a warm run
     "equalize": {"clip_limit": 3.5},
-    "detect": {"blur": 0.12},
+    "detect": {"polarity": "bright"},
     "sample": {"count": 800},
     "align": {"max_angle": 35},
 }

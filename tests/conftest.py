@@ -52,13 +52,13 @@ def small_vote_sample(monkeypatch, tmp_path_factory):
     """For tests that open the Vote panel but do not look at its sample, whose cells take seconds to find."""
     from scenes import cells
     from voxlume.compute import write_volume
-    from voxlume.compute.detect.settings import DetectJobSettings
     from voxlume.compute.model.sources import FileSource, JobState
     from voxlume.gui.panels.detect.controller import DetectController
 
     path = tmp_path_factory.mktemp("sample") / "nuclei.tif"
     write_volume(path, cells((9, 40, 40), (3, 6, 6))[0])
-    monkeypatch.setattr(DetectController, "example", JobState((FileSource(str(path)),), DetectJobSettings()))
+    example = JobState((FileSource(str(path)),), DetectController.example.settings)
+    monkeypatch.setattr(DetectController, "example", example)
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ class DetectSettings(Settings):
     voters: str = setting(
         "gradient", str, "Voters", "What aims the voters. A small network finds more cells, and needs less tuning. "
         "The gradient suits round things with clear edges. Each has its own scale of scores.",
-        choices={"learned": "Learned", "gradient": "Gradient"}, replaces=("threshold",),
+        choices={"learned": "Learned", "gradient": "Gradient"}, buttons=True, replaces=("threshold",),
     )  # fmt: skip
     radius: float | None = setting(
         None, float, "Cell radius", "A typical cell's radius within a slice, in the units of the spacing.",

@@ -44,6 +44,7 @@ class Spec:
     # Its control
     slider: tuple[float, float] | None = None  # the useful part of the range, where that is not all of it
     log: bool = False  # the slider is logarithmic
+    buttons: bool = False  # its few choices lie side by side, and not in a list
 
     # Its relation to the other settings and to the input
     only: Mapping[str, tuple[object, ...]] | None = None  # the values of other settings at which this one matters

@@ -37,6 +37,7 @@ class Controller(QObject):
 
     job: ClassVar[Job]
     example: ClassVar[JobState]  # what the panel starts with
+    own_defaults: ClassVar[Mapping[str, Any]] = {}  # where the window's differ from the job's
     view_settings_type: ClassVar[type[Settings]]
     sends: ClassVar[tuple[Send, ...]] = ()
 
@@ -162,7 +163,8 @@ class Controller(QObject):
         """Edits by hand stay."""
         self.inputs.forget_recipe()
         edits = values_of(self.settings, names_of_edits(self.settings))
-        self.history.change(replace(self.state, settings=type(self.settings)(**edits)), "resetting the settings")
+        defaults = type(self.settings)(**self.own_defaults, **edits)
+        self.history.change(replace(self.state, settings=defaults), "resetting the settings")
 
     def restore(self, state: PanelState, view: Mapping[str, Any]) -> None:
         """From a workspace. Its files are read anew."""

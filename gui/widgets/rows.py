@@ -107,6 +107,26 @@ class ChoiceRow(Row):
         self.box.setCurrentIndex(self.box.findData(value))
 
 
+class ButtonsRow(Row):
+    """One of a few strings, each with a button in `buttons`, so that a change takes one click."""
+
+    def __init__(self, spec: Spec, default: Any) -> None:
+        super().__init__(spec, default)
+        self.buttons = {
+            value: button(text, partial(self.edited.emit, value)) for value, text in (spec.choices or {}).items()
+        }
+        for choice in self.buttons.values():
+            choice.setCheckable(True)
+            choice.setAutoExclusive(True)
+        holder = arrange(QWidget(), *self.buttons.values(), gap=2)
+        holder.setFixedWidth(CHOICE_WIDTH)
+        arrange(self, label(spec.label), STRETCH, holder, gap=2)
+
+    def display(self, value: Any) -> None:
+        self.value = value
+        self.buttons[value].setChecked(True)
+
+
 class TextRow(Row):
     """A line edit, `box`, for any string. Empty means None."""
 
@@ -314,7 +334,7 @@ def row_for(spec: Spec, default: Any) -> Row:
     if spec.kind is not str:
         return NumberRow(spec, default)
     if spec.choices:
-        return ChoiceRow(spec, default)
+        return ButtonsRow(spec, default) if spec.buttons else ChoiceRow(spec, default)
     if spec.file:
         return FileRow(spec, default)
     return TextRow(spec, default)

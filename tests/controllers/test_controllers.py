@@ -57,7 +57,8 @@ def test_each_controller_gives_the_public_functions_result(app, tmp_path):
     volume, _ = cells((24, 60, 60), (5, 5, 5))
     compute.write_volume(tmp_path / "a.tif", volume)
     detect = app.open("detect", tmp_path / "a.tif")
-    assert np.allclose(detect.result.detection.centres, compute.detect_centres(volume).centres, atol=1e-2)
+    found = compute.detect_centres(volume, compute.DetectSettings(voters="learned"))
+    assert np.allclose(detect.result.detection.centres, found.centres, atol=1e-2)
     assert set(detect.result.notes.automatic) == {"radius", "radius_z", "threshold", "polarity"}
     assert [stamp.path for stamp in detect.result.notes.files] == [str(tmp_path / "a.tif")]
 

@@ -10,9 +10,12 @@ from driver import RIGHT, pixels, pump
 from scenes import cells
 from voxlume.compute import DetectSettings, Volume, detect_centres, read_volume, write_image, write_volume
 from voxlume.compute.detect import chunks
+from voxlume.compute.detect.learned import chunks as learned_chunks
 from voxlume.compute.detect.voting import VotingStages
 from voxlume.compute.io import inputs
 from voxlume.compute.io.tables.centres import read_centres
+
+pytestmark = pytest.mark.usefixtures("small_vote_sample")
 
 VOLUME, CENTRES = cells((24, 90, 110), (3, 6, 6))
 
@@ -28,6 +31,7 @@ def panel(ui, tmp_path):
 
 
 def test_sliders_give_the_functions_result(ui, panel):
+    ui.press("Gradient")
     ui.choose(panel.view_form["shown"], "votes")
     before = pixels(panel.viewer)
     for name in ("radius", "blur", "cone_angle", "iterations"):
@@ -43,8 +47,11 @@ def test_sliders_give_the_functions_result(ui, panel):
 
 
 def test_other_voters_get_their_own_threshold_and_controls(ui, panel):
+    assert cells_of(panel).voters == "learned"
+    ui.press("Gradient")
+    assert cells_of(panel).voters == "gradient" and not panel.form["cone_angle"].isHidden()
     ui.type(panel.form["threshold"], "2")
-    ui.choose(panel.form["voters"], "learned")
+    ui.press("Learned")
     expected = detect_centres(VOLUME, DetectSettings(voters="learned"), spacing=(1, 0.5, 0.5))
     assert len(expected.centres) == len(CENTRES) and np.allclose(cells_of(panel).centres, expected.centres, atol=1e-2)
     assert panel.form["cone_angle"].isHidden() and not panel.form["voters"].isHidden()
@@ -83,6 +90,13 @@ def test_a_learned_voter_points_at_its_centre(ui, panel):
     assert panel.controller.aim is None
 
 
+def test_a_reset_returns_to_the_learned_voters(ui, panel):
+    ui.press("Gradient")
+    panel.controller.reset_settings()
+    ui.settle()
+    assert cells_of(panel).voters == "learned" and panel.form["voters"].buttons["learned"].isChecked()
+
+
 def test_a_stored_view_of_the_gradient_shows_the_weights(ui, panel):
     panel.controller.restore(panel.controller.state, {"look": {"shown": "gradient", "opacity": 0.3}})
     ui.settle()
@@ -90,12 +104,14 @@ def test_a_stored_view_of_the_gradient_shows_the_weights(ui, panel):
 
 
 def test_the_threshold_recomputes_nothing(ui, panel, monkeypatch):
+    ui.press("Gradient")
     monkeypatch.setattr(VotingStages, "peaks", None)
     ui.type(panel.form["threshold"], str(np.median(cells_of(panel).scores)))
     assert len(cells_of(panel).centres) == pytest.approx(len(CENTRES) / 2, abs=1)
 
 
 def test_navigation(ui, panel):
+    ui.press("Gradient")
     slices = panel.viewer.slices
     ui.click(slices, slices.panes[0].point((0, 20, 30)))
     ui.wheel(slices, slices.panes[0].point((0, 20, 30)), -2)
@@ -119,6 +135,7 @@ def test_navigation(ui, panel):
 
 
 def test_edits_survive_settings_are_undone_and_are_exported(ui, panel, tmp_path):
+    ui.press("Gradient")
     slices, count = panel.viewer.slices, len(cells_of(panel).centres)
     at, (first, second) = slices.panes[0].point, CENTRES[:2]
     slices.go_to(first)
@@ -178,24 +195,26 @@ def test_channels_and_flat_images(ui, tmp_path):
     assert len(cells_of(ui.open("detect", tmp_path / "flat.tif")).centres) == len(flat[1])
 
 
-def test_a_lazy_volume_is_tuned_on_a_box_and_then_run_whole(ui, tmp_path, monkeypatch):
-    volume, centres = cells((40, 200, 200), (5, 5, 5))
+@pytest.mark.parametrize("voters", ["learned", "gradient"])
+def test_a_lazy_volume_is_tuned_on_a_box_and_then_run_whole(ui, tmp_path, monkeypatch, voters):
+    volume, centres = cells((20, 120, 300), (5, 5, 5))
     write_volume(tmp_path / "large.tif", volume)
     monkeypatch.setattr(inputs, "MOST_EAGER_BYTES", 0)
-    monkeypatch.setattr(chunks, "CHUNK_BYTES", 20 << 20)
-    monkeypatch.setattr("voxlume.gui.panels.detect.controller.FIRST_BOX_VOXELS", 3e5)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 10 << 20)
+    monkeypatch.setattr(learned_chunks, "CHUNK_BYTES", 50 << 20)
+    monkeypatch.setattr("voxlume.gui.panels.detect.controller.FIRST_BOX_VOXELS", 1.5e5)
     panel = ui.open(None, tmp_path / "large.tif")
-    assert (
-        panel.controller.volume.lazy
-        and panel.controller.settings.box
-        and 0 < len(cells_of(panel).centres) < len(centres) / 3
-    )
+    controller = panel.controller
+    ui.press(voters.capitalize())
+    assert controller.volume.lazy and controller.settings.box and 0 < len(cells_of(panel).centres) < len(centres) / 3
     panel.confine.click()
     ui.settle()
-    expected = detect_centres(
-        volume, DetectSettings(radius=panel.controller.settings.radius, radius_z=panel.controller.settings.radius_z)
-    )
-    assert panel.controller.is_current and len(cells_of(panel).centres) == len(expected.centres) == len(centres)
+    expected = detect_centres(volume, controller.settings)
+    assert controller.is_current and controller.found.in_chunks
+    assert len(cells_of(panel).centres) == len(expected.centres) == len(centres)
+    panel.viewer.slices.go_to(last := cells_of(panel).centres[-1])
+    ui.settle()
+    assert panel.viewer.outlines.image_in(panel.viewer.slices.panes[0]).label_at(last) == len(centres)
 
 
 @pytest.mark.parametrize("voters", ["learned", "gradient"])
@@ -239,3 +258,4 @@ def test_edits_stay_with_their_time_point_and_a_colour_image_counts_in_any_colou
     flat, centres = cells((1, 120, 120), (1, 6, 6))
     write_image(tmp_path / "blue.tif", flat[0][..., None] * np.float32([0, 0, 1]))
     assert len(cells_of(ui.open("detect", tmp_path / "blue.tif")).centres) == len(centres)
+    assert panel.viewer.planes[0].shown.shape == (120, 120, 3)

@@ -120,6 +120,7 @@ def test_a_recipe_is_saved_and_applied_and_keeps_the_edits(ui, tmp_path, monkeyp
 
 def test_the_stored_workspace_computes_in_every_panel(ui, request):
     ui.open(None, request.config.rootpath / "tests" / "data" / "stored" / "all.voxlume")
+    assert ui.model.controllers["detect"].settings.voters == "gradient"
     assert ui.model.current.view.settings.projection and results(ui)[1][-1].tolist() == [15, 20.5, 30]
 
 
@@ -128,4 +129,4 @@ def test_a_recipe_that_is_loaded_first_applies_whole_to_the_next_file(ui, tmp_pa
     write_volume(tmp_path / "v.tif", cells((9, 40, 40), (3, 6, 6))[0])
     ui.open(None, tmp_path / "r.toml")
     recipe = ui.open(None, tmp_path / "v.tif").controller.settings
-    assert (recipe.radius, recipe.spacing) == (6, (2, 1, 1))
+    assert (recipe.voters, recipe.radius, recipe.spacing) == ("gradient", 6, (2, 1, 1))

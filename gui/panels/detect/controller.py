@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -54,7 +54,8 @@ def _first_box(shape: tuple[int, ...]) -> Box:
 
 class DetectController(Controller):
     job = DETECT
-    example = JobState((FileSource(str(SAMPLES / "nuclei.tif")),), DetectJobSettings())
+    own_defaults: ClassVar[Mapping[str, Any]] = {"voters": "learned"}  # stored work and commands keep the gradient
+    example = JobState((FileSource(str(SAMPLES / "nuclei.tif")),), DetectJobSettings(**own_defaults))
     view_settings_type = ViewSettings
     prepare_display = staticmethod(DisplayVolume)
     result: DetectResult | None
@@ -87,6 +88,8 @@ class DetectController(Controller):
 
     def settings_for(self, loaded: Loaded, settings: DetectJobSettings, from_recipe: bool) -> DetectJobSettings:
         self.view.edit(window=None, level=None)
+        if loaded.data.colours is not None:
+            self.view.edit(composite=True)
         if not from_recipe and self.shows_example:
             settings = reset(settings, ("radius", "radius_z", "threshold"))
         if not from_recipe and self.data is not None and self.data.volume.unit != loaded.data.volume.unit:
