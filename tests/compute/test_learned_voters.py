@@ -77,6 +77,11 @@ def test_cells_from_half_to_twice_the_radius_are_found_once(depth, typical):
     assert found.radius == pytest.approx(typical, rel=0.15)
 
 
+def test_cells_of_half_the_given_radius_clear_the_threshold_in_a_volume():
+    volume, centres = cells((40, 60, 60), (3, 3, 3))
+    assert len(learned(volume, radius=6).centres) >= 0.9 * len(centres)
+
+
 def test_long_nuclei_are_found_once():
     y, x = np.mgrid[:260, :260]
     centres = [(0, 50 + 80 * row, 50 + 80 * column) for row, column in np.ndindex(3, 3)]

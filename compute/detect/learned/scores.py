@@ -13,7 +13,9 @@ import numpy as np
 
 from voxlume.kernels.interface import Array
 
-FULL_VOTE_RADIUS = 0.5  # radii: with fewer votes than a cell of this size, the certainty falls with their root
+# Radii, by the number of dimensions: with fewer votes than a cell of this size, the certainty falls with their root.
+# In 3-D, a cell of half the typical radius spans so few voxels of the grid that it loses many of its votes.
+FULL_VOTE_RADIUS = {2: 0.5, 3: 0.35}
 LEAST_CERTAINTY = 0.1  # of a candidate
 
 CLEAR_CERTAINTY = 0.6  # peaks from here on show how bright a typical cell is
@@ -26,7 +28,8 @@ AUTOMATIC_THRESHOLD = 0.4
 def certainties(centre_logits: Array, votes: Array, dimensions: int) -> Array:
     """`votes` are shares of a typical cell's."""
     centre_scores = 0.5 + 0.5 * np.tanh(centre_logits / 2)  # the logistic function, without overflow
-    return np.asarray(centre_scores * np.sqrt(np.minimum(votes / FULL_VOTE_RADIUS**dimensions, 1)))
+    full_vote = FULL_VOTE_RADIUS[dimensions] ** dimensions
+    return np.asarray(centre_scores * np.sqrt(np.minimum(votes / full_vote, 1)))
 
 
 class LearnedPeaks(NamedTuple):
