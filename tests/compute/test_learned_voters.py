@@ -66,6 +66,13 @@ def test_the_values_that_were_found_give_the_same_cells_as_settings():
     assert np.array_equal(first.centres, again.centres) and np.array_equal(first.scores, again.scores)
 
 
+def test_the_cells_do_not_depend_on_the_unit_of_the_pixel_size():
+    image, _ = cells((1, 150, 150), (7, 7, 7), noise=0.3)
+    in_pixels, calibrated = (learned(image, spacing=(size,) * 3) for size in (1, 0.137))
+    assert calibrated.radius == pytest.approx(0.137 * in_pixels.radius, rel=1e-9)
+    np.testing.assert_allclose(calibrated.centres, in_pixels.centres, atol=1e-6)
+
+
 @pytest.mark.parametrize(("depth", "typical"), [(1, 10), (40, 6)])
 def test_cells_from_half_to_twice_the_radius_are_found_once(depth, typical):
     radii = typical * np.array([0.5, 1, 2, 1, 0.7, 1, 1.5, 1, 1])

@@ -86,13 +86,13 @@ class SizeTrials:
         return list(dict.fromkeys(self._allowed(radius, radius_z) for radius_z in radii_z))
 
     def _allowed(self, radius: float, radius_z: float) -> CellSize:
-        """The nearest size that could also be given as settings."""
+        """One that settings may have too. It is rounded in voxels, so that the cells do not depend on the unit."""
         slice_step, *pixel_sides = self._spacing
         shape = self._box.shape
-        radius = tidy_number(min(radius, MOST_OF_LIMIT * largest_radius(shape[1:]) * min(pixel_sides)))
+        radius = _rounded(radius, min(pixel_sides), largest_radius(shape[1:]))
         if self._radius_z is not None or len(self._box) == 1:
             return CellSize(radius, self._radius_z or radius)
-        return CellSize(radius, tidy_number(min(radius_z, MOST_OF_LIMIT * largest_radius(shape) * slice_step)))
+        return CellSize(radius, _rounded(radius_z, slice_step, largest_radius(shape)))
 
     def _try(self, size: CellSize) -> SizeTrialResult:
         radii = resolved_radii(size.in_voxels(self._spacing))
@@ -111,3 +111,7 @@ class SizeTrials:
             return SizeTrialResult(size, None, 0)
         evidence = float((scores**CERTAINTY_POWER).sum() * cell.radius_z**DEPTH_POWER / part.size)
         return SizeTrialResult(size, self._allowed(cell.radius, cell.radius_z), evidence)
+
+
+def _rounded(length: float, voxel_side: float, most_voxels: float) -> float:
+    return voxel_side * tidy_number(min(length / voxel_side, MOST_OF_LIMIT * most_voxels))
