@@ -25,8 +25,8 @@ PART_VOXELS = 1 << 24  # that are labelled at once
 class CentreAssignment(NamedTuple):
     """Which centres each region has."""
 
-    label_of_region: Array  # 0 for none. For a region that several centres split, minus the number of its group
-    group_of_centre: Array  # the region that a centre lies in, or the one which that has joined; 0 for none
+    label_of_region: Array  # 0 for none. Where several centres split a region, minus the number of that region
+    region_of_centre: Array  # 0 for a centre that lies in none
 
 
 class CellOutlines:
@@ -45,23 +45,40 @@ class CellOutlines:
             return cast(Array, LazyArray(self.shape, np.int32, self.labels_in))
         return self.labels_in(whole_box(self.shape))
 
-    def parts(self) -> Iterator[tuple[Slices, Array]]:
-        """Disjoint boxes that cover the regions, each with its labels on the host."""
-        boxes = slabs(self._regions.labels.shape, PART_VOXELS)
-        for done, box in enumerate(boxes):
-            progress.report("Labelling", done / len(boxes))
-            in_volume = shifted_box(box, self._regions.corner)
-            yield in_volume, host(self.labels_in(in_volume))
+    @property
+    def regions_box(self) -> Slices:
+        """The part of the volume in which cells were sought."""
+        return shifted_box(whole_box(self._regions.labels.shape), self._regions.corner)
+
+    @property
+    def cells_box(self) -> Slices:
+        """It also holds the ellipsoids of centres that were added beyond that part."""
+        centres = host(self._detection.centres)[self._assignment.region_of_centre == 0]
+        radii = self._detection.voxel_radii
+        corner = box_corner(self.regions_box)
+        low = np.vstack((corner, np.floor(centres - radii))).min(axis=0)
+        high = np.vstack((corner + self._regions.labels.shape, np.ceil(centres + radii) + 1)).max(axis=0)
+        starts, stops = np.clip((low, high), 0, self.shape).astype(int).tolist()
+        return tuple(slice(start, stop, 1) for start, stop in zip(starts, stops, strict=True))
+
+    def parts(self, box: Slices) -> Iterator[tuple[Slices, Array]]:
+        """Disjoint boxes that cover this one, each with its labels on the host."""
+        parts = [shifted_box(slab, box_corner(box)) for slab in slabs(box_shape(box), PART_VOXELS)]
+        for done, part in enumerate(parts):
+            progress.report("Labelling", done / len(parts))
+            yield part, host(self.labels_in(part))
 
     def labels_in(self, box: Slices) -> Array:
-        """int32, where the regions lie. The box may have strides. Voxels beyond the regions are 0."""
-        to_regions = shifted_box(box, np.negative(self._regions.corner))
-        place, inside = _overlap(to_regions, self._regions.labels.shape)
-        part = self._painted(inside)
-        if part.shape == box_shape(box):
-            return part
-        labels: Array = self._kernels.xp.zeros(box_shape(box), np.int32)
-        labels[place] = part
+        """int32, where the regions lie. The box may have strides."""
+        in_regions = shifted_box(box, np.negative(self._regions.corner))
+        place, inside = _overlap(in_regions, self._regions.labels.shape)
+        labels = self._labels_of_regions(inside)
+        if labels.shape != box_shape(box):
+            part = labels
+            labels = self._kernels.xp.zeros(box_shape(box), np.int32)
+            labels[place] = part
+        if labels.size and not self._assignment.region_of_centre.all():
+            self._add_ellipsoids(labels, in_regions)
         return labels
 
     @cached_property
@@ -89,34 +106,32 @@ class CellOutlines:
         label_of_group[0] = 0
         return CentreAssignment(label_of_group[groups], region_of_centre)
 
-    def _painted(self, box: Slices) -> Array:
-        """The labels in a box of the regions."""
-        label_of_region, group_of_centre = self._assignment
+    def _labels_of_regions(self, box: Slices) -> Array:
+        """The box lies within the regions."""
+        label_of_region = self._assignment.label_of_region
         labels: Array = self._kernels.to_device(label_of_region)[self._regions.labels[box]]
         if labels.size and label_of_region.min() < 0:
             self._split(labels, box)
-        if labels.size and not group_of_centre.all():
-            self._add_ellipsoids(labels, box)
         return labels
 
     def _split(self, labels: Array, box: Slices) -> None:
-        """Give each voxel that has a negative label to the nearest centre of its group."""
+        """Give each voxel that has a negative label to the nearest centre of its region."""
         from scipy.spatial import KDTree
 
         is_split = labels < 0
         voxels = host(self._kernels.xp.argwhere(is_split)) * [part.step for part in box] + box_corner(box)
-        label_of_region, group_of_centre = self._assignment
-        splitting = np.flatnonzero(label_of_region[group_of_centre] < 0)
+        label_of_region, region_of_centre = self._assignment
+        splitting = np.flatnonzero(label_of_region[region_of_centre] < 0)
         radii = self._detection.voxel_radii
-        # A fourth coordinate keeps the groups further apart than any two voxels.
+        # A fourth coordinate keeps the regions further apart than any two voxels.
         apart = float(sum(self.shape))
-        tree = KDTree(np.column_stack((self._centres[splitting] / radii, apart * group_of_centre[splitting])))
+        tree = KDTree(np.column_stack((self._centres[splitting] / radii, apart * region_of_centre[splitting])))
         _, nearest = tree.query(np.column_stack((voxels / radii, -apart * host(labels[is_split]))))
         labels[is_split] = self._kernels.to_device(splitting[nearest] + 1)
 
     def _add_ellipsoids(self, labels: Array, box: Slices) -> None:
         """They take only the background."""
-        outside = np.flatnonzero(self._assignment.group_of_centre == 0)
+        outside = np.flatnonzero(self._assignment.region_of_centre == 0)
         strides = [part.step for part in box]
         centres = (self._centres[outside] - box_corner(box)) / strides
         rz, ry, rx = (self._detection.voxel_radii / strides).tolist()

@@ -56,7 +56,8 @@ def _write_labels(path: str, result: DetectResult, overwrite: bool) -> None:
     volume = result.data.volume
     spacing: Spacing = result.settings.spacing or volume.spacing  # what is unknown stays so, as in the image's file
     highest = len(result.detection.centres)
-    write_labels(path, Labels(volume.data.shape, highest, result.outlines.parts(), spacing, volume.unit), overwrite)
+    parts = result.outlines.parts(result.outlines.cells_box)
+    write_labels(path, Labels(volume.data.shape, highest, parts, spacing, volume.unit), overwrite)
 
 
 def _flat_labels(result: DetectResult) -> Array:

@@ -148,7 +148,8 @@ def select_cells(
     outline_score = None
     if outlines is not None and isinstance(data.known, KnownLabels):
         known = data.known.labels
-        outline_score = score_outlines(((part, known[box]) for box, part in outlines.parts()), len(detection.centres))
+        pairs = ((labels, known[box]) for box, labels in outlines.parts(outlines.regions_box))
+        outline_score = score_outlines(pairs, len(detection.centres))
     notes = Notes(warnings=warnings, automatic=_automatic_values(settings, detection))
     return DetectResult(data, settings, candidates, detection, outlines, score, outline_score, data.notes.joined(notes))
 

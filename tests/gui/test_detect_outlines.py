@@ -135,6 +135,14 @@ def test_the_exports_of_an_image_hold_the_cells_as_edited(ui, open_cells, monkey
         assert areas == np.bincount(labels.ravel())[1:].tolist()
 
 
+def test_a_cell_that_is_added_beyond_the_detection_box_is_outlined_and_exported(ui, open_cells, tmp_path):
+    panel, places = open_cells(1, 25, 80)
+    panel.controller.edit(box=(0, 10, 5, 1, 50, 50), added=[places[1].tolist()])
+    ui.settle()
+    labels = tifffile.imread(ui.export("Labels as TIFF…", tmp_path / "labels.tif"))
+    assert labels_shown(panel, places) == [1, 2] and (labels == 2).sum() == pytest.approx(np.pi * RADIUS**2, rel=0.05)
+
+
 def test_a_volume_exports_labels_which_score_as_known_cells(ui, open_cells, tmp_path):
     panel, _ = open_cells(30, 25, 80)
     assert not any("Outlines" in title for title in panel.export_choices())
