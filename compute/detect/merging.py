@@ -1,10 +1,11 @@
-"""Which neighbour a region joins once its centre is deleted."""
+"""Which neighbour a region joins once its centre is deleted, and which background between them joins too."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import padded_box
+from voxlume.compute.detect.boxes import Slices, box_corner, padded_box
 from voxlume.compute.detect.learned.scales import LONGEST_VOTE
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array
@@ -17,19 +18,33 @@ LEAST_RADIUS = 2  # voxels that are taken for that
 LEAST_CONTACT_WIDTH = 0.4
 GAP = 2  # voxels: regions this near touch, since the network may leave a seam of background between them
 
+# A background voxel is in the seam of two regions if its distances to them add up to no more than the larger of these.
+SEAM_RADII = 0.35
+SEAM_VOXELS = 2
 
-def merged_regions(labels: Array, has_centre: Array, deleted: Array, region_of_deleted: Array, radii: Array) -> Array:
-    """For each region, the one that it has joined, or itself.
 
-    `deleted` are the places of the deleted centres, and `radii` those of a typical cell, both in voxels.
-    """
-    groups = np.arange(len(has_centre))
+class RegionSeam(NamedTuple):
+    region: int  # that it now belongs to
+    voxels: Array  # (N, 3)
+
+
+class MergedRegions(NamedTuple):
+    joined: Array  # for each region, the one that it has joined, or itself
+    seams: list[RegionSeam]
+
+
+def merged_regions(
+    labels: Array, has_centre: Array, deleted: Array, region_of_deleted: Array, radii: Array
+) -> MergedRegions:
+    """`deleted` are the places of the deleted centres, and `radii` those of a typical cell, both in voxels."""
+    merged = MergedRegions(np.arange(len(has_centre)), [])
     is_cell = has_centre.copy()
-    waiting = {
-        region: _contact_widths(labels, region, place, radii)
+    boxes = {
+        region: _box_around(place, radii, labels.shape)
         for region, place in zip(region_of_deleted.tolist(), deleted, strict=True)
         if region and not has_centre[region]
     }
+    waiting = {region: _contact_widths(labels, region, box, radii) for region, box in boxes.items()}
     while True:  # a region may join one that has just joined another
         joins = [
             (width, region, neighbour)
@@ -38,18 +53,36 @@ def merged_regions(labels: Array, has_centre: Array, deleted: Array, region_of_d
             if is_cell[neighbour] and width >= LEAST_CONTACT_WIDTH
         ]
         if not joins:
-            return groups
+            return merged
         for _, region, neighbour in sorted(joins, reverse=True):
             if waiting.pop(region, None) is not None:
-                groups[region] = groups[neighbour]
+                merged.joined[region] = merged.joined[neighbour]
+                merged.seams.append(_seam(labels, region, neighbour, boxes[region], radii))
                 is_cell[region] = True
 
 
-def _contact_widths(labels: Array, region: int, place: Array, radii: Array) -> dict[int, float]:
-    """For each region that touches this one, the width of their contact over the smaller one's diameter."""
+def _box_around(place: Array, radii: Array, shape: tuple[int, ...]) -> Slices:
+    """It holds the region of a centre at that place."""
     voxel = tuple(slice(index, index + 1, 1) for index in np.rint(place).astype(int).tolist())
     reach = np.ceil(REGION_REACH * np.maximum(radii, LEAST_RADIUS)).astype(int).tolist()
-    around = host(labels[padded_box(voxel, reach, labels.shape)])
+    return padded_box(voxel, reach, shape)
+
+
+def _seam(labels: Array, region: int, neighbour: int, box: Slices, radii: Array) -> RegionSeam:
+    from scipy import ndimage
+
+    widths = np.maximum(SEAM_RADII * radii, SEAM_VOXELS)
+    around = host(labels[box])
+    (bounds,) = ndimage.find_objects((around == region).astype(np.uint8))
+    near = padded_box(bounds, np.ceil(widths).astype(int).tolist(), around.shape)
+    around = around[near]
+    distances = sum(ndimage.distance_transform_edt(around != own, sampling=1 / widths) for own in (region, neighbour))
+    return RegionSeam(region, np.argwhere((around == 0) & (distances <= 1)) + box_corner(near) + box_corner(box))
+
+
+def _contact_widths(labels: Array, region: int, box: Slices, radii: Array) -> dict[int, float]:
+    """For each region that touches this one, the width of their contact over the smaller one's diameter."""
+    around = host(labels[box])
     axes = [1, 2] if len(labels) == 1 else [0, 1, 2]
     neighbours, voxel_counts = np.unique(around[around > 0], return_counts=True)
 

@@ -83,7 +83,25 @@ def test_a_deleted_cell_joins_one_that_it_touches_and_otherwise_disappears(backe
     before = outline_cells(volume, found, backend=backend)
     assert len(found.centres) == 3
     after = outline_cells(volume, edit_centres(found, removed=[right, alone]), backend=backend)
-    assert np.array_equal(after, np.isin(before, at(before, [left, right])))
+    both = np.isin(before, at(before, [left, right]))
+    assert after[both].all() and after.max() == 1 and overlap(after == 1, both) > 0.97
+
+
+def test_the_background_between_merged_cells_joins_them(kernels):
+    regions = np.zeros((1, 30, 50), np.int32)
+    regions[0, 5:25, 5:25] = 1
+    regions[0, 5:25, 25:45] = 2
+    whole = regions > 0
+    regions[0, 12:18, 24:26] = 0
+    found = replace(
+        detected(np.zeros(regions.shape)),
+        centres=np.array([(0.0, 15, 15), (0, 15, 35)]),
+        scores=np.ones(2),
+        regions=CandidateRegions(kernels.to_device(regions), 2, regions),
+    )
+    outlines = CellOutlines(edit_centres(found, removed=[(0, 15, 35)]), regions.shape)
+    for box in (np.s_[0:1:1, 5:25:1, 0:50:1], np.s_[0:1:1, 7:16:3, 4:40:2], np.s_[0:1:1, 0:3:1, 0:9:1]):
+        assert np.array_equal(kernels.to_host(outlines.labels_in(box)), whole[box])
 
 
 def test_a_row_of_deleted_cells_joins_the_one_that_stays():
@@ -91,7 +109,7 @@ def test_a_row_of_deleted_cells_joins_the_one_that_stays():
     found = detected(volume)
     assert len(found.centres) == 4
     after = outline_cells(volume, edit_centres(found, removed=places[1:]), backend="cpu")
-    assert np.array_equal(after, outline_cells(volume, found, backend="cpu") > 0)
+    assert after.max() == 1 and overlap(after == 1, outline_cells(volume, found, backend="cpu") > 0) > 0.95
 
 
 def test_a_cell_below_the_threshold_joins_none():
