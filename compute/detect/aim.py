@@ -21,11 +21,11 @@ CONE_TILTS = 5  # directions from a cone's axis to its rim...
 CONE_TURNS = 24  # ...and around its axis, whose ends give its outline
 
 
-class Cone(NamedTuple):
+class VoterCone(NamedTuple):
     outlines: list[Array]  # as seen along z, y and x, in the volume's voxels
 
 
-class Way(NamedTuple):
+class VoterWay(NamedTuple):
     start: Array  # in the volume's voxels
     end: Array
 
@@ -37,7 +37,7 @@ def aim_of_voter(
     choice: OverlayChoice,
     place: Array,
     engine: Engine,
-) -> Cone | Way | None:
+) -> VoterCone | VoterWay | None:
     """None where the voxel at that place does not vote."""
     parameters = candidates.parameters
     grid = parameters.grid
@@ -51,14 +51,14 @@ def aim_of_voter(
     return _cone(host(detector_for(data, settings, engine).voters(parameters)[voxel]).astype(float), place, parameters)
 
 
-def _way(voter: Array, place: Array, parameters: LearnedParameters) -> Way | None:
+def _way(voter: Array, place: Array, parameters: LearnedParameters) -> VoterWay | None:
     if voter[WEIGHT] < LEAST_VOTING_LOGIT:
         return None
     way = voter[WAY:].clip(-parameters.longest_vote, parameters.longest_vote)
-    return Way(place, place + way * parameters.grid.steps)
+    return VoterWay(place, place + way * parameters.grid.steps)
 
 
-def _cone(direction: Array, place: Array, parameters: VoteParameters) -> Cone | None:
+def _cone(direction: Array, place: Array, parameters: VoteParameters) -> VoterCone | None:
     from scipy.spatial import ConvexHull
 
     if not 0 < np.linalg.norm(direction) < math.inf:
@@ -69,7 +69,7 @@ def _cone(direction: Array, place: Array, parameters: VoteParameters) -> Cone | 
     points = np.vstack((place, place + offsets * grid.steps))
     # Joggling ("QJ") lets Qhull take a cone that is flat in a view.
     hulls = [ConvexHull(np.delete(points, axis, 1), qhull_options="QJ") for axis in range(3)]
-    return Cone([points[hull.vertices] for hull in hulls])
+    return VoterCone([points[hull.vertices] for hull in hulls])
 
 
 def _cone_directions(axis: Array, half_angle: float) -> Array:

@@ -11,7 +11,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
 
 from voxlume.compute.detect import pipeline
-from voxlume.compute.detect.aim import Cone, Way, aim_of_voter
+from voxlume.compute.detect.aim import VoterCone, VoterWay, aim_of_voter
 from voxlume.compute.detect.edits import covers_a_centre
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
@@ -29,7 +29,7 @@ from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.detect.display import DisplayVolume, PlaneKey
 from voxlume.gui.panels.detect.outline_image import ScreenPlane, outline_image
-from voxlume.gui.panels.detect.search import CandidateSearch, Found, SearchKey
+from voxlume.gui.panels.detect.search import CandidateSearch, FoundCandidates, SearchKey
 from voxlume.gui.panels.detect.view_settings import ViewSettings
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.loader import Loaded
@@ -66,7 +66,7 @@ class DetectController(Controller):
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self._visible_box: Array | None = None
-        self.aim: Cone | Way | None = None  # of the voter under the pointer
+        self.aim: VoterCone | VoterWay | None = None  # of the voter under the pointer
         self.counted_all = False  # the result is not just a first look
         self._counting_boxes: dict[tuple[str, ...], Box | None] = {}  # by the files that each was drawn on
         self._search: CandidateSearch | None = None
@@ -79,7 +79,7 @@ class DetectController(Controller):
         return volume
 
     @property
-    def found(self) -> Found | None:
+    def found(self) -> FoundCandidates | None:
         return None if self._search is None else self._search.found
 
     @property
@@ -264,7 +264,7 @@ class DetectController(Controller):
         step = partial(aim_of_voter, self.data, self.settings, found.candidates, self._overlay_choice, voxel)
         self.requests.compute("aim", lambda executor: executor.compute(step), self._accept_aim)
 
-    def _accept_aim(self, aim: Cone | Way | None) -> None:
+    def _accept_aim(self, aim: VoterCone | VoterWay | None) -> None:
         if aim is not self.aim:
             self.aim = aim
             self.aim_changed.emit()

@@ -41,7 +41,7 @@ class SearchKey(NamedTuple):
         return self.settings.voters == "learned"
 
 
-class Found(NamedTuple):
+class FoundCandidates(NamedTuple):
     key: SearchKey
     candidates: Candidates
     overlay: Overlay | None = None
@@ -63,7 +63,7 @@ class RegionsKey(NamedTuple):
     polarity: str
 
     @classmethod
-    def of(cls, found: Found) -> "RegionsKey":
+    def of(cls, found: FoundCandidates) -> "RegionsKey":
         settings = found.key.settings
         candidates = found.candidates
         return cls(settings.box, settings.spacing, candidates.radius, candidates.radius_z, candidates.polarity)
@@ -76,7 +76,7 @@ class CandidateSearch(QObject):
 
     def __init__(self, data: DetectInput, requests: Requests, worker: Worker) -> None:
         super().__init__()
-        self.found: Found | None = None
+        self.found: FoundCandidates | None = None
         self._data = data
         self._requests = requests
         self._worker = worker
@@ -106,7 +106,9 @@ class CandidateSearch(QObject):
         self._requests.compute("candidates", partial(self._in_one_run, key, first_look), done, "Detecting")
         return True
 
-    def _in_one_run(self, key: SearchKey, first_look: Array | None, executor: Executor) -> Iterator[Found | None]:
+    def _in_one_run(
+        self, key: SearchKey, first_look: Array | None, executor: Executor
+    ) -> Iterator[FoundCandidates | None]:
         """On the compute thread. It gives None for a volume that is too large for that."""
         data = self._data
         pipeline.check_settings(data, key.settings)
@@ -116,19 +118,19 @@ class CandidateSearch(QObject):
         if first_look is not None:
             nearby = executor.compute(partial(preview.first_look, data, key.settings, first_look, key.overlay))
             if nearby is not None:
-                yield Found(key, *nearby, nearby_only=True)
+                yield FoundCandidates(key, *nearby, nearby_only=True)
         candidates, _ = pipeline.find_candidates(data, key.settings, executor, with_regions=key.gives_regions)
         overlay = executor.compute(partial(overlays.overlay, data, key.settings, candidates, key.overlay))
-        yield Found(key, candidates, overlay)
+        yield FoundCandidates(key, candidates, overlay)
 
-    def _in_chunks(self, key: SearchKey, executor: Executor) -> Found:
+    def _in_chunks(self, key: SearchKey, executor: Executor) -> FoundCandidates:
         """On a background thread, so that the other panels' sliders get their turn between the chunks."""
         candidates, _ = pipeline.find_candidates(self._data, key.settings, executor, with_regions=key.gives_regions)
         if candidates.regions is not None:
             candidates.regions.at(candidates.positions)  # so that no threshold has to read them
-        return Found(key, candidates, in_chunks=True)
+        return FoundCandidates(key, candidates, in_chunks=True)
 
-    def _accept(self, key: SearchKey, asked_at: float, found: Found | None) -> None:
+    def _accept(self, key: SearchKey, asked_at: float, found: FoundCandidates | None) -> None:
         if found is not None:
             self._is_slow = found.nearby_only or time.monotonic() - asked_at > SLOW_SECONDS
             self._publish(found)
@@ -136,7 +138,7 @@ class CandidateSearch(QObject):
             work = partial(self._in_chunks, key, self._worker.executor(cluster=True))
             self._requests.in_background("chunks", work, partial(self._accept, key, asked_at), "Detecting")
 
-    def _publish(self, found: Found) -> None:
+    def _publish(self, found: FoundCandidates) -> None:
         regions = self._gradients_regions.get(RegionsKey.of(found))
         if regions is not None and found.candidates.regions is None:
             found = found._replace(candidates=replace(found.candidates, regions=regions))
@@ -145,7 +147,7 @@ class CandidateSearch(QObject):
         if self._asked is not None and found.is_for(self._asked.settings):
             self._ask_for_regions(found)
 
-    def _ask_for_regions(self, found: Found) -> None:
+    def _ask_for_regions(self, found: FoundCandidates) -> None:
         """On a background thread, whose steps wait for those of the sliders."""
         if found.candidates.regions is not None:
             return

@@ -12,8 +12,8 @@ from voxlume.gui.panels.detect import marks
 from voxlume.gui.panels.detect.cell_colours import centres_by_colour
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.panels.detect.display import Plane, PlaneKey
-from voxlume.gui.panels.detect.outlines import OutlineLayer
-from voxlume.gui.panels.detect.overlay import OverlayPlane
+from voxlume.gui.panels.detect.outline_layer import OutlineLayer
+from voxlume.gui.panels.detect.overlay_plane import OverlayPlane
 from voxlume.gui.views.camera import BEHIND_SENSOR
 from voxlume.gui.views.contrast import Span
 from voxlume.gui.views.drawing import set_pen
