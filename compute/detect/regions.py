@@ -37,6 +37,10 @@ class CandidateRegions:
             found[is_inside] = host(self.labels.take(located_like(self.labels, indices)))
         return found
 
+    def prefetch(self, places: Array) -> None:
+        """Read lazy labels at these places now, so that `at` need not later."""
+        self.at(places)
+
     def _look_up(self, indices: list[int]) -> None:
         flat = np.array(indices, int)
         voxels = np.column_stack(np.unravel_index(flat, self.labels.shape))

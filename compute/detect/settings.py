@@ -81,5 +81,7 @@ class DetectJobSettings(DetectSettings):
     )  # fmt: skip
 
 
+CONE_SETTINGS = ("blur", "cone_angle", "iterations")  # only the gradient's voters have them
+
 # The candidates do not depend on these.
 SETTINGS_AFTER_VOTING = ("threshold", "added", "removed", "known", "known_unit")

@@ -1,8 +1,7 @@
-"""The Vote panel's requests for candidates, which take nearly all of a detection's time."""
+"""The Vote panel's requests for candidates and their overlay: a first look, then one run or a run in chunks."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,13 +11,13 @@ from voxlume.compute.detect import overlays, pipeline, preview
 from voxlume.compute.detect.detection import Candidates
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.overlays import Overlay, OverlayChoice
-from voxlume.compute.detect.regions import CandidateRegions
-from voxlume.compute.detect.settings import SETTINGS_AFTER_VOTING, Box, DetectJobSettings
+from voxlume.compute.detect.settings import SETTINGS_AFTER_VOTING, DetectJobSettings
 from voxlume.compute.model.settings import reset
 from voxlume.compute.runtime.executor import Executor
+from voxlume.gui.panels.detect.gradient_regions import GradientRegions
 from voxlume.gui.panels.requests import Requests
 from voxlume.gui.worker.worker import Worker
-from voxlume.kernels.interface import Array, Floats3
+from voxlume.kernels.interface import Array
 
 # After a run that was slow, or before the first of a large volume, the cells on screen are found first.
 SLOW_SECONDS = 0.3
@@ -52,21 +51,13 @@ class FoundCandidates(NamedTuple):
         """Whether these are all the candidates of those settings."""
         return not self.nearby_only and self.key.settings == reset(settings, SETTINGS_AFTER_VOTING)
 
+    def answers(self, key: SearchKey) -> bool:
+        """Whether another run would give nothing more."""
+        return self.is_for(key.settings) and (self.key == key or self.in_chunks)
 
-class RegionsKey(NamedTuple):
-    """All that the regions for the gradient's candidates depend on."""
 
-    box: Box | None
-    spacing: Floats3 | None
-    radius: float
-    radius_z: float
-    polarity: str
-
-    @classmethod
-    def of(cls, found: FoundCandidates) -> "RegionsKey":
-        settings = found.key.settings
-        candidates = found.candidates
-        return cls(settings.box, settings.spacing, candidates.radius, candidates.radius_z, candidates.polarity)
+class TooLargeForOneRun:
+    """What the compute thread answers for a volume that has to be done in chunks."""
 
 
 class CandidateSearch(QObject):
@@ -81,39 +72,42 @@ class CandidateSearch(QObject):
         self._requests = requests
         self._worker = worker
         self._asked: SearchKey | None = None
-        self._gradients_regions: dict[RegionsKey, CandidateRegions] = {}  # only the latest
+        self._gradient_regions = GradientRegions(data, requests, worker, arrived=self._publish)
         self._is_slow = data.volume.data.size > SLOW_VOXELS
 
     def ask(self, key: SearchKey, visible: Array | None) -> bool:
         """Whether that takes a new request. `visible` is the box on screen, as its two corners."""
-        earlier = self._asked
+        is_coming = self._is_coming(key)
         self._asked = key
+        self._gradient_regions.withdraw_unless_for(key.settings)
         found = self.found
-        has_candidates = found is not None and found.is_for(key.settings)
-        if found is not None and has_candidates and (found.key == key or found.in_chunks):
+        if found is not None and found.answers(key):
             self._requests.withdraw("candidates", "chunks")
-            if earlier != key and not self._requests.pending("regions"):  # a request since has withdrawn them
-                self._ask_for_regions(found)
+            self._gradient_regions.ask(key.settings, found.candidates)
             return False
-        if earlier == key and self._requests.pending("candidates"):
-            return False
-        if earlier is not None and earlier.settings == key.settings and self._requests.pending("chunks"):
+        if is_coming:
             return False
 
+        has_candidates = found is not None and found.is_for(key.settings)
         first_look = visible if self._is_slow and not has_candidates else None
-        self._requests.withdraw("chunks", "regions")
+        self._requests.withdraw("chunks")
         done = partial(self._accept, key, time.monotonic())
         self._requests.compute("candidates", partial(self._in_one_run, key, first_look), done, "Detecting")
         return True
 
+    def _is_coming(self, key: SearchKey) -> bool:
+        if self._asked is not None and self._requests.pending("chunks"):
+            return self._asked.settings == key.settings
+        return self._asked == key and self._requests.pending("candidates")
+
     def _in_one_run(
         self, key: SearchKey, first_look: Array | None, executor: Executor
-    ) -> Iterator[FoundCandidates | None]:
-        """On the compute thread. It gives None for a volume that is too large for that."""
+    ) -> Iterator[FoundCandidates | TooLargeForOneRun]:
+        """On the compute thread."""
         data = self._data
         pipeline.check_settings(data, key.settings)
         if pipeline.needs_chunks(data, key.settings, executor):
-            yield None
+            yield TooLargeForOneRun()
             return
         if first_look is not None:
             nearby = executor.compute(partial(preview.first_look, data, key.settings, first_look, key.overlay))
@@ -127,39 +121,23 @@ class CandidateSearch(QObject):
         """On a background thread, so that the other panels' sliders get their turn between the chunks."""
         candidates, _ = pipeline.find_candidates(self._data, key.settings, executor, with_regions=key.gives_regions)
         if candidates.regions is not None:
-            candidates.regions.at(candidates.positions)  # so that no threshold has to read them
+            candidates.regions.prefetch(candidates.positions)
         return FoundCandidates(key, candidates, in_chunks=True)
 
-    def _accept(self, key: SearchKey, asked_at: float, found: FoundCandidates | None) -> None:
-        if found is not None:
+    def _accept(self, key: SearchKey, asked_at: float, found: FoundCandidates | TooLargeForOneRun) -> None:
+        if isinstance(found, FoundCandidates):
             self._is_slow = found.nearby_only or time.monotonic() - asked_at > SLOW_SECONDS
-            self._publish(found)
+            self.found = found
+            self._publish()
         elif self._asked == key:
             work = partial(self._in_chunks, key, self._worker.executor(cluster=True))
             self._requests.in_background("chunks", work, partial(self._accept, key, asked_at), "Detecting")
 
-    def _publish(self, found: FoundCandidates) -> None:
-        regions = self._gradients_regions.get(RegionsKey.of(found))
-        if regions is not None and found.candidates.regions is None:
-            found = found._replace(candidates=replace(found.candidates, regions=regions))
-        self.found = found
+    def _publish(self) -> None:
+        assert self.found is not None and self._asked is not None
+        settings = self.found.key.settings
+        candidates = self._gradient_regions.added_to(settings, self.found.candidates)
+        self.found = self.found._replace(candidates=candidates)
         self.changed.emit()
-        if self._asked is not None and found.is_for(self._asked.settings):
-            self._ask_for_regions(found)
-
-    def _ask_for_regions(self, found: FoundCandidates) -> None:
-        """On a background thread, whose steps wait for those of the sliders."""
-        if found.candidates.regions is not None:
-            return
-        executor = self._worker.executor(cluster=True)
-
-        def find() -> CandidateRegions:
-            regions = pipeline.find_regions(self._data, found.key.settings, found.candidates, executor)
-            regions.at(found.candidates.positions)
-            return regions
-
-        def done(regions: CandidateRegions) -> None:
-            self._gradients_regions = {RegionsKey.of(found): regions}
-            self._publish(self.found or found)
-
-        self._requests.in_background("regions", find, done, "Outlining")
+        if self.found.is_for(self._asked.settings):
+            self._gradient_regions.ask(settings, candidates)
