@@ -48,3 +48,13 @@ def test_the_cones_settings_do_not_restart_outlining(app, held):
     outlining.go.set()
     app.settle()
     assert outlining.calls == 1 and controller.result.outlines is not None
+
+
+def test_cancelled_outlining_can_be_taken_up_again(app, held):
+    controller, outlining = held
+    app.model.worker.cancel()
+    outlining.go.set()
+    app.settle()
+    assert controller.result.outlines is None and "not outlined" in controller.notices.text()
+    app.accept("Outline them")
+    assert controller.result.outlines is not None and not controller.notices.text()

@@ -36,6 +36,7 @@ from voxlume.gui.panels.loader import Loaded
 from voxlume.gui.views.contrast import Span, to_bytes
 from voxlume.gui.worker.worker import Done, Worker
 from voxlume.kernels.interface import Array, Floats3
+from voxlume.kernels.progress import Cancelled
 from voxlume.resources import SAMPLES
 
 # A volume that is read lazily starts with a box in its middle, which the CPU does in a second or two.
@@ -168,6 +169,12 @@ class DetectController(Controller):
         self.requests.in_background(
             "cells", partial(pipeline.select_cells, data, state.settings, found.candidates), done
         )
+
+    def _report_failure(self, error: Exception) -> None:
+        super()._report_failure(error)
+        if isinstance(error, Cancelled) and self.is_current and self.result and self.result.outlines is None:
+            text = "Cancelled. The cells are counted, but not outlined."
+            self.notices.say("cancelled", text, "warning", {"Outline them": self.refresh})
 
     # Edits by hand
 
