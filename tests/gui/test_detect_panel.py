@@ -259,3 +259,14 @@ def test_edits_stay_with_their_time_point_and_a_colour_image_counts_in_any_colou
     write_image(tmp_path / "blue.tif", flat[0][..., None] * np.float32([0, 0, 1]))
     assert len(cells_of(ui.open("detect", tmp_path / "blue.tif")).centres) == len(centres)
     assert panel.viewer.planes[0].shown.shape == (120, 120, 3)
+
+
+def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_path, small_vote_sample):
+    panel = ui.panel("detect")
+    write_volume(tmp_path / "large.tif", np.zeros((600, 600), np.uint8))
+    write_volume(tmp_path / "small.tif", np.zeros((40, 40), np.uint8))
+    ui.open("detect", tmp_path / "large.tif")
+    ui.type(panel.form["radius"], "100")
+    ui.open("detect", tmp_path / "small.tif")
+    assert panel.results.count.text() == "Not counted"
+    assert not any(curve.isVisible() for curve in panel.results.plot.curves.values())

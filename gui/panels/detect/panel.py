@@ -55,6 +55,7 @@ class DetectPanel(Panel):
 
         result_rows = self.form.rows_for("threshold", "known", "known_unit")
         self.results = Results(result_rows, lambda value: controller.edit(threshold=value))
+        controller.request_failed.connect(self.results.stop_counting)
         self.results.table.chosen.connect(self._go_to_centre)
 
         views = arrange(QWidget(), self.viewer, self.stepper, down=True, gap=0)

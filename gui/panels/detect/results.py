@@ -19,6 +19,8 @@ from voxlume.gui.widgets.colours import BLUE, GRAY
 from voxlume.gui.widgets.table import Table
 from voxlume.kernels.interface import Array
 
+COUNTING = "Counting…"
+
 SCORE_BINS = 40
 SCORE_DECIMALS = 3
 PLOT_HEIGHT = 112  # pixels
@@ -71,15 +73,20 @@ class Results(QWidget):
         arrange(self, heading, self.plot, controls, self.table, down=True, gap=0, grow=self.table)
 
     def clear_results(self) -> None:
-        self.count.setText("Counting…")
+        self.count.setText(COUNTING)
         self.details.clear()
         self._scored.hide()
+        self.plot.hide_curves()
         self.table.display({})
+
+    def stop_counting(self) -> None:
+        if self.count.text() == COUNTING:
+            self.count.setText("Not counted")
 
     def display(self, result: DetectResult, counted_all: bool) -> None:
         detection = result.detection
         count = len(detection.centres)
-        self.count.setText(f"{count:,} {'cell' if count == 1 else 'cells'}" if counted_all else "Counting…")
+        self.count.setText(f"{count:,} {'cell' if count == 1 else 'cells'}" if counted_all else COUNTING)
         self._plot_scores(result.candidates.scores, detection.threshold)
         self._scored.setVisible(result.score is not None)
         if result.score is not None:
