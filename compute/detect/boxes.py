@@ -15,6 +15,11 @@ def whole_box(shape: Sequence[int]) -> Slices:
     return tuple(slice(0, side, 1) for side in shape)
 
 
+def voxel_box(place: Array) -> Slices:
+    """Of the one voxel at that place."""
+    return tuple(slice(index, index + 1, 1) for index in np.rint(place).astype(int).tolist())
+
+
 def box_shape(box: Slices) -> tuple[int, ...]:
     return tuple(len(range(part.start, part.stop, part.step)) for part in box)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices, box_corner, padded_box
+from voxlume.compute.detect.boxes import Slices, box_corner, padded_box, voxel_box
 from voxlume.compute.detect.learned.scales import LONGEST_VOTE
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array
@@ -63,9 +63,8 @@ def merged_regions(
 
 def _box_around(place: Array, radii: Array, shape: tuple[int, ...]) -> Slices:
     """It holds the region of a centre at that place."""
-    voxel = tuple(slice(index, index + 1, 1) for index in np.rint(place).astype(int).tolist())
     reach = np.ceil(REGION_REACH * np.maximum(radii, LEAST_RADIUS)).astype(int).tolist()
-    return padded_box(voxel, reach, shape)
+    return padded_box(voxel_box(place), reach, shape)
 
 
 def _seam(labels: Array, region: int, neighbour: int, box: Slices, radii: Array) -> RegionSeam:

@@ -103,6 +103,24 @@ def test_deleting_one_of_two_cells_that_overlap_merges_them(ui, open_cells):
     assert panel.results.count.text() == "2 cells" and 0 < first == second != third
 
 
+def test_del_takes_the_cell_at_a_crosshair_that_is_off_the_screen(ui, open_cells):
+    panel, places = open_cells(1, 15, 95)
+    slices = panel.viewer.slices
+    ui.wheel(slices, slices.panes[0].point(places[1]), 10, Qt.KeyboardModifier.ControlModifier)
+    assert labels_shown(panel, places[:1]) == [0]
+    ui.key(Qt.Key.Key_Delete)
+    assert panel.controller.result.detection.centres == pytest.approx(places[1:], abs=1)
+
+
+def test_del_in_the_3d_view_takes_the_cell_at_the_crosshair_once(ui, open_cells):
+    panel, places = open_cells(30, 25, 80)
+    ui.key(Qt.Key.Key_3)
+    for _ in range(2):
+        ui.key(Qt.Key.Key_Delete)
+    assert len(panel.controller.settings.removed) == 1
+    assert panel.controller.result.detection.centres == pytest.approx(places[1:], abs=1)
+
+
 def test_the_threshold_changes_the_outlines_without_voting(ui, open_cells, monkeypatch):
     panel, places = open_cells(1, 25, 80)
     monkeypatch.setattr(InferenceUNet, "__call__", None)

@@ -12,6 +12,7 @@ from PySide6.QtGui import QUndoStack
 
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.aim import VoterCone, VoterWay, aim_of_voter
+from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.edits import covers_a_centre
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
@@ -197,6 +198,19 @@ class DetectController(Controller):
         if covers_a_centre(self.result.candidates.detection(self.settings.threshold, self.spacing), centre):
             removed.append(tuple(centre.round(PLACE_DECIMALS).tolist()))
         self.edit(removed=removed, added=added)
+
+    def remove_cell_at(self, voxel: Array, otherwise: Array | None) -> None:
+        """The result has outlines. Where they leave the voxel out, the centre `otherwise` is removed."""
+        result = self.result
+        assert result is not None and result.outlines is not None
+
+        def remove(labels: Array) -> None:
+            label = labels.item()
+            centre = result.detection.centres[label - 1] if label else otherwise
+            if centre is not None:
+                self.remove_centre(centre)
+
+        self.requests.in_background("label", partial(result.outlines.labels_in, voxel_box(voxel)), remove)
 
     # The box: cells are counted in the view's, and detected only in that of the settings
 

@@ -52,7 +52,7 @@ class OutlineImage(NamedTuple):
     plane: ScreenPlane  # cut down to the volume and its border
     pixels: Array  # indices into COLOUR_TABLE
     labels: Array  # of each pixel
-    centres: Array  # (N, 3): those of all labels, from 1
+    result: DetectResult  # that it was drawn from
     marked: Array  # the indices of the centres that have a dot or a ring
 
     def label_at(self, place: Array) -> int:
@@ -82,7 +82,7 @@ def outline_image(result: DetectResult, screen: ScreenPlane) -> OutlineImage:
         pixels[places[..., 0], places[..., 1]] = colour_of_label[chosen + 1, None]
 
     pixels = np.maximum(pixels, np.minimum(_grown(pixels), RIM_INDEX))
-    return OutlineImage(plane, pixels, labels, detection.centres, np.append(in_slice, near_slice))
+    return OutlineImage(plane, pixels, labels, result, np.append(in_slice, near_slice))
 
 
 def _labels_on_screen(result: DetectResult, screen: ScreenPlane) -> tuple[ScreenPlane, Array]:

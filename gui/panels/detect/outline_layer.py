@@ -25,10 +25,11 @@ class OutlineLayer:
         return result is not None and result.outlines is not None and view.centres and not view.projection
 
     def image_in(self, pane: Pane) -> OutlineImage | None:
-        """That of the slice which the pane shows, if it has come."""
+        """That of the result in the slice which the pane shows, if it has come."""
         image = self._images.get(pane.normal)
-        is_of_slice = image is not None and image.plane.position == self._slices.crosshair[pane.normal]
-        return image if is_of_slice else None
+        if image is None or image.result is not self._controller.result:
+            return None
+        return image if image.plane.position == self._slices.crosshair[pane.normal] else None
 
     def refresh(self) -> None:
         """Ask for what has changed."""

@@ -23,6 +23,13 @@ ALONG_Z = 0.8  # a measured radius is that along z if this share of it lies alon
 LAZY_HALF_DEPTH = 32  # slices to each side, for a first box in a volume that is read lazily
 
 
+def _nearest_on_screen(pane: Pane, at: QPointF, centres: Array, radii: Array) -> Array | None:
+    """Of the centres that are within these radii of the pointer, which are in voxels."""
+    reach = np.maximum(radii_on_screen(pane, radii), GRAB)
+    distances = np.linalg.norm((pane.to_pixels(centres) - (at.x(), at.y())) / reach, axis=1)
+    return centres[distances.argmin()] if (distances <= 1).any() else None
+
+
 class Tools:
     def __init__(self, controller: DetectController, viewer: Viewer, leave_tool: Callable[[], object]) -> None:
         self._controller = controller
@@ -37,31 +44,41 @@ class Tools:
             Mode("Box", "B", "box", BOX_HINT, self._draw_box),
         ]
 
-    def _centre_at(self, pane: Pane, at: QPointF, anywhere_in_cell: bool) -> Array | None:
-        """That of the cell under the pointer, which otherwise has to be near the centre's mark."""
-        result = self._controller.result
-        if result is None:
-            return None
-        radii = result.detection.voxel_radii
+    def _cell_at(self, pane: Pane, at: QPointF) -> Array | None:
+        """The centre of the cell that the pointer is in."""
         image = self._viewer.outlines.image_in(pane)
         if image is None:
-            centres, _ = cut_by_pane(self._slices, pane, result.detection.centres, radii)
-        else:
-            label = image.label_at(pane.to_voxels(at))
-            if label and anywhere_in_cell:
-                return np.asarray(image.centres[label - 1])
-            # A click in one cell never grabs another.
-            centres = image.centres[image.marked[image.marked == label - 1] if label else image.marked]
-        share = 1 if anywhere_in_cell and image is None else GRABBED_SHARE
-        reach = np.maximum(share * radii_on_screen(pane, radii), GRAB)
-        distances = np.linalg.norm((pane.to_pixels(centres) - (at.x(), at.y())) / reach, axis=1)
-        return centres[distances.argmin()] if (distances <= 1).any() else None
+            return self._circle_at(pane, at, share=1)
+        label = image.label_at(pane.to_voxels(at))
+        return np.asarray(image.result.detection.centres[label - 1]) if label else self._mark_at(pane, at)
+
+    def _mark_at(self, pane: Pane, at: QPointF) -> Array | None:
+        """The centre whose mark the pointer is near. Inside one cell, it is never that of another."""
+        image = self._viewer.outlines.image_in(pane)
+        if image is None:
+            return self._circle_at(pane, at, GRABBED_SHARE)
+        label = image.label_at(pane.to_voxels(at))
+        marked = image.marked[image.marked == label - 1] if label else image.marked
+        detection = image.result.detection
+        return _nearest_on_screen(pane, at, detection.centres[marked], GRABBED_SHARE * detection.voxel_radii)
+
+    def _circle_at(self, pane: Pane, at: QPointF, share: float) -> Array | None:
+        """Without outlines: the nearest centre within that share of a typical radius."""
+        assert self._controller.result is not None
+        detection = self._controller.result.detection
+        centres, _ = cut_by_pane(self._slices, pane, detection.centres, detection.voxel_radii)
+        return _nearest_on_screen(pane, at, centres, share * detection.voxel_radii)
 
     def delete_at_crosshair(self) -> None:
+        """It may be off the screen, so the outlines that are drawn cannot tell its cell."""
+        if self._controller.result is None:
+            return
         pane = self._slices.panes[0]
-        centre = self._centre_at(pane, pane.point(self._slices.crosshair), anywhere_in_cell=True)
-        if centre is not None:
-            self._controller.remove_centre(centre)
+        nearest = self._circle_at(pane, pane.point(self._slices.crosshair), share=1)
+        if self._viewer.outlines.are_drawn:
+            self._controller.remove_cell_at(self._slices.crosshair, otherwise=nearest)
+        elif nearest is not None:
+            self._controller.remove_centre(nearest)
 
     def _show_dragged(self, now: Gesture, cell: DraggedCell) -> None:
         self._viewer.dragged_cell = None if now.ended else cell
@@ -73,7 +90,7 @@ class Tools:
         if pane is None or result is None:
             return None
         radii = result.detection.voxel_radii
-        centre = self._centre_at(pane, press.start, anywhere_in_cell=press.right)
+        centre = self._cell_at(pane, press.start) if press.right else self._mark_at(pane, press.start)
         pan = self._slices.default_handler(press)
 
         def beside_cells(now: Gesture) -> None:

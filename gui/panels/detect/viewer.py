@@ -69,6 +69,7 @@ class Viewer(QStackedWidget):
 
     def show_data(self, same_files: bool) -> None:
         self._forget_volume()
+        self.outlines.refresh()
         shape = self._controller.volume.shape
         if not same_files:
             for item in self.slices.bases:
