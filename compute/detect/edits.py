@@ -3,13 +3,14 @@
 An edit is a place, not a centre's number, so it holds for other settings too, which move centres a little.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from voxlume.compute.detect.detection import Detection
 from voxlume.compute.runtime.backends import host, located_like
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import Array, Floats3
 
 REMOVAL_REACH = 0.7  # radii: a removed place takes the nearest centre within this, which is well inside its cell
 ADDITION_REACH = 0.5  # radii: an added one replaces the nearest within this; less, so that it can split a cell in two
@@ -35,6 +36,12 @@ def apply_edits(detection: Detection, added: Array, removed: Array) -> Detection
         scores=located_like(detection.centres, scores),
         deleted=np.vstack((detection.deleted, host(detection.centres)[~keep])),
     )
+
+
+def with_addition(added: Sequence[Floats3], place: Floats3, radii: Array) -> tuple[Floats3, ...]:
+    """A place replaces those that were added within its reach before, as it does a detected centre."""
+    kept = (earlier for earlier in added if np.linalg.norm(np.subtract(earlier, place) / radii) > ADDITION_REACH)
+    return (*kept, place)
 
 
 def covers_a_centre(detection: Detection, place: Array) -> bool:

@@ -121,6 +121,14 @@ def test_del_in_the_3d_view_takes_the_cell_at_the_crosshair_once(ui, open_cells)
     assert panel.controller.result.detection.centres == pytest.approx(places[1:], abs=1)
 
 
+def test_adding_twice_at_one_place_gives_one_cell(ui, open_cells):
+    panel, _ = open_cells(1, 25)
+    for x in (80, 80, 81):
+        panel.viewer.slices.go_to((0, 30, x))
+        ui.key(Qt.Key.Key_A)
+    assert panel.results.count.text() == "2 cells" and panel.controller.settings.added == ((0, 30, 81),)
+
+
 def test_the_threshold_changes_the_outlines_without_voting(ui, open_cells, monkeypatch):
     panel, places = open_cells(1, 25, 80)
     monkeypatch.setattr(InferenceUNet, "__call__", None)

@@ -1,7 +1,7 @@
 """The Vote panel's state and requests: the cells, the edits by hand, the box, and what the viewer reads."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -13,7 +13,7 @@ from PySide6.QtGui import QUndoStack
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.aim import VoterCone, VoterWay, aim_of_voter
 from voxlume.compute.detect.boxes import voxel_box
-from voxlume.compute.detect.edits import covers_a_centre
+from voxlume.compute.detect.edits import covers_a_centre, with_addition
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
 from voxlume.compute.detect.outputs import WITH_OUTLINES
@@ -179,20 +179,21 @@ class DetectController(Controller):
 
     # Edits by hand
 
-    def _place(self, place: Array) -> tuple[float, ...]:
-        inside = place.clip(0, np.subtract(self.volume.shape, 1))
-        return tuple(inside.round(PLACE_DECIMALS).tolist())
+    def _added_with(self, added: Sequence[Floats3], place: Array) -> tuple[Floats3, ...]:
+        z, y, x = place.clip(0, np.subtract(self.volume.shape, 1)).round(PLACE_DECIMALS).tolist()
+        radii = np.ones(3) if self.result is None else self.result.detection.voxel_radii
+        return with_addition(added, (z, y, x), radii)
 
     def add_centre(self, place: Array) -> None:
-        self.edit(added=(*self.settings.added, self._place(place)))
+        self.edit(added=self._added_with(self.settings.added, place))
 
     def remove_centre(self, centre: Array, moved_to: Array | None = None) -> None:
         """`centre` is one of the result's."""
         if self.result is None:
             return
-        added = [place for place in self.settings.added if place != tuple(centre.tolist())]
+        added = tuple(place for place in self.settings.added if place != tuple(centre.tolist()))
         if moved_to is not None:
-            added.append(self._place(moved_to))
+            added = self._added_with(added, moved_to)
         # An added centre may hide a detected one, which must not come back in its place.
         removed = list(self.settings.removed)
         if covers_a_centre(self.result.candidates.detection(self.settings.threshold, self.spacing), centre):
