@@ -129,6 +129,17 @@ def test_adding_twice_at_one_place_gives_one_cell(ui, open_cells):
     assert panel.results.count.text() == "2 cells" and panel.controller.settings.added == ((0, 30, 81),)
 
 
+def test_a_click_in_a_projection_adds_the_cell_at_its_own_depth(ui, open_cells):
+    panel, (centre,) = open_cells(40, 50)
+    slices = panel.viewer.slices
+    ui.type(panel.form["threshold"], "1")
+    slices.go_to((1, 0, 0))
+    panel.controller.view.edit(projection=True)
+    ui.key(Qt.Key.Key_E)
+    ui.click(slices, slices.panes[0].point(centre))
+    assert np.linalg.norm(panel.controller.settings.added[0] - centre) < RADIUS
+
+
 def test_the_threshold_changes_the_outlines_without_voting(ui, open_cells, monkeypatch):
     panel, places = open_cells(1, 25, 80)
     monkeypatch.setattr(InferenceUNet, "__call__", None)

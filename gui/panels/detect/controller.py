@@ -187,6 +187,9 @@ class DetectController(Controller):
     def add_centre(self, place: Array) -> None:
         self.edit(added=self._added_with(self.settings.added, place))
 
+    def add_centre_in_projection(self, axis: int, place: Array) -> None:
+        self.requests.in_background("depth", partial(self.volume.brightest_along, axis, place), self.add_centre)
+
     def remove_centre(self, centre: Array, moved_to: Array | None = None) -> None:
         """`centre` is one of the result's."""
         if self.result is None:

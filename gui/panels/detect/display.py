@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.counting import MeasuredVoxels
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.missing import with_nan_for
@@ -126,6 +127,15 @@ class DisplayVolume:
         ]
         detected = values[..., :3].mean(axis=2) if self._channel is None else values[..., self._channel]
         return Plane(key, detected, composite(planes, self._channels.rgb))
+
+    def brightest_along(self, axis: int, place: Array) -> Array:
+        """The place, moved along that axis to the voxel that a projection shows there."""
+        line = list(voxel_box(place.clip(0, np.subtract(self.shape, 1))))
+        line[axis] = slice(None)
+        values = self.voxels[tuple(line)].ravel()
+        moved = place.astype(float)
+        moved[axis] = np.where(is_measured(values), values, -np.inf).argmax()
+        return moved
 
     def _projection(self, voxels: Array, key: PlaneKey) -> Array:
         """That of a lazy volume comes from a thinned copy, and is enlarged."""

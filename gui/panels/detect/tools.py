@@ -98,6 +98,8 @@ class Tools:
             is_inside = ((place >= -0.5) & (place <= self._slices.shape - 0.5)).all()
             if now.dragged:
                 pan(now)
+            elif now.left and is_inside and self._slices.projected:
+                self._controller.add_centre_in_projection(pane.normal, place)
             elif now.left and is_inside:
                 self._controller.add_centre(place)
 
