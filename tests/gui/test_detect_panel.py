@@ -263,8 +263,8 @@ def test_edits_stay_with_their_time_point_and_a_colour_image_counts_in_any_colou
 
 def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_path, small_vote_sample):
     panel = ui.panel("detect")
-    write_volume(tmp_path / "large.tif", np.zeros((600, 600), np.uint8))
-    write_volume(tmp_path / "small.tif", np.zeros((40, 40), np.uint8))
+    write_volume(tmp_path / "large.tif", np.zeros((1, 600, 600), np.uint8))
+    write_volume(tmp_path / "small.tif", np.zeros((1, 40, 40), np.uint8))
     ui.open("detect", tmp_path / "large.tif")
     ui.type(panel.form["radius"], "100")
     ui.open("detect", tmp_path / "small.tif")
