@@ -6,7 +6,7 @@ import tifffile
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from scenes import cells, cells_at
+from scenes import cells, cells_at, lattice
 from voxlume.compute import DetectSettings, Image, Volume, detect_centres, outline_cells
 from voxlume.resources import MODELS
 
@@ -66,11 +66,11 @@ def test_the_values_that_were_found_give_the_same_cells_as_settings():
     assert np.array_equal(first.centres, again.centres) and np.array_equal(first.scores, again.scores)
 
 
-def test_the_cells_do_not_depend_on_the_unit_of_the_pixel_size():
+def test_the_cells_depend_neither_on_the_unit_nor_on_the_rounding_of_the_radius():
     image, _ = cells((1, 150, 150), (7, 7, 7), noise=0.3)
     in_pixels, calibrated = (learned(image, spacing=(size,) * 3) for size in (1, 0.137))
-    assert calibrated.radius == pytest.approx(0.137 * in_pixels.radius, rel=1e-9)
-    np.testing.assert_allclose(calibrated.centres, in_pixels.centres, atol=1e-6)
+    as_shown = learned(image, spacing=(0.137,) * 3, radius=float(f"{calibrated.radius:.3g}"))
+    assert np.array_equal(calibrated.centres, in_pixels.centres) and np.array_equal(as_shown.centres, in_pixels.centres)
 
 
 @pytest.mark.parametrize(("depth", "typical"), [(1, 10), (40, 6)])
@@ -84,9 +84,12 @@ def test_cells_from_half_to_twice_the_radius_are_found_once(depth, typical):
     assert found.radius == pytest.approx(typical, rel=0.15)
 
 
-def test_cells_of_half_the_given_radius_clear_the_threshold_in_a_volume():
-    volume, centres = cells((40, 60, 60), (3, 3, 3))
-    assert len(learned(volume, radius=6).centres) >= 0.9 * len(centres)
+def test_cells_of_half_the_radius_are_found_among_typical_ones_in_a_noisy_volume():
+    places = 6 * (3.5 * lattice(2, 4, 4) + 2) + np.random.default_rng(0).uniform(-1, 1, (32, 3))
+    is_small = np.arange(32) % 3 == 0
+    shape = (45, 87, 87)
+    volume = cells_at(shape, places[is_small], (3, 3, 3), 0.3) + cells_at(shape, places[~is_small], (6, 6, 6), 0)
+    assert (KDTree(learned(volume).centres).query(places[is_small])[0] < 3).mean() > 0.8
 
 
 def test_long_nuclei_are_found_once():

@@ -9,7 +9,7 @@ from voxlume.compute.detect.contrasted_box import most_contrasted_box
 from voxlume.compute.detect.extent import largest_radius
 from voxlume.compute.detect.learned.cell_sizes import median_cell
 from voxlume.compute.detect.learned.contrast import NormalisationRange
-from voxlume.compute.detect.learned.scales import dimensions_of, grid_for, resolved_radii
+from voxlume.compute.detect.learned.scales import dimensions_of, grid_for, nearest_step, resolved_radii
 from voxlume.compute.detect.learned.scores import AUTOMATIC_THRESHOLD
 from voxlume.compute.detect.learned.voting import LearnedParameters, LearnedVoting
 from voxlume.compute.model.settings import tidy_number
@@ -28,7 +28,7 @@ MOST_REFINEMENTS = 3
 LEAD_ALONG_Z = 0.7
 SETTLED_RATIO = 1.08  # radii that change by less than this factor need no further trial
 FALLBACK_RADIUS = 6.0  # pixels, where nothing looks like a cell
-MOST_OF_LIMIT = 0.99  # of the largest radius that settings may have, which leaves room for rounding
+MOST_OF_LIMIT = 0.98  # of the largest radius that settings may have, which leaves room for rounding
 
 
 class CellSize(NamedTuple):
@@ -86,7 +86,7 @@ class SizeTrials:
         return list(dict.fromkeys(self._allowed(radius, radius_z) for radius_z in radii_z))
 
     def _allowed(self, radius: float, radius_z: float) -> CellSize:
-        """One that settings may have too. It is rounded in voxels, so that the cells do not depend on the unit."""
+        """The nearest size that is voted for, and that could also be given as settings."""
         slice_step, *pixel_sides = self._spacing
         shape = self._box.shape
         radius = _rounded(radius, min(pixel_sides), largest_radius(shape[1:]))
@@ -114,4 +114,4 @@ class SizeTrials:
 
 
 def _rounded(length: float, voxel_side: float, most_voxels: float) -> float:
-    return voxel_side * tidy_number(min(length / voxel_side, MOST_OF_LIMIT * most_voxels))
+    return tidy_number(voxel_side * nearest_step(min(length / voxel_side, MOST_OF_LIMIT * most_voxels)))
