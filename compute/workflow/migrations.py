@@ -10,12 +10,15 @@ def _from_format_1(stored: Stored) -> Stored:
     """A panel had only `files`, and knew only the edits of its open input.
 
     Samples that were sent to Align were written into the user's data folder. They stay files, since format 1 does not
-    say how they were made.
+    say how they were made. The voters' weights were shown under the name `gradient`.
     """
     panels = {}
     for job, panel in stored["panels"].items():
         sources = [{"file": file["path"], "reading": file.get("reading", {})} for file in panel.get("files", [])]
         panels[job] = {"sources": sources, "settings": panel["settings"], "view": panel.get("view", {})}
+    look = panels.get("detect", {}).get("view", {}).get("look")
+    if isinstance(look, dict) and look.get("shown") == "gradient":
+        look["shown"] = "weights"
     return {**stored, "format": 2, "panels": panels}
 
 

@@ -1,3 +1,4 @@
+import json
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from voxlume.compute import read_cloud, read_image, write_cloud, write_image, wr
 from voxlume.compute.align.settings import pose_setting
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.io.tables.centres import read_centres
+from voxlume.compute.workflow.migrations import migrated
 from voxlume.gui.shell.recent import recent
 from voxlume.gui.widgets import dialogs
 from voxlume.main import main
@@ -130,3 +132,11 @@ def test_a_recipe_that_is_loaded_first_applies_whole_to_the_next_file(ui, tmp_pa
     ui.open(None, tmp_path / "r.toml")
     recipe = ui.open(None, tmp_path / "v.tif").controller.settings
     assert (recipe.voters, recipe.radius, recipe.spacing) == ("gradient", 6, (2, 1, 1))
+
+
+def test_a_stored_view_of_the_gradient_shows_the_voters_weights(request):
+    stored = json.loads((request.config.rootpath / "tests" / "data" / "stored" / "all.voxlume").read_text())
+    look = stored["panels"]["detect"]["view"]["look"]
+    look["shown"] = "gradient"
+    expected = {**look, "shown": "weights"}
+    assert migrated(stored)["panels"]["detect"]["view"]["look"] == expected

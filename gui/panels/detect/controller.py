@@ -223,9 +223,6 @@ class DetectController(Controller):
         return tuple(self.state.sources[0].files)
 
     def restore(self, state: PanelState, view: Mapping[str, Any]) -> None:
-        look = view.get("look")
-        if isinstance(look, dict) and look.get("shown") == "gradient":  # what 0.1.0 called the voters' weights
-            view = {**view, "look": {**look, "shown": "weights"}}
         super().restore(state, view)
         self._counting_boxes = {self._files: self.view.settings.box}
 
