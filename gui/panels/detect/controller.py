@@ -127,6 +127,7 @@ class DetectController(Controller):
     def forget_results(self) -> None:
         self.aim = None
         self.counted_all = False
+        self.notices.clear("overlay")
         self._search = CandidateSearch(self.data, self.requests, self.worker)
         self._search.changed.connect(self._accept_candidates)
         self.view.edit(box=self._counting_boxes.get(self._files))
@@ -135,6 +136,7 @@ class DetectController(Controller):
         if "box" in changed:
             self._counting_boxes[self._files] = self.view.settings.box
         if changed & {"shown", "iteration"} and self.data is not None:
+            self._explain_missing_overlay()
             self.refresh()
 
     @property
@@ -151,8 +153,17 @@ class DetectController(Controller):
             self._select_cells()
 
     def _accept_candidates(self) -> None:
+        self._explain_missing_overlay()
         self.overlay_changed.emit()
         self._select_cells()
+
+    def _explain_missing_overlay(self) -> None:
+        if self.found is not None and self.found.in_chunks and self.view.settings.shown != "volume":
+            self.notices.say(
+                "overlay", "This volume is too large to show its voting. Detect only inside a box for that."
+            )
+        else:
+            self.notices.clear("overlay")
 
     def _select_cells(self) -> None:
         """The threshold, the edits and the known cells need no voting, so they apply to whatever has been found."""
