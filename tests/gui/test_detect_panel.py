@@ -270,3 +270,10 @@ def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_p
     ui.open("detect", tmp_path / "small.tif")
     assert panel.results.count.text() == "Not counted"
     assert not any(curve.isVisible() for curve in panel.results.plot.curves.values())
+
+
+def test_an_empty_colour_picture_is_described_without_a_radius_or_a_projection(ui, tmp_path, small_vote_sample):
+    write_image(tmp_path / "empty.png", np.full((50, 60, 3), (250, 200, 220), np.uint8))
+    panel = ui.open("detect", tmp_path / "empty.png")
+    assert panel.results.details.text() == "0 per million pixels" and panel.reading.text() == "60 × 50 × 1, colour"
+    assert not panel.view_form["projection"].isVisible()

@@ -22,7 +22,7 @@ class OutlineLayer:
     def are_drawn(self) -> bool:
         result = self._controller.result
         view = self._controller.view.settings
-        return result is not None and result.outlines is not None and view.centres and not view.projection
+        return result is not None and result.outlines is not None and view.centres and not self._slices.projected
 
     def image_in(self, pane: Pane) -> OutlineImage | None:
         """That of the result in the slice which the pane shows, if it has come."""

@@ -147,6 +147,7 @@ class DetectPanel(Panel):
         self.view_form["iteration"].adapt((1, passes), automatic=passes)
         applies = {
             "iteration": passes > 1 and controller.settings.voters == "gradient",
+            "projection": not controller.data.is_flat,
             "composite": controller.volume.has_channels,
         }
         self.view_form.leave_out(name for name in applies if not applies[name])
@@ -208,7 +209,8 @@ class DetectPanel(Panel):
         self.controller.point_at(None if self.mode else voxel)
 
         if pane is None or voxel is None or pane.normal not in self.viewer.planes:
-            self.reading.setText(f"{' × '.join(map(str, volume.shape[::-1]))}, {volume.voxels.dtype}")
+            kind = volume.voxels.dtype if self.controller.data.colours is None else "colour"
+            self.reading.setText(f"{' × '.join(map(str, volume.shape[::-1]))}, {kind}")
         else:
             z, y, x = voxel
             value = format_number(self._value_at(pane, voxel), 5)

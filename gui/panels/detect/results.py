@@ -38,13 +38,17 @@ def highest_plotted(scores: Array) -> float:
 
 
 def _density_in_words(count: BoxCount, unit: str, is_flat: bool) -> str:
-    """Micrometres become millimetres, for a number that can be read."""
+    """For a number that can be read, micrometres become millimetres, and pixels count by the million."""
     size = count.size
+    measure = f"{unit}{'²' if is_flat else '³'}"
     if unit == "µm":
         size /= 1000 ** (2 if is_flat else 3)
-        unit = "mm"
+        measure = measure.replace("µm", "mm")
+    elif unit == "px":
+        size /= 1e6
+        measure = f"million {'pixels' if is_flat else 'voxels'}"
     density = format_number(count.cells / size, 3) if size > 0 else "–"
-    return f"{density} per {unit}{'²' if is_flat else '³'}"
+    return f"{density} per {measure}"
 
 
 class Results(QWidget):
@@ -56,7 +60,7 @@ class Results(QWidget):
         # Against the known cells
         self.classes = {colour: label() for colour in (HIT, FALSE, MISSED)}
         for colour, class_label in self.classes.items():
-            class_label.setStyleSheet(f"color: {colour}")
+            class_label.setStyleSheet(f"border-left: 4px solid {colour}; padding-left: 1px")
         self.accuracy = label(wrap=True)
         classes = arrange(QWidget(), *self.classes.values(), STRETCH, gap=10)
         self._scored = arrange(QWidget(), classes, self.accuracy, down=True, gap=1)
@@ -97,7 +101,9 @@ class Results(QWidget):
 
     def display_details(self, result: DetectResult, box: Box | None, measured: MeasuredVoxels, unit: str) -> None:
         detection = result.detection
-        lines = [f"{detection.polarity.capitalize()}, of radius {format_number(detection.radius, 3)} {unit}"]
+        lines = []
+        if len(detection.centres):
+            lines.append(f"{detection.polarity.capitalize()}, of radius {format_number(detection.radius, 3)} {unit}")
         count = count_in_box(result, box, measured)
         if box is not None:
             lines.append(f"In the box: {count.cells:,}")

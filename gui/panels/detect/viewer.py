@@ -81,6 +81,10 @@ class Viewer(QStackedWidget):
         self.slices.set_extent(shape, self._controller.spacing)
         self.slices.lay_out()
 
+    @property
+    def _is_projected(self) -> bool:
+        return self._controller.view.settings.projection and not self._controller.data.is_flat
+
     def refresh(self) -> None:
         """Ask for what has changed."""
         controller = self._controller
@@ -107,11 +111,11 @@ class Viewer(QStackedWidget):
     def _refresh_slices(self) -> None:
         view = self._controller.view.settings
         volume = self._controller.volume
-        self.slices.projected = view.projection
+        self.slices.projected = self._is_projected
         planes_are_coming = False
         for pane in self.slices.shown:
             axis = pane.normal
-            position = None if view.projection else int(self.slices.crosshair[axis])
+            position = None if self.slices.projected else int(self.slices.crosshair[axis])
             key = PlaneKey(axis, position, pane.visible(), self._span(), view.composite and volume.has_channels)
             if self._asked_planes.get(axis) != key:
                 self._asked_planes[axis] = key
