@@ -3,11 +3,11 @@
 import numpy as np
 
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.gui.widgets.colours import GREEN, ORANGE, PINK, RED
+from voxlume.gui.widgets.colours import GREEN, ORANGE, RED
 from voxlume.kernels.interface import Array
 
 DETECTED = "#5fe3ff"
-ADDED = PINK
+ADDED = "#fff04d"  # like that of the detected, it shows on pink and purple stains too
 HIT = GREEN
 FALSE = RED
 MISSED = ORANGE

@@ -1,4 +1,6 @@
-"""What is drawn over the slices: circles for the cells that have no outline, the box, and where a voter aims."""
+"""What is painted over the slices: circles for cells that are missed or have no outline, the box, and a voter's aim."""
+
+import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -20,6 +22,10 @@ MOST_CIRCLES = 1500  # more are drawn as dots
 MOST_DOTS = 20_000
 LEAST_CIRCLE_RADIUS = 2.5  # pixels; smaller circles are drawn as dots too
 
+# In a projection, circles that would cover more than this share of the volume are drawn as dots of that radius.
+MOST_COVERED = 0.5
+DOT_RADIUS = 1.5  # pixels
+
 CONE_ALPHA = 80  # of 255
 
 
@@ -37,6 +43,12 @@ def radii_on_screen(pane: Pane, radii: Array) -> Array:
     return np.asarray(radii[pane.axes] * pane.pixels_per_voxel)[::-1]
 
 
+def _shown_area(slices: SliceView, pane: Pane) -> float:
+    """The pixels that the volume takes up in the pane."""
+    low, high = pane.corners().clip(0, slices.shape[pane.axes])
+    return float(((high - low) * pane.pixels_per_voxel).prod())
+
+
 def draw_circles(painter: QPainter, slices: SliceView, pane: Pane, centres: Array, radii: Array) -> None:
     """With the painter's pen."""
     centres, shares = cut_by_pane(slices, pane, centres, radii)
@@ -50,6 +62,8 @@ def draw_circles(painter: QPainter, slices: SliceView, pane: Pane, centres: Arra
     if count > MOST_CIRCLES or sizes.max(initial=0) < LEAST_CIRCLE_RADIUS:
         painter.drawPoints(polygon(places[in_view][:: count // MOST_DOTS + 1]))
         return
+    if slices.projected and count * math.pi * sizes.prod(axis=1).max() > MOST_COVERED * _shown_area(slices, pane):
+        sizes = np.full_like(sizes, DOT_RADIUS)
     for x, y, across, down in np.hstack((places, sizes))[in_view].tolist():
         painter.drawEllipse(QPointF(x, y), across, down)
 

@@ -38,7 +38,7 @@ class ViewSettings(Settings):
     )
     centres: bool = setting(
         True, bool, "Outlines", "Each cell's outline, with a dot at its centre. A small ring marks a cell that is "
-        "counted in a slice nearby. A projection has circles of the typical radius.",
+        "counted in a slice nearby. A projection has circles or dots.",
     )  # fmt: skip
     projection: bool = setting(False, bool, "Maximum projection", "The brightest voxel along each line of sight.")
     composite: bool = setting(False, bool, "All channels in colour", "Detection still uses the one channel.")
