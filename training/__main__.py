@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from voxlume.compute.io.atomic import new_file
+from voxlume.compute.model.errors import DataError
 from voxlume.resources import MODELS
 from voxlume.training.configs import CONFIGS
 from voxlume.training.fitting import fit
@@ -22,19 +23,28 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, help="in place of each network's own number")
     parser.add_argument("--processes", type=int, default=os.cpu_count(), help="that make examples")
-    parser.add_argument("-o", "--output", type=Path, default=MODELS, help="the folder for the weights")
+    parser.add_argument(
+        "-o", "--output", type=Path, help="the folder for the weights; for the full training, the package's"
+    )
     arguments = parser.parse_args()
+    is_trial = arguments.leave_out or arguments.steps
+    if is_trial and arguments.output is None:
+        parser.error("--leave-out and --steps need -o, so that they do not replace the package's networks")
+    output = arguments.output or MODELS
 
     threadpool_limits(1, "blas")  # the processes already use every core
-    cases = read_labelled(arguments.labelled, arguments.leave_out)
+    try:
+        cases = read_labelled(arguments.labelled, arguments.leave_out)
+    except DataError as error:
+        parser.error(error.text)
     if not cases:
         parser.error(f"{arguments.labelled} holds no labelled images")
-    arguments.output.mkdir(parents=True, exist_ok=True)
+    output.mkdir(parents=True, exist_ok=True)
     for name in arguments.networks:
         config = CONFIGS[name]
         config = config._replace(steps=arguments.steps or config.steps)
         network = fit(config, cases, arguments.seed, arguments.processes, title=name)
-        with new_file(arguments.output / f"{name}.npz", overwrite=True) as file:
+        with new_file(output / f"{name}.npz", overwrite=True) as file:
             np.savez_compressed(file, allow_pickle=False, **network.arrays(config.to_outputs))
 
 

@@ -11,6 +11,7 @@ import tifffile
 from scipy import ndimage
 
 from voxlume.compute.detect.learned.contrast import STAIN_WEIGHTS, nuclear_stain
+from voxlume.compute.model.errors import DataError
 from voxlume.kernels.interface import Array
 from voxlume.training.canvas import RandomCanvas
 from voxlume.training.microscope import resized
@@ -28,8 +29,12 @@ class LabelledImage(NamedTuple):
 
 def read_labelled(folder: Path, left_out: Collection[str] = ()) -> list[LabelledImage]:
     """From `SOURCE/NAME/`, which holds `image.tif`, `labels.tif`, and `truth.json` with the radii, spacing and polarity."""
+    paths = sorted(folder.glob("*/*/truth.json"))
+    unknown = set(left_out) - {path.parents[1].name for path in paths}
+    if unknown:
+        raise DataError(f"{folder} has no source named {', '.join(sorted(unknown))}.")
     cases = []
-    for path in sorted(folder.glob("*/*/truth.json")):
+    for path in paths:
         source = path.parents[1].name
         if source in left_out:
             continue

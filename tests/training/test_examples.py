@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from voxlume.compute import DataError
 from voxlume.compute.detect.learned.scales import GRID_RADIUS, LONGEST_VOTE
 from voxlume.training.canvas import RandomCanvas
 from voxlume.training.examples import SHAPES, LabelledImageSampler, _centre_targets, sizing_example, voter_example
@@ -28,6 +29,11 @@ def labelled_folder(tmp_path):
 def test_a_source_can_be_left_out(labelled_folder):
     (case,) = read_labelled(labelled_folder, ["first"])
     assert (case.source, case.radii, case.sign) == ("second", (12, 12), -1)
+
+
+def test_a_mistyped_source_is_not_silently_trained_on(labelled_folder):
+    with pytest.raises(DataError, match="no source named frist"):
+        read_labelled(labelled_folder, ["frist"])
 
 
 @pytest.mark.parametrize("seed", range(5))
