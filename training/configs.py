@@ -14,6 +14,8 @@ from voxlume.training.examples import LabelledImageSampler, sizing_example, vote
 from voxlume.training.unet import UNetArchitecture
 
 CORE_LOSS_WEIGHT = {2: 6, 3: 12}  # cores are a small part of the voxels, and a smaller one in 3-D
+PRESENCE_LOSS_WEIGHT = 4  # the sizing network's two losses
+SIZE_LOSS_WEIGHT = 0.3
 LINEAR_FROM = 0.1  # radii or octaves: larger errors count in proportion, and smaller ones squared
 
 
@@ -46,7 +48,7 @@ def sizing_loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     inside, is_judged, octaves = targets.unbind(dim=1)
     presence_loss = binary_cross_entropy_with_logits(outputs[:, 0], inside, weight=is_judged)
     size_errors = smooth_l1_loss(outputs[:, 1], octaves, reduction="none", beta=LINEAR_FROM)
-    return 4 * presence_loss + 0.3 * _mean_inside(size_errors, inside)
+    return PRESENCE_LOSS_WEIGHT * presence_loss + SIZE_LOSS_WEIGHT * _mean_inside(size_errors, inside)
 
 
 def _to_voters(dimensions: int) -> Array:

@@ -17,13 +17,15 @@ from voxlume.training.specimens import specimen
 SHAPES = {2: (128, 128), 3: (40, 64, 64)}
 LABELLED_SHARE = {2: 0.5, 3: 0.3}  # of the examples; few volumes are labelled
 SOURCE_WEIGHT_POWER = 0.35  # a source is drawn by its number of images to this power, so that small ones count too
-EMPTY_SHARE = 0.1  # of the generated examples
+EMPTY_SHARE = 0.1  # of the generated examples...
+NOISE_ALONE_SHARE = 0.6  # ...and of those, the share that has no tissue either
 
 RADIUS_ERROR = 1.3  # the factor by which a radius that is given or estimated may be off
 CORE_WIDTH = 0.5  # of a cell's own size: where the centre score has fallen to 1/e
 LEAST_CORE_SIZE = {2: 0.7, 3: 0.45}  # radii: smaller cells get the centre score of one of this size
 
 SIZING_RADII = (1.2, 60)  # pixels: what the sizing network is shown
+IN_RANGE_SHARE = 0.3  # of its examples, which are drawn from the range that it is to tell
 UNSIZED_RADIUS = 15  # pixels: from here on, it must see no cells; nearer to its range it is not judged
 NEGATED_SHARE = 0.3  # of its examples, in which it must see none either
 
@@ -50,7 +52,7 @@ class LabelledImageSampler:
 def _generated(canvas: RandomCanvas, largest_pixel: float) -> tuple[Array, Array, Array]:
     """Like `random_part`."""
     is_empty = canvas.chance(EMPTY_SHARE)
-    if is_empty and canvas.chance(0.6):
+    if is_empty and canvas.chance(NOISE_ALONE_SHARE):
         image = microscope.noise_alone(canvas, largest_pixel)
         return image, image, np.zeros(canvas.shape, np.int32)
     stain, labels = specimen(canvas, is_empty)
@@ -128,7 +130,7 @@ def sizing_example(rng: np.random.Generator, sampler: LabelledImageSampler) -> A
     """The channels are the image, where bright cells of a size in range are, where that is judged, and their size."""
     smallest, largest = scales.SIZED_RADII
     canvas = RandomCanvas(rng, SHAPES[2], 1)
-    canvas.radius = canvas.log_uniform(*(scales.SIZED_RADII if canvas.chance(0.3) else SIZING_RADII))
+    canvas.radius = canvas.log_uniform(*(scales.SIZED_RADII if canvas.chance(IN_RANGE_SHARE) else SIZING_RADII))
     case = sampler.draw(rng) if sampler and canvas.chance(LABELLED_SHARE[2]) else None
     if case is not None and case.labels.ndim == 3:
         case = random_slice(case, rng)

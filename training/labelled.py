@@ -17,6 +17,10 @@ from voxlume.training.canvas import RandomCanvas
 from voxlume.training.microscope import resized
 
 NEAR_A_CELL = 0.75  # the share of parts that are cut around a cell, and not anywhere
+TURNED_SHARE = 0.5  # of the parts
+STRETCH_ALONG_Z = (0.72, 1.4)  # the range of factors, since a radius along z is seldom known well
+LOG_STRETCH_SPREAD = 0.07  # within a slice
+OTHER_STAIN_PARTS = (2, 1, 0.5)  # the mean parts of red, green and blue in a gray that stands for another stain
 
 
 class LabelledImage(NamedTuple):
@@ -58,19 +62,19 @@ def _gray(case: LabelledImage, rng: np.random.Generator) -> Array:
     """With bright cells. Colours are mixed in varying parts, as other stains would show."""
     if case.image.ndim == case.labels.ndim:
         return np.asarray(case.sign * case.image.astype(np.float32))
-    weights = STAIN_WEIGHTS if rng.random() < 0.5 else rng.dirichlet((2, 1, 0.5)).tolist()
+    weights = STAIN_WEIGHTS if rng.random() < 0.5 else rng.dirichlet(OTHER_STAIN_PARTS).tolist()
     return np.asarray(case.sign * nuclear_stain(case.image, weights))
 
 
 def random_part(case: LabelledImage, canvas: RandomCanvas) -> tuple[Array, Array, Array]:
     """The whole image with cells of the canvas's radius; a turned part of it, with NaN beyond its edges; and that part's labels."""
-    stretch = [canvas.log_uniform(0.72, 1.4), *canvas.rng.lognormal(0, 0.07, 2)][-canvas.ndim :]
+    stretch = [canvas.log_uniform(*STRETCH_ALONG_Z), *canvas.rng.lognormal(0, LOG_STRETCH_SPREAD, 2)][-canvas.ndim :]
     zooms = canvas.radius / np.maximum(case.radii, 1) * stretch
     source = np.array(case.labels.shape)
     shape = np.maximum(np.rint(source * np.minimum(zooms, 1)), 2).astype(int)  # enlarging is left to the part
     whole = resized(_gray(case, canvas.rng), tuple(shape.tolist()))
 
-    angle = canvas.uniform(0, 2 * math.pi) if canvas.chance(0.5) else 0
+    angle = canvas.uniform(0, 2 * math.pi) if canvas.chance(TURNED_SHARE) else 0
     turn = np.eye(canvas.ndim)
     turn[-2:, -2:] = [[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]
     to_source = turn / zooms[:, None]

@@ -22,6 +22,7 @@ from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 from voxlume.kernels.interface import Array
 
 NEARBY_MARGIN = 4  # radii around what is on screen, so that the cells there get all their votes
+MOST_NEARBY_SHARE = 0.5  # of the volume; a first look at more would save too little
 
 
 class FirstLook(NamedTuple):
@@ -32,7 +33,7 @@ class FirstLook(NamedTuple):
 def first_look(
     data: DetectInput, settings: DetectJobSettings, visible: Array, choice: OverlayChoice, engine: Engine
 ) -> FirstLook | None:
-    """At the box on screen, given as its two corners. None if that saves less than half."""
+    """At the box on screen, given as its two corners. None if that would save too little."""
     look = _with_learned_voters if settings.voters == "learned" else _with_gradient
     return look(data, settings, visible - corner_of(settings.box), choice, engine)
 
@@ -41,7 +42,7 @@ def _box_around(visible: Array, radii: Array, shape: tuple[int, ...]) -> Slices 
     margin = NEARBY_MARGIN * radii + 1
     low, high = (visible + np.array((-margin, margin))).clip(0, shape).astype(int).tolist()
     box = tuple(slice(start, stop, 1) for start, stop in zip(low, high, strict=True))
-    return box if 0 < np.prod(box_shape(box)) < np.prod(shape) / 2 else None
+    return box if 0 < np.prod(box_shape(box)) < MOST_NEARBY_SHARE * np.prod(shape) else None
 
 
 def _with_gradient(

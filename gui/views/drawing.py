@@ -13,6 +13,7 @@ from voxlume.kernels.interface import Array
 LABEL_BACKGROUND = QColor(12, 14, 18, 175)  # the canvas colour, translucent so that a label hides no data
 MARGIN = 8  # pixels between a view's edge and its labels
 ARROW_HEAD = 4  # pixels
+ARROW_HEAD_SPREAD = 0.6  # to each side, as a share of its length
 UNIT_SYMBOLS = {"um": "µm", "angstrom": "Å"}
 
 
@@ -42,7 +43,7 @@ def draw_arrows(painter: QPainter, tails: Array, tips: Array) -> None:
     back = tails - tips
     lengths = np.linalg.norm(back, axis=1, keepdims=True)
     back = back * ARROW_HEAD / np.maximum(lengths, 2 * ARROW_HEAD)
-    sideways = 0.6 * back[:, ::-1] * (1, -1)
+    sideways = ARROW_HEAD_SPREAD * back[:, ::-1] * (1, -1)
     ends = np.concatenate((tails, tips + back + sideways, tips + back - sideways))
     lines = [QLineF(*line) for line in np.hstack((np.tile(tips, (3, 1)), ends)).tolist()]
     for colour, width, alpha in ((RIM, 2.5, RIM_ALPHA), ("white", 1, 255)):
