@@ -40,12 +40,8 @@ class BoxCount(NamedTuple):
     size: float  # the box's measured volume, or in a flat image its area, in the spacing's units
 
 
-def count_in_box(result: DetectResult, box: Box | None, measured: MeasuredVoxels | None = None) -> BoxCount:
-    """The centres that lie in a voxel of the box, or without one of the whole volume.
-
-    `measured` is for a caller that has it already.
-    """
-    measured = measured or MeasuredVoxels(result.data.volume.data)
+def count_in_box(result: DetectResult, box: Box | None, measured: MeasuredVoxels) -> BoxCount:
+    """The centres that lie in a voxel of the box, or without one of the whole volume."""
     detection = result.detection
     shape = result.data.volume.data.shape
     low, high = np.reshape(box or (0, 0, 0, *shape), (2, 3)).clip(0, shape)

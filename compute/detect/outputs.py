@@ -104,3 +104,4 @@ OUTPUTS = {
         run_options=WITH_OUTLINES,
     ),
 }
+OUTLINE_OUTPUTS = tuple(name for name, output in OUTPUTS.items() if output.run_options == WITH_OUTLINES)

@@ -10,12 +10,11 @@ from voxlume.gui.views.drawing import MARGIN, draw_label, set_pen
 from voxlume.gui.views.gestures import ARROW_KEYS, Gesture, Handler, wheel_notches
 from voxlume.gui.views.legends import draw_scale_bar
 from voxlume.gui.views.panes import FIT_BORDER, Pane, Panes
+from voxlume.gui.views.plane_axes import PLANE_AXES
 from voxlume.gui.views.stored_camera import checked_numbers
 from voxlume.gui.widgets.colours import BLUE
 from voxlume.kernels.interface import Array
 
-# For each pane, the axis that runs down and the one that runs across. YZ shares its rows with XY, to its left.
-PANE_AXES = ((1, 2), (0, 2), (1, 0))
 PANE_NAMES = ("XY", "XZ", "YZ")
 
 # The layout, in pixels.
@@ -54,7 +53,7 @@ class SliceView(Panes):
     stepped = Signal()  # the crosshair was set; the receiver redraws, so that one paint shows it with the new slices
 
     def __init__(self) -> None:
-        super().__init__(*PANE_AXES)
+        super().__init__(*PLANE_AXES)
         self.setAccessibleName("Slices")
         self.crosshair = np.zeros(3, int)
         self.bases = [pane.new_image() for pane in self.panes]

@@ -227,7 +227,7 @@ def test_a_counting_box_stays_with_its_file_and_counts_no_space_outside_it(app, 
     write_volume(tmp_path / "other.tif", OTHER_VOLUME)
     controller = app.open("detect", path)
     controller.set_box((0, 0, 0, 24, 30, 999))
-    assert count_in_box(controller.result, controller.box).size == 24 * 30 * 60
+    assert count_in_box(controller.result, controller.box, controller.volume.measured).size == 24 * 30 * 60
     assert app.open("detect", tmp_path / "other.tif").box is None
     controller.set_box((0, 0, 0, 5, 5, 5))
     app.model.undo.undo()

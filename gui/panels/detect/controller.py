@@ -16,7 +16,7 @@ from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.edits import covers_a_centre, with_addition
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
-from voxlume.compute.detect.outputs import WITH_OUTLINES
+from voxlume.compute.detect.outputs import OUTLINE_OUTPUTS
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box, DetectJobSettings
@@ -118,7 +118,7 @@ class DetectController(Controller):
         return exports
 
     def result_holds(self, output: str) -> bool:
-        if self.job.outputs[output].run_options == WITH_OUTLINES:
+        if output in OUTLINE_OUTPUTS:
             return self.result is not None and self.result.outlines is not None
         return super().result_holds(output)
 

@@ -16,10 +16,10 @@ from voxlume.compute.io.inputs import load_volume
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.gui.views.contrast import Span, composite, to_bytes
 from voxlume.gui.views.layers import contrast_limits
+from voxlume.gui.views.plane_axes import PLANE_AXES
 from voxlume.kernels.interface import Array
 
 WHOLE_PLANE = (slice(None), slice(None))
-PLANE_AXES = ((1, 2), (0, 2), (1, 0))  # for the plane across each axis, the axes of its rows and of its columns
 
 # The most voxels along z, y and x of a thinned copy
 PROBE_SHAPE = (8, 128, 128)  # for the contrast; a lazy volume gives so few at once

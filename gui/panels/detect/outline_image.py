@@ -9,7 +9,8 @@ import numpy as np
 
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.gui.panels.detect.cell_colours import CELL_COLOURS, cell_colours
-from voxlume.gui.panels.detect.display import PLANE_AXES, cut
+from voxlume.gui.panels.detect.display import cut
+from voxlume.gui.views.plane_axes import PLANE_AXES
 from voxlume.gui.widgets.colours import RIM, RIM_ALPHA
 from voxlume.kernels.interface import Array
 
@@ -77,12 +78,19 @@ def outline_image(result: DetectResult, screen: ScreenPlane) -> OutlineImage:
     in_slice, near_slice = _centres_to_mark(detection.centres, radii, labels, plane)
     if radius_on_screen < LEAST_RADIUS_FOR_RINGS:
         near_slice = near_slice[:0]
-    for chosen, mark in ((in_slice, DOT if radius_on_screen >= LEAST_RADIUS_FOR_DOTS else PIXEL), (near_slice, RING)):
-        places = (_pixels_of(detection.centres[chosen], plane)[:, None] + mark).clip(0, np.subtract(labels.shape, 1))
-        pixels[places[..., 0], places[..., 1]] = colour_of_label[chosen + 1, None]
+    dot = DOT if radius_on_screen >= LEAST_RADIUS_FOR_DOTS else PIXEL
+    for chosen, mark in ((in_slice, dot), (near_slice, RING)):
+        _draw_marks(pixels, _pixels_of(detection.centres[chosen], plane), mark, colour_of_label[chosen + 1])
 
-    pixels = np.maximum(pixels, np.minimum(_grown(pixels), RIM_INDEX))
+    rim = np.minimum(_grown(pixels), RIM_INDEX)
+    pixels = np.maximum(pixels, rim)
     return OutlineImage(plane, pixels, labels, result, np.append(in_slice, near_slice))
+
+
+def _draw_marks(pixels: Array, middles: Array, offsets: Array, colours: Array) -> None:
+    places = middles[:, None] + offsets
+    rows, columns = np.moveaxis(places.clip(0, np.subtract(pixels.shape, 1)), -1, 0)
+    pixels[rows, columns] = colours[:, None]
 
 
 def _labels_on_screen(result: DetectResult, screen: ScreenPlane) -> tuple[ScreenPlane, Array]:

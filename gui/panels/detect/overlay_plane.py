@@ -68,7 +68,7 @@ class OverlayPlane(NamedTuple):
         places = np.zeros((votes.sum(), 3))
         places[:, pane.axes] = lattice[is_inside][votes]
         middles = pane.to_pixels(places)
-        halves = (
-            self.directions[rows, columns][votes, ::-1] * radii_on_screen / radii_on_screen.max() * ARROW_LENGTH / 2
-        )
+        across_and_down = self.directions[rows, columns][votes, ::-1]
+        stretch = radii_on_screen / radii_on_screen.max()  # as the pane stretches a cell
+        halves = across_and_down * stretch * ARROW_LENGTH / 2
         draw_arrows(painter, middles - halves, middles + halves)

@@ -11,6 +11,8 @@ WITH_OVERLAY = {"shown": ("weights", "directions", "votes")}
 
 @dataclass(frozen=True, kw_only=True)
 class ViewSettings(Settings):
+    """Workspaces store these names, which is why the outlines' switch is `centres` and the image alone `volume`."""
+
     shown: str = setting(
         "volume", str, "Show", "What is blended over the image: how much each voter counts, where it aims, or where "
         "the votes pile up.",
