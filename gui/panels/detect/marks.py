@@ -45,7 +45,7 @@ def radii_on_screen(pane: Pane, radii: Array) -> Array:
 
 def _shown_area(slices: SliceView, pane: Pane) -> float:
     """The pixels that the volume takes up in the pane."""
-    low, high = pane.corners().clip(0, slices.shape[pane.axes])
+    low, high = np.clip(pane.corners(), 0, slices.shape[pane.axes])
     return float(((high - low) * pane.pixels_per_voxel).prod())
 
 
