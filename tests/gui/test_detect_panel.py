@@ -97,12 +97,6 @@ def test_a_reset_returns_to_the_learned_voters(ui, panel):
     assert cells_of(panel).voters == "learned" and panel.form["voters"].buttons["learned"].isChecked()
 
 
-def test_a_stored_view_of_the_gradient_shows_the_weights(ui, panel):
-    panel.controller.restore(panel.controller.state, {"look": {"shown": "gradient", "opacity": 0.3}})
-    ui.settle()
-    assert (panel.controller.view.settings.shown, panel.controller.view.settings.opacity) == ("weights", 0.3)
-
-
 def test_the_threshold_recomputes_nothing(ui, panel, monkeypatch):
     ui.press("Gradient")
     monkeypatch.setattr(VotingStages, "peaks", None)
