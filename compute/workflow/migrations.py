@@ -16,9 +16,9 @@ def _from_format_1(stored: Stored) -> Stored:
     for job, panel in stored["panels"].items():
         sources = [{"file": file["path"], "reading": file.get("reading", {})} for file in panel.get("files", [])]
         panels[job] = {"sources": sources, "settings": panel["settings"], "view": panel.get("view", {})}
-    look = panels.get("detect", {}).get("view", {}).get("look")
-    if isinstance(look, dict) and look.get("shown") == "gradient":
-        look["shown"] = "weights"
+    match panels:
+        case {"detect": {"view": {"look": {"shown": "gradient"} as look}}}:
+            look["shown"] = "weights"
     return {**stored, "format": 2, "panels": panels}
 
 
