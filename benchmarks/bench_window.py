@@ -84,7 +84,7 @@ def measure(bench, folder):
         row(f"24 MP RGB, `clahe`: the {work} slider to the new picture", moved)
 
     write_volume(folder / "cells.npy", np.tile(cells((128,) * 3, (6, 6, 6))[0].clip(0).astype(np.uint16), (4, 4, 4)))
-    (folder / "r.toml").write_text('format = 1\njob = "detect"\n[settings]\nradius = 6')
+    (folder / "r.toml").write_text('format = 1\njob = "detect"\n[settings]\nvoters = "learned"\nradius = 6')
     ui.open(None, folder / "r.toml")
     panel = ui.open("detect", folder / "cells.npy")
     slices, planes = panel.viewer.slices, panel.viewer.planes
@@ -93,10 +93,11 @@ def measure(bench, folder):
             ui,
             slices.viewport(),
             lambda step: (planes.pop(axis), slices.go_to(slices.crosshair + np.eye(3)[axis])),
-            lambda: axis in planes,
+            lambda: axis in planes and panel.viewer.outlines.image_in(slices.panes[axis]) is not None,
         )
         row(
-            f"512³ with {len(panel.controller.result.detection.centres):,} cells: one step along {'zyx'[axis]}", stepped
+            f"512³ with {len(panel.controller.result.detection.centres):,} outlined cells: one step along {'zyx'[axis]}",
+            stepped,
         )
 
     size = 20_000_000 if bench.gpu else 2_000_000
