@@ -60,7 +60,7 @@ class Results(QWidget):
         # Against the known cells
         self.classes = {colour: label() for colour in (HIT, FALSE, MISSED)}
         for colour, class_label in self.classes.items():
-            class_label.setStyleSheet(f"border-left: 4px solid {colour}; padding-left: 1px")
+            class_label.setStyleSheet(f"border: none; border-left: 4px solid {colour}")
         self.accuracy = label(wrap=True)
         classes = arrange(QWidget(), *self.classes.values(), STRETCH, gap=10)
         self._scored = arrange(QWidget(), classes, self.accuracy, down=True, gap=1)
