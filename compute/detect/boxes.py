@@ -20,6 +20,12 @@ def voxel_box(place: Array) -> Slices:
     return tuple(slice(index, index + 1, 1) for index in np.rint(place).astype(int).tolist())
 
 
+def box_between(low: Array, high: Array, shape: Sequence[int]) -> Slices:
+    """Between these corners, as far as an array of that shape goes."""
+    starts, stops = np.clip((low, high), 0, shape).astype(int).tolist()
+    return tuple(slice(start, stop, 1) for start, stop in zip(starts, stops, strict=True))
+
+
 def box_shape(box: Slices) -> tuple[int, ...]:
     return tuple(len(range(part.start, part.stop, part.step)) for part in box)
 

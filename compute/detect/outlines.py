@@ -11,7 +11,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices, box_corner, box_shape, lie_in, shifted_box, slabs, whole_box
+from voxlume.compute.detect.boxes import (
+    Slices,
+    box_between,
+    box_corner,
+    box_shape,
+    lie_in,
+    shifted_box,
+    slabs,
+    whole_box,
+)
 from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.merging import RegionSeam, merged_regions
 from voxlume.compute.model.lazy import LazyArray
@@ -59,8 +68,7 @@ class CellOutlines:
         corner = box_corner(self.regions_box)
         low = np.vstack((corner, np.floor(centres - radii))).min(axis=0)
         high = np.vstack((corner + self._regions.labels.shape, np.ceil(centres + radii) + 1)).max(axis=0)
-        starts, stops = np.clip((low, high), 0, self.shape).astype(int).tolist()
-        return tuple(slice(start, stop, 1) for start, stop in zip(starts, stops, strict=True))
+        return box_between(low, high, self.shape)
 
     def parts(self, box: Slices) -> Iterator[tuple[Slices, Array]]:
         """Disjoint boxes that cover this one, each with its labels on the host."""

@@ -13,6 +13,7 @@ from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.gradient_run import detector_for
 from voxlume.compute.detect.grid import VotingGrid
 from voxlume.compute.detect.inputs import DetectInput, corner_of
+from voxlume.compute.detect.learned.scores import logistic
 from voxlume.compute.detect.learned.voting import LearnedParameters, LearnedVoting
 from voxlume.compute.detect.learned_run import voting_for
 from voxlume.compute.detect.settings import DetectJobSettings
@@ -62,7 +63,7 @@ def learned_overlay(voting: LearnedVoting, corner: Array, choice: OverlayChoice)
     if choice.shown == "votes":
         return _placed(_stretched(_thinned(voting.smooth_votes())), None, grid, corner)
     voters = _thinned(voting.voters())
-    weights = (1 + np.tanh(voters[..., WEIGHT] / 2)) / 2  # the logistic function, which in this form cannot overflow
+    weights = logistic(voters[..., WEIGHT])
     ways = voters[..., WAY:] if choice.shown == "directions" else None
     return _placed(weights, ways, grid, corner)
 

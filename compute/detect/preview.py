@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from voxlume.compute.detect.boxes import Slices, box_corner, box_shape
+from voxlume.compute.detect.boxes import Slices, box_between, box_corner, box_shape
 from voxlume.compute.detect.detection import Candidates
 from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.gradient_run import detector_for
@@ -40,8 +40,7 @@ def first_look(
 
 def _box_around(visible: Array, radii: Array, shape: tuple[int, ...]) -> Slices | None:
     margin = NEARBY_MARGIN * radii + 1
-    low, high = (visible + np.array((-margin, margin))).clip(0, shape).astype(int).tolist()
-    box = tuple(slice(start, stop, 1) for start, stop in zip(low, high, strict=True))
+    box = box_between(visible[0] - margin, visible[1] + margin, shape)
     return box if 0 < np.prod(box_shape(box)) < MOST_NEARBY_SHARE * np.prod(shape) else None
 
 

@@ -25,11 +25,16 @@ LEAST_BRIGHTNESS_FACTOR = 0.55  # ...but no further than this, so that a certain
 AUTOMATIC_THRESHOLD = 0.4
 
 
+def logistic(logits: Array) -> Array:
+    """On the host or the device. In this form it cannot overflow."""
+    shares: Array = 0.5 + 0.5 * np.tanh(logits / 2)
+    return shares
+
+
 def certainties(centre_logits: Array, votes: Array, dimensions: int) -> Array:
     """`votes` are shares of a typical cell's."""
-    centre_scores = 0.5 + 0.5 * np.tanh(centre_logits / 2)  # the logistic function, without overflow
     full_vote = FULL_VOTE_RADIUS[dimensions] ** dimensions
-    return np.asarray(centre_scores * np.sqrt(np.minimum(votes / full_vote, 1)))
+    return np.asarray(logistic(centre_logits) * np.sqrt(np.minimum(votes / full_vote, 1)))
 
 
 class LearnedPeaks(NamedTuple):
