@@ -23,21 +23,19 @@ SEAM_RADII = 0.35
 SEAM_VOXELS = 2
 
 
-class RegionSeam(NamedTuple):
-    region: int  # that it now belongs to
-    voxels: Array  # (N, 3)
-
-
 class MergedRegions(NamedTuple):
     joined: Array  # for each region, the one that it has joined, or itself
-    seams: list[RegionSeam]
+    seam_voxels: Array  # (N, 3): the background between regions that have joined...
+    seam_regions: Array  # ...and the region that each of those voxels now belongs to
 
 
 def merged_regions(
     labels: Array, has_centre: Array, deleted: Array, region_of_deleted: Array, radii: Array
 ) -> MergedRegions:
     """`deleted` are the places of the deleted centres, and `radii` those of a typical cell, both in voxels."""
-    merged = MergedRegions(np.arange(len(has_centre)), [])
+    joined = np.arange(len(has_centre))
+    seam_voxels = [np.zeros((0, 3), int)]
+    seam_regions: list[int] = []
     is_cell = has_centre.copy()
     boxes = {
         region: _box_around(place, radii, labels.shape)
@@ -53,11 +51,12 @@ def merged_regions(
             if is_cell[neighbour] and width >= LEAST_CONTACT_WIDTH
         ]
         if not joins:
-            return merged
+            return MergedRegions(joined, np.concatenate(seam_voxels), np.array(seam_regions, int))
         for _, region, neighbour in sorted(joins, reverse=True):
             if waiting.pop(region, None) is not None:
-                merged.joined[region] = merged.joined[neighbour]
-                merged.seams.append(_seam(labels, region, neighbour, boxes[region], radii))
+                joined[region] = joined[neighbour]
+                seam_voxels.append(_seam(labels, region, neighbour, boxes[region], radii))
+                seam_regions += [region] * len(seam_voxels[-1])
                 is_cell[region] = True
 
 
@@ -67,7 +66,8 @@ def _box_around(place: Array, radii: Array, shape: tuple[int, ...]) -> Slices:
     return padded_box(voxel_box(place), reach, shape)
 
 
-def _seam(labels: Array, region: int, neighbour: int, box: Slices, radii: Array) -> RegionSeam:
+def _seam(labels: Array, region: int, neighbour: int, box: Slices, radii: Array) -> Array:
+    """Its (N, 3) voxels."""
     from scipy import ndimage
 
     widths = np.maximum(SEAM_RADII * radii, SEAM_VOXELS)
@@ -76,7 +76,7 @@ def _seam(labels: Array, region: int, neighbour: int, box: Slices, radii: Array)
     near = padded_box(bounds, np.ceil(widths).astype(int).tolist(), around.shape)
     around = around[near]
     distances = sum(ndimage.distance_transform_edt(around != own, sampling=1 / widths) for own in (region, neighbour))
-    return RegionSeam(region, np.argwhere((around == 0) & (distances <= 1)) + box_corner(near) + box_corner(box))
+    return np.asarray(np.argwhere((around == 0) & (distances <= 1)) + box_corner(near) + box_corner(box))
 
 
 def _contact_widths(labels: Array, region: int, box: Slices, radii: Array) -> dict[int, float]:

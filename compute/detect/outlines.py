@@ -22,7 +22,7 @@ from voxlume.compute.detect.boxes import (
     whole_box,
 )
 from voxlume.compute.detect.detection import Detection
-from voxlume.compute.detect.merging import RegionSeam, merged_regions
+from voxlume.compute.detect.merging import merged_regions
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.runtime.backends import host, kernels_for, on_gpu
 from voxlume.kernels import progress
@@ -36,7 +36,8 @@ class CentreAssignment(NamedTuple):
 
     label_of_region: Array  # 0 for none. Where several centres split a region, minus the number of that region
     region_of_centre: Array  # 0 for a centre that lies in none
-    seams: list[RegionSeam]  # between regions that have merged
+    seam_voxels: Array  # (N, 3), between regions that have merged
+    seam_labels: Array
 
 
 class CellOutlines:
@@ -111,27 +112,27 @@ class CellOutlines:
         is_split = np.bincount(region_of_centre, minlength=len(has_centre)) > 1
         label_of_region[is_split] = -np.flatnonzero(is_split)
         label_of_region[0] = 0
-        return CentreAssignment(label_of_region[merged.joined], region_of_centre, merged.seams)
+        label_of_region = label_of_region[merged.joined]
+        seam_labels = label_of_region[merged.seam_regions]
+        return CentreAssignment(label_of_region, region_of_centre, merged.seam_voxels, seam_labels)
 
     def _labels_of_regions(self, box: Slices) -> Array:
         """The box lies within the regions."""
         label_of_region = self._assignment.label_of_region
         labels: Array = self._kernels.to_device(label_of_region)[self._regions.labels[box]]
-        if labels.size and self._assignment.seams:
+        if labels.size and len(self._assignment.seam_voxels):
             self._fill_seams(labels, box)
         if labels.size and label_of_region.min() < 0:
             self._split(labels, box)
         return labels
 
     def _fill_seams(self, labels: Array, box: Slices) -> None:
-        seams = self._assignment.seams
-        voxels = np.concatenate([seam.voxels for seam in seams])
-        regions = np.concatenate([np.full(len(seam.voxels), seam.region) for seam in seams])
+        voxels = self._assignment.seam_voxels
         places, off_stride = np.divmod(voxels - box_corner(box), [part.step for part in box])
         is_in_box = lie_in(voxels, box) & ~off_stride.any(axis=1)
         # Of two seams that share a voxel, the first keeps it.
         indices, first = np.unique(np.ravel_multi_index(places[is_in_box].T, labels.shape), return_index=True)
-        seam_labels = self._assignment.label_of_region[regions[is_in_box][first]]
+        seam_labels = self._assignment.seam_labels[is_in_box][first]
         if len(indices):
             labels.put(self._kernels.to_device(indices), self._kernels.to_device(seam_labels))
 
@@ -141,7 +142,7 @@ class CellOutlines:
 
         is_split = labels < 0
         voxels = host(self._kernels.xp.argwhere(is_split)) * [part.step for part in box] + box_corner(box)
-        label_of_region, region_of_centre, _ = self._assignment
+        label_of_region, region_of_centre, *_ = self._assignment
         splitting = np.flatnonzero(label_of_region[region_of_centre] < 0)
         radii = self._detection.voxel_radii
         # A fourth coordinate keeps the regions further apart than any two voxels.

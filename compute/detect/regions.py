@@ -33,7 +33,7 @@ class CandidateRegions:
         if isinstance(self.labels, LazyArray):
             self._look_up([index for index in indices.tolist() if index not in self._looked_up])
             found[is_inside] = [self._looked_up[index] for index in indices.tolist()]
-        else:
+        elif len(indices):
             found[is_inside] = host(self.labels.take(located_like(self.labels, indices)))
         return found
 
