@@ -109,7 +109,8 @@ def test_a_row_of_deleted_cells_joins_the_one_that_stays():
     found = detected(volume)
     assert len(found.centres) == 4
     after = outline_cells(volume, edit_centres(found, removed=places[1:]), backend="cpu")
-    assert after.max() == 1 and overlap(after == 1, outline_cells(volume, found, backend="cpu") > 0) > 0.95
+    before = outline_cells(volume, found, backend="cpu") > 0
+    assert after[before].all() and after.max() == 1 and overlap(after == 1, before) > 0.95
 
 
 def test_a_cell_below_the_threshold_joins_none():
