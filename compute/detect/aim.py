@@ -25,7 +25,7 @@ class VoterCone(NamedTuple):
     outlines: list[Array]  # as seen along z, y and x, in the volume's voxels
 
 
-class VoterWay(NamedTuple):
+class VoteVector(NamedTuple):
     start: Array  # in the volume's voxels
     end: Array
 
@@ -37,7 +37,7 @@ def aim_of_voter(
     choice: OverlayChoice,
     place: Array,
     engine: Engine,
-) -> VoterCone | VoterWay | None:
+) -> VoterCone | VoteVector | None:
     """None where the voxel at that place does not vote."""
     parameters = candidates.parameters
     grid = parameters.grid
@@ -51,11 +51,11 @@ def aim_of_voter(
     return _cone(host(detector_for(data, settings, engine).voters(parameters)[voxel]).astype(float), place, parameters)
 
 
-def _way(voter: Array, place: Array, parameters: LearnedParameters) -> VoterWay | None:
+def _way(voter: Array, place: Array, parameters: LearnedParameters) -> VoteVector | None:
     if voter[WEIGHT] < LEAST_VOTING_LOGIT:
         return None
     way = voter[WAY:].clip(-parameters.longest_vote, parameters.longest_vote)
-    return VoterWay(place, place + way * parameters.grid.steps)
+    return VoteVector(place, place + way * parameters.grid.steps)
 
 
 def _cone(direction: Array, place: Array, parameters: VoteParameters) -> VoterCone | None:

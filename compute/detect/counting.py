@@ -16,7 +16,7 @@ MASK_SHAPE = (64, 512, 512)  # voxels along z, y and x, at most, from which the 
 LAZY_MASK_SHAPE = (8, 512, 512)  # ...and where each slice is read from the disk
 
 
-class MeasuredVoxels:
+class MeasuredVoxelMask:
     """Which of a volume's voxels are no holes, at every few of them. Making it reads the volume."""
 
     def __init__(self, voxels: Array) -> None:
@@ -35,16 +35,16 @@ class MeasuredVoxels:
         return int(np.count_nonzero(part)) / max(part.size, 1)
 
 
-class BoxCount(NamedTuple):
+class CellCountInBox(NamedTuple):
     cells: int
     size: float  # the box's measured volume, or in a flat image its area, in the spacing's units
 
 
-def count_in_box(result: DetectResult, box: Box | None, measured: MeasuredVoxels) -> BoxCount:
+def count_in_box(result: DetectResult, box: Box | None, measured: MeasuredVoxelMask) -> CellCountInBox:
     """The centres that lie in a voxel of the box, or without one of the whole volume."""
     detection = result.detection
     shape = result.data.volume.data.shape
     low, high = np.reshape(box or (0, 0, 0, *shape), (2, 3)).clip(0, shape)
     sides = np.maximum(high - low, 0) * detection.spacing
     size = float(np.prod(sides[1:] if result.data.is_flat else sides))
-    return BoxCount(int(is_in_box(detection.centres, low, high).sum()), size * measured.share_in(low, high))
+    return CellCountInBox(int(is_in_box(detection.centres, low, high).sum()), size * measured.share_in(low, high))

@@ -36,7 +36,7 @@ class OverlayChoice(NamedTuple):
         return parameters._replace(iteration=min(self.iteration, parameters.iteration))
 
 
-class Overlay(NamedTuple):
+class VotingOverlay(NamedTuple):
     """Bytes on the voting grid, which begins at `corner` and has `steps` of the volume's voxels."""
 
     data: Array  # the weights or the votes
@@ -47,7 +47,7 @@ class Overlay(NamedTuple):
 
 def overlay(
     data: DetectInput, settings: DetectJobSettings, candidates: Candidates, choice: OverlayChoice, engine: Engine
-) -> Overlay | None:
+) -> VotingOverlay | None:
     """Of the voting that gave these candidates."""
     corner = np.array(corner_of(settings.box))
     parameters = candidates.parameters
@@ -56,7 +56,7 @@ def overlay(
     return gradient_overlay(detector_for(data, settings, engine), parameters, corner, choice)
 
 
-def learned_overlay(voting: LearnedVoting, corner: Array, choice: OverlayChoice) -> Overlay | None:
+def learned_overlay(voting: LearnedVoting, corner: Array, choice: OverlayChoice) -> VotingOverlay | None:
     if choice.shown == "volume":
         return None
     grid = voting.parameters.grid
@@ -70,7 +70,7 @@ def learned_overlay(voting: LearnedVoting, corner: Array, choice: OverlayChoice)
 
 def gradient_overlay(
     detector: Detector, parameters: VoteParameters, corner: Array, choice: OverlayChoice
-) -> Overlay | None:
+) -> VotingOverlay | None:
     if choice.shown == "volume":
         return None
     parameters = choice.at_pass(parameters)
@@ -104,7 +104,7 @@ def _stretched(values: Array) -> Array:
     return shares
 
 
-def _placed(shares: Array, vectors: Array | None, grid: VotingGrid, corner: Array) -> Overlay:
+def _placed(shares: Array, vectors: Array | None, grid: VotingGrid, corner: Array) -> VotingOverlay:
     """Both arrays are thinned, and lie on the device."""
     step = _thinning_step(grid.shape)
     directions = None
@@ -112,4 +112,4 @@ def _placed(shares: Array, vectors: Array | None, grid: VotingGrid, corner: Arra
         lengths = _lengths(vectors).clip(np.finfo(np.float32).tiny, None)
         directions = host((UNIT_LENGTH * (vectors / lengths[..., None])).astype(np.int8))
     as_bytes = host((255 * shares).round().astype(np.uint8))
-    return Overlay(as_bytes, corner - (step - 1) / 2 * grid.steps, grid.steps * step, directions)
+    return VotingOverlay(as_bytes, corner - (step - 1) / 2 * grid.steps, grid.steps * step, directions)

@@ -13,7 +13,7 @@ from voxlume.compute.detect.inputs import DetectInput, corner_of, cropped, spaci
 from voxlume.compute.detect.learned.scales import grid_for
 from voxlume.compute.detect.learned.voting import LearnedVoting
 from voxlume.compute.detect.learned_run import plan_for
-from voxlume.compute.detect.overlays import Overlay, OverlayChoice, gradient_overlay, learned_overlay
+from voxlume.compute.detect.overlays import OverlayChoice, VotingOverlay, gradient_overlay, learned_overlay
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.detect.voting import VoteParameters
 from voxlume.compute.runtime.backends import host
@@ -25,14 +25,14 @@ NEARBY_MARGIN = 4  # radii around what is on screen, so that the cells there get
 MOST_NEARBY_SHARE = 0.5  # of the volume; a first look at more would save too little
 
 
-class FirstLook(NamedTuple):
+class CandidatesOnScreen(NamedTuple):
     candidates: Candidates
-    overlay: Overlay | None
+    overlay: VotingOverlay | None
 
 
 def first_look(
     data: DetectInput, settings: DetectJobSettings, visible: Array, choice: OverlayChoice, engine: Engine
-) -> FirstLook | None:
+) -> CandidatesOnScreen | None:
     """At the box on screen, given as its two corners. None if that would save too little."""
     look = _with_learned_voters if settings.voters == "learned" else _with_gradient
     return look(data, settings, visible - corner_of(settings.box), choice, engine)
@@ -46,7 +46,7 @@ def _box_around(visible: Array, radii: Array, shape: tuple[int, ...]) -> Slices 
 
 def _with_gradient(
     data: DetectInput, settings: DetectJobSettings, visible: Array, choice: OverlayChoice, engine: Engine
-) -> FirstLook | None:
+) -> CandidatesOnScreen | None:
     detector = detector_for(data, settings, engine)
     spacing = spacing_in_use(data, settings)
     radius, radius_z = detector.radii(settings, spacing)
@@ -57,12 +57,12 @@ def _with_gradient(
     candidates = nearby.find_candidates(replace(settings, radius=radius, radius_z=radius_z), spacing)
     corner = box_corner(box) + corner_of(settings.box)
     overlay = gradient_overlay(nearby, cast(VoteParameters, candidates.parameters), corner, choice)
-    return FirstLook(candidates.shifted(corner.tolist()), overlay)
+    return CandidatesOnScreen(candidates.shifted(corner.tolist()), overlay)
 
 
 def _with_learned_voters(
     data: DetectInput, settings: DetectJobSettings, visible: Array, choice: OverlayChoice, engine: Engine
-) -> FirstLook | None:
+) -> CandidatesOnScreen | None:
     plan = plan_for(data, settings, engine)
     whole = plan.parameters.grid
     box = _box_around(visible, np.array(whole.source_radii), whole.source)
@@ -73,4 +73,4 @@ def _with_learned_voters(
     voting = LearnedVoting(engine.kernels, part, parameters, StageCache(UNLIMITED))
     candidates = plan._replace(parameters=parameters).candidates(voting.peaks(), host(voting.regions()))
     corner = box_corner(box) + corner_of(settings.box)
-    return FirstLook(candidates.shifted(corner.tolist()), learned_overlay(voting, corner, choice))
+    return CandidatesOnScreen(candidates.shifted(corner.tolist()), learned_overlay(voting, corner, choice))

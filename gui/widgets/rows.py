@@ -107,7 +107,7 @@ class ChoiceRow(Row):
         self.box.setCurrentIndex(self.box.findData(value))
 
 
-class ButtonsRow(Row):
+class ChoiceButtonsRow(Row):
     """One of a few strings, each with a button in `buttons`, so that a change takes one click."""
 
     def __init__(self, spec: Spec, default: Any) -> None:
@@ -334,7 +334,7 @@ def row_for(spec: Spec, default: Any) -> Row:
     if spec.kind is not str:
         return NumberRow(spec, default)
     if spec.choices:
-        return ButtonsRow(spec, default) if spec.buttons else ChoiceRow(spec, default)
+        return ChoiceButtonsRow(spec, default) if spec.buttons else ChoiceRow(spec, default)
     if spec.file:
         return FileRow(spec, default)
     return TextRow(spec, default)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scenes import cells, cells_at
 from voxlume.compute import DetectSettings, FileWarning, Image, Volume, detect_centres
 from voxlume.compute.detect import chunks, pipeline
-from voxlume.compute.detect.counting import MeasuredVoxels, count_in_box
+from voxlume.compute.detect.counting import MeasuredVoxelMask, count_in_box
 from voxlume.compute.detect.gray import as_gray_volume
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.model.lazy import Crop, LazyArray
@@ -113,5 +113,5 @@ def test_holes_are_no_part_of_the_counted_area():
     volume = cells_at((1, 50, 100), [(0, 25, 20)], (1, 8, 8))
     volume[..., 60:] = np.nan
     result = pipeline.run(pipeline.DetectInput(Volume(volume)), DetectJobSettings(radius=8), direct_executor("cpu"))
-    assert count_in_box(result, None, MeasuredVoxels(volume)) == (1, 50 * 60)
-    assert count_in_box(result, (0, 0, 50, 1, 10, 70), MeasuredVoxels(volume)) == (0, 10 * 10)
+    assert count_in_box(result, None, MeasuredVoxelMask(volume)) == (1, 50 * 60)
+    assert count_in_box(result, (0, 0, 50, 1, 10, 70), MeasuredVoxelMask(volume)) == (0, 10 * 10)

@@ -11,7 +11,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
 
 from voxlume.compute.detect import pipeline
-from voxlume.compute.detect.aim import VoterCone, VoterWay, aim_of_voter
+from voxlume.compute.detect.aim import VoterCone, VoteVector, aim_of_voter
 from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.edits import covers_a_centre, with_addition
 from voxlume.compute.detect.inputs import spacing_in_use
@@ -29,8 +29,8 @@ from voxlume.compute.runtime.job import MAIN_OUTPUT
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.detect.display import DisplayVolume, PlaneKey
-from voxlume.gui.panels.detect.outline_image import ScreenPlane, outline_image
-from voxlume.gui.panels.detect.search import CandidateSearch, FoundCandidates, SearchKey
+from voxlume.gui.panels.detect.outline_image import SliceOnScreen, outline_image
+from voxlume.gui.panels.detect.search import CandidateSearch, CandidateSearchResult, SearchKey
 from voxlume.gui.panels.detect.view_settings import ViewSettings
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.loader import Loaded
@@ -68,7 +68,7 @@ class DetectController(Controller):
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self._visible_box: Array | None = None
-        self.aim: VoterCone | VoterWay | None = None  # of the voter under the pointer
+        self.aim: VoterCone | VoteVector | None = None  # of the voter under the pointer
         self.counted_all = False  # the result is not just a first look
         self._counting_boxes: dict[tuple[str, ...], Box | None] = {}  # by the files that each was drawn on
         self._search: CandidateSearch | None = None
@@ -81,7 +81,7 @@ class DetectController(Controller):
         return volume
 
     @property
-    def found(self) -> FoundCandidates | None:
+    def found(self) -> CandidateSearchResult | None:
         return None if self._search is None else self._search.found
 
     @property
@@ -278,7 +278,7 @@ class DetectController(Controller):
     def read_plane(self, key: PlaneKey, done: Done) -> None:
         self.requests.in_background(f"plane {key.axis}", partial(self.volume.plane, key), done)
 
-    def draw_outlines(self, screen: ScreenPlane, done: Done) -> None:
+    def draw_outlines(self, screen: SliceOnScreen, done: Done) -> None:
         """Those of the result, which has some."""
         assert self.result is not None
         self.requests.in_background(f"outlines {screen.axis}", partial(outline_image, self.result, screen), done)
@@ -297,7 +297,7 @@ class DetectController(Controller):
         step = partial(aim_of_voter, self.data, self.settings, found.candidates, self._overlay_choice, voxel)
         self.requests.compute("aim", lambda executor: executor.compute(step), self._accept_aim)
 
-    def _accept_aim(self, aim: VoterCone | VoterWay | None) -> None:
+    def _accept_aim(self, aim: VoterCone | VoteVector | None) -> None:
         if aim is not self.aim:
             self.aim = aim
             self.aim_changed.emit()

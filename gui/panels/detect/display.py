@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect.boxes import voxel_box
-from voxlume.compute.detect.counting import MeasuredVoxels
+from voxlume.compute.detect.counting import MeasuredVoxelMask
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.missing import with_nan_for
 from voxlume.compute.io.fill_values import is_measured
@@ -80,7 +80,7 @@ class DisplayVolume:
         self.shape = self.voxels.shape
         self.lazy = isinstance(self.voxels, LazyArray)
         self.has_channels = data.volume.channels > 1
-        self.measured = MeasuredVoxels(self.voxels)
+        self.measured = MeasuredVoxelMask(self.voxels)
         self._source = data.source
         self._channel = data.channel
         self._projections: dict[tuple[int, bool], Array] = {}

@@ -15,7 +15,7 @@ from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.interface import Floats3
 
 
-class RegionsKey(NamedTuple):
+class RegionsCacheKey(NamedTuple):
     """All that the regions depend on."""
 
     box: Box | None
@@ -25,11 +25,11 @@ class RegionsKey(NamedTuple):
     polarity: str
 
     @classmethod
-    def of(cls, settings: DetectJobSettings, candidates: Candidates) -> "RegionsKey":
+    def of(cls, settings: DetectJobSettings, candidates: Candidates) -> "RegionsCacheKey":
         return cls(settings.box, settings.spacing, candidates.radius, candidates.radius_z, candidates.polarity)
 
 
-class GradientRegions:
+class GradientRegionSearch:
     """It keeps the latest regions of one volume, and calls `arrived` when new ones have come."""
 
     def __init__(self, data: DetectInput, requests: Requests, worker: Worker, arrived: Callable[[], None]) -> None:
@@ -37,18 +37,18 @@ class GradientRegions:
         self._requests = requests
         self._worker = worker
         self._arrived = arrived
-        self._latest: dict[RegionsKey, CandidateRegions] = {}
-        self._asked_key: RegionsKey | None = None
+        self._latest: dict[RegionsCacheKey, CandidateRegions] = {}
+        self._asked_key: RegionsCacheKey | None = None
         self._asked_settings: DetectJobSettings | None = None  # with those of the cones at their defaults
 
     def added_to(self, settings: DetectJobSettings, candidates: Candidates) -> Candidates:
         """The candidates with regions, if they have some or suitable ones have come."""
-        regions = candidates.regions or self._latest.get(RegionsKey.of(settings, candidates))
+        regions = candidates.regions or self._latest.get(RegionsCacheKey.of(settings, candidates))
         return replace(candidates, regions=regions)
 
     def ask(self, settings: DetectJobSettings, candidates: Candidates) -> None:
         """On a background thread, whose steps wait for those of the sliders."""
-        key = RegionsKey.of(settings, candidates)
+        key = RegionsCacheKey.of(settings, candidates)
         if candidates.regions is not None or (key == self._asked_key and self._requests.pending("regions")):
             return
         self._asked_key = key

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from voxlume.compute.detect.aim import VoterCone, VoterWay
+from voxlume.compute.detect.aim import VoterCone, VoteVector
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box
 from voxlume.gui.panels.detect.cell_colours import MISSED, centres_by_colour
@@ -90,8 +90,8 @@ def draw_box(painter: QPainter, slices: SliceView, pane: Pane, box: Box) -> None
     painter.drawRect(QRectF(pane.point(low - 0.5), pane.point(high - 0.5)))
 
 
-def draw_aim(painter: QPainter, pane: Pane, aim: VoterCone | VoterWay) -> None:
-    if isinstance(aim, VoterWay):
+def draw_aim(painter: QPainter, pane: Pane, aim: VoterCone | VoteVector) -> None:
+    if isinstance(aim, VoteVector):
         draw_arrows(painter, pane.to_pixels(aim.start[None]), pane.to_pixels(aim.end[None]))
         return
     fill = QColor(BLUE)

@@ -39,7 +39,7 @@ COLOUR_TABLE[RIM_INDEX] = (*bytes.fromhex(RIM[1:]), RIM_ALPHA)
 COLOUR_TABLE[FIRST_CELL_INDEX:][: len(CELL_COLOURS)] = [(*bytes.fromhex(colour[1:]), 255) for colour in CELL_COLOURS]
 
 
-class ScreenPlane(NamedTuple):
+class SliceOnScreen(NamedTuple):
     """The pixels of a pane, in the rows and columns of the volume's plane that it shows."""
 
     axis: int  # that it lies across
@@ -50,7 +50,7 @@ class ScreenPlane(NamedTuple):
 
 
 class OutlineImage(NamedTuple):
-    plane: ScreenPlane  # cut down to the volume and its border
+    plane: SliceOnScreen  # cut down to the volume and its border
     pixels: Array  # indices into COLOUR_TABLE
     labels: Array  # of each pixel
     result: DetectResult  # that it was drawn from
@@ -62,7 +62,7 @@ class OutlineImage(NamedTuple):
         return int(self.labels[tuple(pixel)]) if ((pixel >= 0) & (pixel < self.labels.shape)).all() else 0
 
 
-def outline_image(result: DetectResult, screen: ScreenPlane) -> OutlineImage:
+def outline_image(result: DetectResult, screen: SliceOnScreen) -> OutlineImage:
     plane, labels = _labels_on_screen(result, screen)
     detection = result.detection
     radii = detection.voxel_radii
@@ -93,7 +93,7 @@ def _draw_marks(pixels: Array, middles: Array, offsets: Array, colours: Array) -
     pixels[rows, columns] = colours[:, None]
 
 
-def _labels_on_screen(result: DetectResult, screen: ScreenPlane) -> tuple[ScreenPlane, Array]:
+def _labels_on_screen(result: DetectResult, screen: SliceOnScreen) -> tuple[SliceOnScreen, Array]:
     """Of the pixels that show the volume, with a border of background. Only about those voxels are labelled."""
     assert result.outlines is not None
     box = [slice(screen.position, screen.position + 1, 1)] * 3
@@ -118,11 +118,11 @@ def _labels_on_screen(result: DetectResult, screen: ScreenPlane) -> tuple[Screen
     return screen._replace(top_left=(top_left[0], top_left[1]), shape=(height, width)), labels
 
 
-def _pixels_of(places: Array, plane: ScreenPlane) -> Array:
+def _pixels_of(places: Array, plane: SliceOnScreen) -> Array:
     return np.asarray(np.floor((places[..., PLANE_AXES[plane.axis]] - plane.top_left) / plane.steps), int)
 
 
-def _centres_to_mark(centres: Array, radii: Array, labels: Array, plane: ScreenPlane) -> tuple[Array, Array]:
+def _centres_to_mark(centres: Array, radii: Array, labels: Array, plane: SliceOnScreen) -> tuple[Array, Array]:
     """The indices of those whose cells the slice cuts at their place, and of those near it that no cell hides."""
     depths = np.abs(centres[:, plane.axis] - plane.position)
     near = np.flatnonzero(depths <= max(NEAR_RADII * radii[plane.axis], NEAR_SLICES))

@@ -2,7 +2,7 @@
 
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.gui.panels.detect.controller import DetectController
-from voxlume.gui.panels.detect.outline_image import COLOUR_TABLE, OutlineImage, ScreenPlane
+from voxlume.gui.panels.detect.outline_image import COLOUR_TABLE, OutlineImage, SliceOnScreen
 from voxlume.gui.views.panes import Pane, place_image
 from voxlume.gui.views.slices import SliceView
 
@@ -15,7 +15,7 @@ class OutlineLayer:
         self._slices = slices
         self._items = [pane.new_image() for pane in slices.panes]
         self._images: dict[int, OutlineImage] = {}  # by their axis
-        self._asked: dict[int, ScreenPlane] = {}  # likewise, for...
+        self._asked: dict[int, SliceOnScreen] = {}  # likewise, for...
         self._result: DetectResult | None = None  # ...this result
 
     @property
@@ -47,11 +47,11 @@ class OutlineLayer:
                 self._asked[pane.normal] = screen
                 self._controller.draw_outlines(screen, self._show)
 
-    def _screen_plane(self, pane: Pane) -> ScreenPlane:
+    def _screen_plane(self, pane: Pane) -> SliceOnScreen:
         top, left = pane.corners()[0].tolist()
         down, across = (1 / pane.pixels_per_voxel).tolist()
         shape = int(pane.geometry().height()), int(pane.geometry().width())
-        return ScreenPlane(pane.normal, int(self._slices.crosshair[pane.normal]), (top, left), (down, across), shape)
+        return SliceOnScreen(pane.normal, int(self._slices.crosshair[pane.normal]), (top, left), (down, across), shape)
 
     def _show(self, image: OutlineImage) -> None:
         if self.are_drawn:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.detect.overlays import UNIT_LENGTH, Overlay
+from voxlume.compute.detect.overlays import UNIT_LENGTH, VotingOverlay
 from voxlume.gui.panels.detect.display import cut
 from voxlume.gui.views.drawing import colour_table, draw_arrows
 from voxlume.gui.views.panes import Pane, place_image
@@ -33,7 +33,7 @@ class OverlayPlane(NamedTuple):
     steps: Array
 
     @classmethod
-    def of(cls, overlay: Overlay, pane: Pane, index: int | None) -> "OverlayPlane":
+    def of(cls, overlay: VotingOverlay, pane: Pane, index: int | None) -> "OverlayPlane":
         """At that index along the pane's normal. For None, it has the highest value along each line of sight."""
         axis = pane.normal
         values, directions = overlay.data, overlay.directions

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.detect.counting import BoxCount, MeasuredVoxels, count_in_box
+from voxlume.compute.detect.counting import CellCountInBox, MeasuredVoxelMask, count_in_box
 from voxlume.compute.detect.outline_scoring import OutlineScore
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.scoring import MatchScore
@@ -37,7 +37,7 @@ def highest_plotted(scores: Array) -> float:
     return END_MARGIN * float(min(scores.max(), MOST_ABOVE_TYPICAL * np.quantile(scores, TYPICAL_QUANTILE)))
 
 
-def _density_in_words(count: BoxCount, unit: str, is_flat: bool) -> str:
+def _density_in_words(count: CellCountInBox, unit: str, is_flat: bool) -> str:
     """For a number that can be read, micrometres become millimetres, and pixels count by the million."""
     size = count.size
     measure = f"{unit}{'²' if is_flat else '³'}"
@@ -99,7 +99,7 @@ class Results(QWidget):
         places = {"y": y, "x": x} if result.data.is_flat else {"z": z, "y": y, "x": x}
         self.table.display({"cell": np.arange(1, count + 1), **places, "score": detection.scores.round(SCORE_DECIMALS)})
 
-    def display_details(self, result: DetectResult, box: Box | None, measured: MeasuredVoxels, unit: str) -> None:
+    def display_details(self, result: DetectResult, box: Box | None, measured: MeasuredVoxelMask, unit: str) -> None:
         detection = result.detection
         lines = []
         if len(detection.centres):

@@ -10,11 +10,11 @@ from PySide6.QtCore import QObject, Signal
 from voxlume.compute.detect import overlays, pipeline, preview
 from voxlume.compute.detect.detection import Candidates
 from voxlume.compute.detect.inputs import DetectInput
-from voxlume.compute.detect.overlays import Overlay, OverlayChoice
+from voxlume.compute.detect.overlays import OverlayChoice, VotingOverlay
 from voxlume.compute.detect.settings import SETTINGS_AFTER_VOTING, DetectJobSettings
 from voxlume.compute.model.settings import reset
 from voxlume.compute.runtime.executor import Executor
-from voxlume.gui.panels.detect.gradient_regions import GradientRegions
+from voxlume.gui.panels.detect.gradient_regions import GradientRegionSearch
 from voxlume.gui.panels.requests import Requests
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.interface import Array
@@ -40,10 +40,10 @@ class SearchKey(NamedTuple):
         return self.settings.voters == "learned"
 
 
-class FoundCandidates(NamedTuple):
+class CandidateSearchResult(NamedTuple):
     key: SearchKey
     candidates: Candidates
-    overlay: Overlay | None = None
+    overlay: VotingOverlay | None = None
     nearby_only: bool = False  # a first look at what is on screen
     in_chunks: bool = False  # so it has no overlay
 
@@ -67,12 +67,12 @@ class CandidateSearch(QObject):
 
     def __init__(self, data: DetectInput, requests: Requests, worker: Worker) -> None:
         super().__init__()
-        self.found: FoundCandidates | None = None
+        self.found: CandidateSearchResult | None = None
         self._data = data
         self._requests = requests
         self._worker = worker
         self._asked: SearchKey | None = None
-        self._gradient_regions = GradientRegions(data, requests, worker, arrived=self._publish)
+        self._gradient_regions = GradientRegionSearch(data, requests, worker, arrived=self._publish)
         self._is_slow = data.volume.data.size > SLOW_VOXELS
 
     def ask(self, key: SearchKey, visible: Array | None) -> bool:
@@ -102,7 +102,7 @@ class CandidateSearch(QObject):
 
     def _in_one_run(
         self, key: SearchKey, first_look: Array | None, executor: Executor
-    ) -> Iterator[FoundCandidates | TooLargeForOneRun]:
+    ) -> Iterator[CandidateSearchResult | TooLargeForOneRun]:
         """On the compute thread."""
         data = self._data
         pipeline.check_settings(data, key.settings)
@@ -112,20 +112,20 @@ class CandidateSearch(QObject):
         if first_look is not None:
             nearby = executor.compute(partial(preview.first_look, data, key.settings, first_look, key.overlay))
             if nearby is not None:
-                yield FoundCandidates(key, *nearby, nearby_only=True)
+                yield CandidateSearchResult(key, *nearby, nearby_only=True)
         candidates, _ = pipeline.find_candidates(data, key.settings, executor, with_regions=key.gives_regions)
         overlay = executor.compute(partial(overlays.overlay, data, key.settings, candidates, key.overlay))
-        yield FoundCandidates(key, candidates, overlay)
+        yield CandidateSearchResult(key, candidates, overlay)
 
-    def _in_chunks(self, key: SearchKey, executor: Executor) -> FoundCandidates:
+    def _in_chunks(self, key: SearchKey, executor: Executor) -> CandidateSearchResult:
         """On a background thread, so that the other panels' sliders get their turn between the chunks."""
         candidates, _ = pipeline.find_candidates(self._data, key.settings, executor, with_regions=key.gives_regions)
         if candidates.regions is not None:
             candidates.regions.prefetch(candidates.positions)
-        return FoundCandidates(key, candidates, in_chunks=True)
+        return CandidateSearchResult(key, candidates, in_chunks=True)
 
-    def _accept(self, key: SearchKey, asked_at: float, found: FoundCandidates | TooLargeForOneRun) -> None:
-        if isinstance(found, FoundCandidates):
+    def _accept(self, key: SearchKey, asked_at: float, found: CandidateSearchResult | TooLargeForOneRun) -> None:
+        if isinstance(found, CandidateSearchResult):
             self._is_slow = found.nearby_only or time.monotonic() - asked_at > SLOW_SECONDS
             self.found = found
             self._publish()
