@@ -66,14 +66,16 @@ class ConvolutionLayer(NamedTuple):
 
     @property
     def strides(self) -> Ints3:
-        z, y, x = (self.stride if size > 1 else 1 for size in self.weights.shape[:3])
-        return z, y, x
+        size_z, size = self.weights.shape[:2]
+        within_slice = self.stride if size > 1 else 1
+        return self.stride if size_z > 1 else 1, within_slice, within_slice
 
     def output_shape(self, input_shape: Sequence[int]) -> tuple[int, ...]:
-        *sides, channels = input_shape
+        depth, height, width, channels = input_shape
         if channels != self.weights.shape[3]:
             raise ValueError(f"the layer takes {self.weights.shape[3]} channels, not {channels}")
-        return (*(-(-side // stride) for side, stride in zip(sides, self.strides, strict=True)), len(self.biases))
+        stride_z, stride, _ = self.strides
+        return -(-depth // stride_z), -(-height // stride), -(-width // stride), len(self.biases)
 
 
 class Frame(NamedTuple):

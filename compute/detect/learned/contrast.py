@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,8 @@ class NormalisationRange(NamedTuple):
         return 1 if self.cells > self.ground else -1
 
 
-def probe_strides(shape: Sequence[int]) -> tuple[int, ...]:
+@lru_cache(maxsize=64)
+def probe_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     """Along each axis, how far apart the voxels lie that the levels are taken from."""
     strides = [1] * len(shape)
     while math.prod(-(-side // stride) for side, stride in zip(shape, strides, strict=True)) > MOST_PROBES:

@@ -7,7 +7,6 @@ the outputs of a whole block. Each level halves the resolution again, and its re
 import math
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from types import ModuleType
 from typing import cast
 
@@ -117,12 +116,12 @@ class InferenceUNet:
 
 
 @cache
-def _load(kernels: ModuleType, path: Path, device: int) -> InferenceUNet:
+def _load(kernels: ModuleType, name: str, device: int) -> InferenceUNet:
     """`device` is a part of the cache's key, since each GPU needs its own copy of the weights."""
-    with np.load(path) as file:
+    with np.load(MODELS / f"{name}.npz") as file:
         return InferenceUNet(cast(Kernels, kernels), dict(file))
 
 
 def network_named(kernels: Kernels, name: str) -> InferenceUNet:
     device = 0 if kernels.xp is np else kernels.xp.cuda.runtime.getDevice()
-    return _load(cast(ModuleType, kernels), MODELS / f"{name}.npz", device)
+    return _load(cast(ModuleType, kernels), name, device)
