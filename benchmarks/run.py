@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import Bench
 
-SUITES = ("equalize", "detect", "cells", "sample", "align", "files", "datasets", "window")
+SUITES = ("equalize", "detect", "cells", "measurements", "sample", "align", "files", "datasets", "window")
 
 
 def main():

@@ -11,6 +11,7 @@ from voxlume.compute.align.result import Alignment, Step
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
 from voxlume.compute.detect.api import detect_centres, edit_centres, outline_cells, vote
 from voxlume.compute.detect.detection import Detection
+from voxlume.compute.detect.measure.api import measure_cells
 from voxlume.compute.detect.settings import DetectSettings
 from voxlume.compute.equalize.api import equalize, histogram
 from voxlume.compute.equalize.settings import EqualizeSettings
@@ -36,6 +37,6 @@ __all__ = [
     "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image",
     "SampleSettings", "Sampling", "SettingError", "Step", "Volume", "VoxlumeError", "align_clouds", "align_depth",
     "detect_centres", "edit_centres", "equalize", "farthest_point_sample", "histogram", "icp_system",
-    "outline_cells", "read_cloud",
-    "read_image", "read_volume", "sample_cloud", "vote", "write_cloud", "write_image", "write_volume",
+    "measure_cells", "outline_cells", "read_cloud", "read_image", "read_volume", "sample_cloud", "vote", "write_cloud",
+    "write_image", "write_volume",
 ]  # fmt: skip

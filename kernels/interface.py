@@ -161,6 +161,23 @@ class SubvoxelPositions(NamedTuple):
     fractions: Array  # float32: the share of the next voxel
 
 
+LARGEST_MEASUREMENT = 1e30  # beyond it lie the fill values of floats: netCDF's 1e37, and float32's own ends
+
+EMPTY_BOX = (2**31 - 1,) * 3 + (0,) * 3  # the bounding box of a label that has no voxel
+MOMENTS = ("1", "z", "y", "x", "zz", "yy", "xx", "zy", "zx", "yx")  # the products that are summed over a label's voxels
+NO_INTENSITIES = (0, 0, -math.inf)  # the number of measured voxels, their sum and their maximum
+RING_LIMIT = 1 << 28  # a ring's squared width. Distances are whole numbers, so that both back ends break ties alike
+
+
+def ring_steps(widths: Floats3) -> list[tuple[int, int]]:
+    """For each axis: how many voxels a ring of these widths reaches, and the squared length of one step."""
+    reaches = [int(width * (1 + 1e-9)) for width in widths]  # 0.3 / 0.1 is to reach three voxels
+    return [
+        (reach, min(int(RING_LIMIT / width**2), RING_LIMIT // reach**2) if reach else 0)
+        for reach, width in zip(reaches, widths, strict=True)
+    ]
+
+
 class Kernels(Protocol):
     """A back end. The modules `cpu` and `cuda` each have these members."""
 
@@ -247,6 +264,29 @@ class Kernels(Protocol):
 
         The voters are interpolated linearly. Where the weight is at most one half, the result is 0.
         """
+
+    # Labels are an int32 volume of fewer than 2^31 voxels, with 0 for the background. Label i + 1 has row i of a table.
+
+    def label_boxes(self, labels: Array, count: int) -> Array:
+        """int32 (count, 6): each label's first z, y and x, and those after its last. No label is above `count`."""
+
+    def add_label_moments(self, totals: Array, labels: Array, boxes: Array, corner: Ints3) -> None:
+        """Add to the int64 `totals` each label's MOMENTS. The first voxel has the coordinates `corner`."""
+
+    def add_label_intensities(self, totals: Array, labels: Array, boxes: Array, values: Array) -> None:
+        """Add the (Z, Y, X, C) values to the float64 (count, C, 3) `totals`, which begin as NO_INTENSITIES.
+
+        NaN, and what lies beyond LARGEST_MEASUREMENT, is left out.
+        """
+
+    def ring_labels(self, labels: Array, widths: Floats3) -> Array:
+        """int32: for each background voxel the nearest label within the ellipsoid of `widths`, in voxels; otherwise 0.
+
+        Of equally near labels, the lowest wins.
+        """
+
+    def nearest_other(self, points: Array) -> Array:
+        """Each point's distance to the nearest other. The points are at least two, as (N, 3) float64. Both are on the host."""
 
     # Clouds are (N, 3) float32.
 

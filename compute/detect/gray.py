@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 
 from voxlume.compute.detect.learned.contrast import is_stained, nuclear_stain, probes_on_host
-from voxlume.compute.detect.missing import with_nan_for
 from voxlume.compute.detect.settings import SPACING
+from voxlume.compute.io.fill_values import with_nan_for
 from voxlume.compute.model.data import Image, Volume
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.lazy import LazyArray

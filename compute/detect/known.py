@@ -12,10 +12,9 @@ import numpy as np
 
 from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.gray import spacing_of
-from voxlume.compute.detect.missing import with_nan_for
 from voxlume.compute.detect.scoring import MatchScore, label_centres, score_against_centres, score_against_labels
 from voxlume.compute.detect.settings import DetectJobSettings
-from voxlume.compute.io.fill_values import is_measured
+from voxlume.compute.io.fill_values import is_measured, with_nan_for
 from voxlume.compute.io.reading import describe_pixels, read_volume
 from voxlume.compute.io.tables.centre_columns import SPACING_UNIT, ListedCentres
 from voxlume.compute.io.tables.centres import READ_SUFFIXES, read_centre_list

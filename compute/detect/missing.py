@@ -5,17 +5,15 @@ A volume's fill value becomes NaN when it is loaded, so that everything after th
 
 import itertools
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from voxlume.compute.io.fill_values import LARGEST_MEASUREMENT, is_measured, undeclared_fill_value
+from voxlume.compute.io.fill_values import is_measured, undeclared_fill_value, with_nan_for
 from voxlume.compute.model.errors import FileWarning
-from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.model.notes import warn
 from voxlume.compute.runtime.backends import host, put
-from voxlume.kernels.interface import Array, Kernels
+from voxlume.kernels.interface import LARGEST_MEASUREMENT, Array, Kernels
 
 # A blurred voxel needs this share of its weight from measurements. More would lose volumes with many scattered holes.
 LEAST_MEASURED_SHARE = 0.25
@@ -29,28 +27,6 @@ def without_undeclared_fill(data: Array, name: str) -> Array:
     if fill_value is not None:
         warn(f"{name} holds {fill_value:g}, far from all its other values. That is taken to mean no data.", FileWarning)
     return with_nan_for(fill_value, data)
-
-
-def with_nan_for(fill_value: float | None, data: Array, rgb: bool = False) -> Array:
-    """The data, lazy if it is, with NaN in place of the fill value. With `rgb`, all of a pixel's colours must have it."""
-    if fill_value is None or np.isnan(fill_value):
-        return data
-    if isinstance(data, LazyArray):
-        read = partial(_read_with_nan, data, fill_value, rgb)
-        return cast(Array, LazyArray(data.shape, np.result_type(data.dtype, np.float32), read))
-    with np.errstate(over="ignore"):  # the value may lie beyond the data's type
-        is_fill = data == float(fill_value)
-    if rgb:
-        is_fill = is_fill[..., :3].all(axis=-1)
-    if not is_fill.any():
-        return data
-    with_nan = data.astype(np.result_type(data.dtype, np.float32))
-    with_nan[is_fill] = np.nan
-    return with_nan
-
-
-def _read_with_nan(data: Array, fill_value: float, rgb: bool, box: tuple[slice, ...]) -> Array:
-    return with_nan_for(fill_value, data[box], rgb).astype(np.result_type(data.dtype, np.float32), copy=False)
 
 
 class Measurements(NamedTuple):

@@ -14,6 +14,11 @@ SPACING = Spec(
     unit="units", positive=True, parts=AXES, unset="From the file", scope="file",
 )  # fmt: skip
 
+RING_WIDTH = Spec(
+    kind=float, label="Ring width", help="How far the ring reaches from a cell's outline. Otherwise it is 3 pixels.",
+    unit="units", positive=True, unset="3 pixels",
+)  # fmt: skip
+
 
 @documented
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,14 @@
-"""Values that stand for no measurement, although their file does not say so."""
+"""Values that stand for no measurement, whether or not their file says so."""
+
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.runtime.backends import host
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import LARGEST_MEASUREMENT, Array
 
-LARGEST_MEASUREMENT = 1e30  # beyond it lie the fill values of floats: netCDF's 1e37, and float32's own ends
 CUSTOMARY_FILL_VALUES = (-9999, -32767, -32768, -99999, -999999)  # files hold these without declaring them
 FILL_GAP = 0.9  # such a value is a fill if the others lie this share of the way from it to 0, or further
 LEAST_ABSURD_VALUE = 1e9  # any value from here on is a fill too, such as NumPy's 1e20...
@@ -50,3 +52,25 @@ def _is_fill(value: float, lowest_other: float, highest_other: float) -> bool:
         return lowest_other > (1 - FILL_GAP) * value
     largest_other = max(abs(lowest_other), abs(highest_other))
     return max(LEAST_ABSURD_VALUE, ABSURD_RATIO * largest_other) <= abs(value) < LARGEST_MEASUREMENT
+
+
+def with_nan_for(fill_value: float | None, data: Array, rgb: bool = False) -> Array:
+    """The data, lazy if it is, with NaN in place of the fill value. With `rgb`, all of a pixel's colours must have it."""
+    if fill_value is None or np.isnan(fill_value):
+        return data
+    if isinstance(data, LazyArray):
+        read = partial(_read_with_nan, data, fill_value, rgb)
+        return cast(Array, LazyArray(data.shape, np.result_type(data.dtype, np.float32), read))
+    with np.errstate(over="ignore"):  # the value may lie beyond the data's type
+        is_fill = data == float(fill_value)
+    if rgb:
+        is_fill = is_fill[..., :3].all(axis=-1)
+    if not is_fill.any():
+        return data
+    with_nan = data.astype(np.result_type(data.dtype, np.float32))
+    with_nan[is_fill] = np.nan
+    return with_nan
+
+
+def _read_with_nan(data: Array, fill_value: float, rgb: bool, box: tuple[slice, ...]) -> Array:
+    return with_nan_for(fill_value, data[box], rgb).astype(np.result_type(data.dtype, np.float32), copy=False)

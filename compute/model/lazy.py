@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -67,3 +67,10 @@ class Crop:
             for part, offset in zip(box, self.corner, strict=True)
         )
         return np.asarray(self.whole[tuple(shifted)])
+
+
+def reshaped(array: Any, shape: tuple[int, ...]) -> Array:
+    """An array that is lazy stays so. It can then only gain a last axis of length 1."""
+    if not isinstance(array, LazyArray):
+        return cast(Array, array.reshape(shape))
+    return cast(Array, LazyArray(shape, array.dtype, lambda box: array[box[: array.ndim]]))

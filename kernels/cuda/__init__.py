@@ -8,10 +8,13 @@ from voxlume.kernels.cuda.depth import depth_pyramid
 from voxlume.kernels.cuda.filter import filter_axis
 from voxlume.kernels.cuda.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cuda.icp import icp_track
+from voxlume.kernels.cuda.labels import add_label_intensities, add_label_moments, label_boxes
 from voxlume.kernels.cuda.matching import agreeing_matches, closest_features
+from voxlume.kernels.cuda.nearest_other import nearest_other
 from voxlume.kernels.cuda.neighbours import nearest, shape_features, surface_normals
 from voxlume.kernels.cuda.peaks import peaks
 from voxlume.kernels.cuda.refine import icp_refine
+from voxlume.kernels.cuda.rings import ring_labels
 from voxlume.kernels.cuda.runtime import (
     describe,
     memory_bytes,

@@ -17,6 +17,7 @@ VARIANTS = {
     "histogram": PIXELS,
     "clahe": PIXELS,
     "filter": [{"VALUE": name} for name in VOXEL_TYPES],
+    "labels": [{"VALUE": name} for name in VOXEL_TYPES],
     "depth": [{"VALUE": "unsigned short"}, {"VALUE": "float"}],
     "convolution": [
         {"SIZE": size, "STRIDE": stride, "CHANNELS": channels}

@@ -10,8 +10,7 @@ import numpy as np
 from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.counting import MeasuredVoxelMask
 from voxlume.compute.detect.inputs import DetectInput
-from voxlume.compute.detect.missing import with_nan_for
-from voxlume.compute.io.fill_values import is_measured
+from voxlume.compute.io.fill_values import is_measured, with_nan_for
 from voxlume.compute.io.inputs import load_volume
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.gui.views.contrast import Span, composite, to_bytes

@@ -1,0 +1,1 @@
+"""Measuring cells, and gating them by their measurements."""
