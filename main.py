@@ -9,10 +9,13 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import get_args
 
 from voxlume import __version__
+from voxlume.compute.figure.file_figure import FileFigureSettings, figure_of_file
+from voxlume.compute.figure.pictures import FIGURE_FORMATS
+from voxlume.compute.io.formats import checked_suffix
+from voxlume.compute.io.writing import write_image
 from voxlume.compute.model.errors import SettingError, VoxlumeError
 from voxlume.compute.model.notes import collecting_notes
 from voxlume.compute.model.read_options import ReadOptions
@@ -20,15 +23,15 @@ from voxlume.compute.model.settings import updated
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.backends import BACKENDS, kernels_for, why_not_cuda
 from voxlume.compute.runtime.executor import Executor
-from voxlume.compute.runtime.job import MAIN_OUTPUT, InputKind, Job, Summary
-from voxlume.compute.workflow.batch import Batch, run_batch
-from voxlume.compute.workflow.batch_inputs import inputs_in
-from voxlume.compute.workflow.batch_summary import STATUSES, SUMMARY_FILE, warnings_in_words
+from voxlume.compute.runtime.job import MAIN_OUTPUT, InputKind, Job
+from voxlume.compute.workflow.batch import Batch
+from voxlume.compute.workflow.batch_command import PLOT_OUTPUT, files_in, run_and_review, with_correction
 from voxlume.compute.workflow.command_line import parse_command
 from voxlume.compute.workflow.flags import flag_for, given_values, typed_flags
 from voxlume.compute.workflow.ignored_flags import ignored_beside_others, ignored_by_formats, warnings_for
 from voxlume.compute.workflow.info import describe
 from voxlume.compute.workflow.jobs import JOBS
+from voxlume.compute.workflow.output_paths import refuse_to_replace_inputs
 from voxlume.compute.workflow.recipes import Recipe, read_recipe
 from voxlume.compute.workflow.running import JobRequest, run_request
 from voxlume.compute.workflow.terminal import Terminal
@@ -69,31 +72,18 @@ def _run_once(job: Job, request: JobRequest, executor: Executor, terminal: Termi
     return DONE if summary.get("trusted", True) else NOT_TRUSTED
 
 
-def _run_batch(job: Job, batch: Batch, executor: Executor, terminal: Terminal, as_json: bool) -> int:
-    def report(row: Summary) -> None:
-        if "error" in row:
-            terminal.say(row["error"])
-        if row["warnings"]:
-            terminal.warn([warnings_in_words(row)])
-
-    rows = run_batch(job, batch, executor, report)
-    summary: Summary = {status: sum(row["status"] == status for row in rows) for status in STATUSES}
-    summary["summary"] = str(Path(batch.folder, SUMMARY_FILE))
-    if as_json:
+def _run_batch(job: Job, batch: Batch, arguments: argparse.Namespace, executor: Executor, terminal: Terminal) -> int:
+    if arguments.correct:
+        batch = with_correction(batch, arguments.correct)
+    summary = run_and_review(job, batch, getattr(arguments, PLOT_OUTPUT, None), executor, terminal)
+    rows = summary.pop("files")
+    if arguments.json:
         summary["files"] = rows
         summary["warnings"] = terminal.warnings
-    terminal.show(summary, as_json)
+    terminal.show(summary, arguments.json)
     if summary["failed"]:
         return FAILED
     return DONE if all(row.get("trusted", True) for row in rows) else NOT_TRUSTED
-
-
-def _files_in(paths: Sequence[str], job: Job, in_other_use: Sequence[str]) -> list[str]:
-    """With each folder replaced by its files."""
-    files: list[str] = []
-    for path in paths:
-        files += map(str, inputs_in(Path(path), job, in_other_use)) if Path(path).is_dir() else [path]
-    return files
 
 
 def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -106,28 +96,53 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
     paths = list(arguments.inputs)
     target = (FileSource(paths.pop(), recipe.reading),) if job.has_target and len(paths) > 1 else ()
     settings_files = [getattr(arguments, name) for name in ("recipe", *job.file_flags) if getattr(arguments, name)]
-    is_batch = len(paths) > 1 or arguments.each
+    takes_folders = arguments.each or arguments.recursive
+    is_batch = len(paths) > 1 or takes_folders
     executor = Executor(arguments.backend, arguments.scheduler)
     if not (is_batch and executor.scheduler):
         kernels_for(executor.backend)  # fails before anything is read, if this machine lacks it
 
     if not is_batch:
-        if arguments.rerun:
-            terminal.warn(["--rerun is ignored: it applies only to several inputs, or with --each."])
-        state = JobState((FileSource(paths[0], recipe.reading), *target), recipe.settings)
-        request = JobRequest(state, outputs, arguments.overwrite, settings_files, typed)
+        for flag in filter(vars(arguments).get, ("rerun", "correct")):
+            terminal.warn([f"--{flag} is ignored: it applies only to several inputs, or with --each."])
+        source = job.source_for(FileSource(paths[0], recipe.reading), recipe.settings)
+        state = JobState((source, *target), recipe.settings)
+        request = JobRequest(state, outputs, arguments.overwrite, settings_files, typed, arguments.with_recipe)
         return _run_once(job, request, executor, terminal, arguments.json)
 
-    if arguments.each:
+    subfolders = {}
+    if takes_folders:
         in_other_use = [*paths, *outputs.values(), *settings_files, *JobState(target, recipe.settings).files]
         with terminal.printing_warnings():
-            paths = _files_in(paths, job, in_other_use)
-    inputs = [FileSource(path, recipe.reading) for path in paths]
-    if set(outputs) != {MAIN_OUTPUT} or (job.has_target and not target):
+            subfolders = files_in(paths, job, in_other_use, arguments.recursive)
+        paths = list(subfolders)
+    if outputs.keys() - {PLOT_OUTPUT} != {MAIN_OUTPUT} or (job.has_target and not target):
         raise SettingError("With several inputs, give -o FOLDER and no other output; align also needs a TARGET.")
-    folder = outputs[MAIN_OUTPUT]
-    batch = Batch(inputs, recipe.settings, folder, target, arguments.overwrite, arguments.rerun, settings_files, typed)
-    return _run_batch(job, batch, executor, terminal, arguments.json)
+    batch = Batch(
+        [FileSource(path, recipe.reading) for path in paths],
+        recipe.settings,
+        outputs[MAIN_OUTPUT],
+        target,
+        arguments.overwrite,
+        arguments.rerun,
+        settings_files,
+        typed,
+        arguments.with_recipe,
+        subfolders if arguments.recursive else {},
+    )
+    return _run_batch(job, batch, arguments, executor, terminal)
+
+
+def _figure(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    source = FileSource(arguments.file, ReadOptions(**given_values(arguments, ReadOptions)))
+    settings = FileFigureSettings(**given_values(arguments, FileFigureSettings))
+    checked_suffix(arguments.output, [suffix for suffixes in FIGURE_FORMATS.values() for suffix in suffixes])
+    with collecting_notes() as collector:
+        pixels = figure_of_file(source, settings)
+    terminal.warn(collector.warnings)
+    refuse_to_replace_inputs([arguments.output], collector.notes().files_read)
+    write_image(arguments.output, pixels, overwrite=arguments.overwrite)
+    return DONE
 
 
 def _doctor() -> int:
@@ -162,6 +177,8 @@ def _run_command(arguments: argparse.Namespace, terminal: Terminal) -> int:
     with terminal.printing_warnings(), progress.observed_by(terminal):
         if arguments.command == "info":
             return _info(arguments, terminal)
+        if arguments.command == "figure":
+            return _figure(arguments, terminal)
         return _run_job(JOBS[arguments.command], arguments, terminal)
 
 

@@ -4,9 +4,9 @@ The observer travels in a context variable, so no function between the caller an
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
 class Cancelled(Exception):
@@ -50,6 +50,33 @@ def report(text: str, fraction: float | None = None) -> None:
     if observer is not None:
         observer.progress(text, fraction)
         checkpoint()
+
+
+class _StepObserver(NamedTuple):
+    """Turns the progress within one step into that of the whole."""
+
+    outer: Observer
+    text: str
+    done: int
+    steps: int
+
+    def cancelled(self) -> bool:
+        return self.outer.cancelled()
+
+    def progress(self, text: str, fraction: float | None) -> None:
+        self.outer.progress(self.text, self.done / self.steps)
+
+    def compiling(self, active: bool) -> None:
+        self.outer.compiling(active)
+
+
+@contextmanager
+def within(text: str, done: int, steps: int) -> Iterator[None]:
+    """One of several steps, whose text stays whatever is reported inside it."""
+    outer = _observer.get()
+    with nullcontext() if outer is None else observed_by(_StepObserver(outer, text, done, steps)):
+        report(text)
+        yield
 
 
 def report_compiling(active: bool) -> None:

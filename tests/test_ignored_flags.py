@@ -129,7 +129,7 @@ GRAY_WITH_OPTIONS = FileSource("gray.png", ReadOptions(raw_type="int8", decimal=
     [
         ("equalize", state_of("equalize", GRAY_WITH_OPTIONS, gamma=2, saturation=2, strength=0.5), "--strength"),
         ("equalize", state_of("equalize", "rgb.png", saturation=2, per_slice=True), "--saturation"),
-        ("detect", state_of("detect", EQUALIZED, radius=4, radius_z=2), "--radius"),
+        ("detect", state_of("detect", EQUALIZED, radius=4, radius_z=2), "--radius --measure-on"),
         ("align", state_of("align", SAMPLES, "a.xyz", max_distance=1, reach=4), "--reach"),
     ],
 )

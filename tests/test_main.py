@@ -65,7 +65,7 @@ def test_detect(run, backend, tmp_path):
     volume, centres = cells((20, 60, 60), (3, 6, 6))
     compute.write_volume("in.tif", compute.Volume(volume, (1, 0.5, 0.5), "um"))
     summary = run("detect", "in.tif", "-o", "out.csv", "--radius", 3, "--votes", "votes.tif", "--backend", backend)
-    table = np.loadtxt("out.csv", delimiter=",", skiprows=1)
+    table = np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=range(7))
     assert (tmp_path / "out.csv").read_text().startswith("z,y,x,z_um") and summary["count"] == len(table) == len(
         centres
     )

@@ -11,6 +11,7 @@ from scenes import cells
 from voxlume import compute
 from voxlume.compute.detect import outlines
 from voxlume.compute.detect.learned import chunks
+from voxlume.compute.detect.measure import sums
 from voxlume.compute.io import inputs
 from voxlume.main import main
 
@@ -47,7 +48,7 @@ def test_labels_of_a_box_lie_at_their_place_in_the_whole_image():
 def test_rois_and_geojson_are_numbered_like_the_rows_of_the_centres(tmp_path):
     compute.write_volume("in.tif", cells((1, 90, 120), (8, 8, 8))[0])
     assert detect("--voters", "learned", "--rois", "rois.zip", "--geojson", "cells.geojson") == 0
-    x_and_y = np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, [2, 1]]
+    x_and_y = np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=(2, 1))
     rois = roifile.roiread("rois.zip")
     features = json.loads((tmp_path / "cells.geojson").read_text())["features"]
     for rings in ([roi.coordinates() for roi in rois], [feature["geometry"]["coordinates"][0] for feature in features]):
@@ -69,6 +70,7 @@ def test_a_run_in_chunks_writes_the_same_labels_and_never_holds_them_all(monkeyp
     monkeypatch.setattr(inputs, "MOST_EAGER_BYTES", 0)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 1 << 20)
     monkeypatch.setattr(outlines, "PART_VOXELS", 1 << 16)
+    monkeypatch.setattr(sums, "PART_VOXELS", 1 << 16)
     labels_in = outlines.CellOutlines.labels_in
     sizes = []
 

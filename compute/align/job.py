@@ -19,7 +19,7 @@ from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.python_text import ScriptInput, Variable, reader_text, settings_text
 from voxlume.compute.model.settings import narrowed
 from voxlume.compute.model.sources import FileSource
-from voxlume.compute.runtime.job import MAIN_OUTPUT, FileFlag, Job, Output, Sendable, Summary
+from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, FileFlag, Job, Output, Sendable, Summary
 from voxlume.kernels.interface import Array
 
 PYTHON_OF_MOVED_POINTS = "source.points @ result.transform[:3, :3].T + result.transform[:3, 3]"
@@ -161,6 +161,7 @@ ALIGN = Job(
         "trajectory": Output(help="a folder's poses, in TUM format", write=_write_trajectory),
     },
     check_outputs=_check_outputs,
+    batch=BatchRules(shown=("verdict", "overlap", "rmse")),
     summarize=_summarize,
     output_suffix=partial(suffix_like, kind="cloud", otherwise=".ply"),
     python=_python,

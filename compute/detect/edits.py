@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from voxlume.compute.detect.detection import Detection
+from voxlume.compute.detect.settings import DetectJobSettings, PlaceInTime
 from voxlume.compute.runtime.backends import host, located_like
 from voxlume.kernels.interface import Array, Floats3
 
@@ -16,8 +17,17 @@ REMOVAL_REACH = 0.7  # radii: a removed place takes the nearest centre within th
 ADDITION_REACH = 0.5  # radii: an added one replaces the nearest within this; less, so that it can split a cell in two
 
 
-def apply_edits(detection: Detection, added: Array, removed: Array) -> Detection:
-    """Both are (N, 3) places in voxels. Added centres come last, with NaN as their score."""
+def edits_at(settings: DetectJobSettings, time: int) -> tuple[Array, Array]:
+    """The (N, 3) places that are added and removed in an input at that time point."""
+
+    def places(own: Sequence[Floats3], in_time: Sequence[PlaceInTime]) -> Array:
+        return np.reshape([*own, *(place[1:] for place in in_time if place[0] == time)], (-1, 3))
+
+    return places(settings.added, settings.added_at), places(settings.removed, settings.removed_at)
+
+
+def survivors(detection: Detection, added: Array, removed: Array) -> Array:
+    """For each centre, whether these edits leave it."""
     centres = host(detection.centres)
     keep = np.ones(len(centres), bool)
     if len(added) or len(removed):
@@ -28,6 +38,16 @@ def apply_edits(detection: Detection, added: Array, removed: Array) -> Detection
         for places, reach in ((removed, REMOVAL_REACH), (added, ADDITION_REACH)):
             distances, nearest = tree.query(places / radii, distance_upper_bound=reach)
             keep[nearest[np.isfinite(distances)]] = False
+    return keep
+
+
+def apply_edits(detection: Detection, added: Array, removed: Array) -> Detection:
+    """Both are (N, 3) places in voxels. Added centres come last, with NaN as their score."""
+    return with_survivors(detection, survivors(detection, added, removed), added)
+
+
+def with_survivors(detection: Detection, keep: Array, added: Array) -> Detection:
+    centres = host(detection.centres)
     centres = np.vstack((centres[keep], added))
     scores = np.append(host(detection.scores)[keep], np.full(len(added), np.nan))
     return replace(

@@ -1,17 +1,20 @@
 """What detection runs on: one channel of a volume, or a box of it."""
 
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 from voxlume.compute.detect.gray import ColourPicture, spacing_of
 from voxlume.compute.detect.known import KnownCentres, KnownLabels
 from voxlume.compute.detect.settings import Box, DetectJobSettings
+from voxlume.compute.io.channel_values import Channels
 from voxlume.compute.io.tables.centres import PLAIN_STACK
 from voxlume.compute.io.tables.stack_order import StackOrder
+from voxlume.compute.io.units import unit_text
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.lazy import Crop, LazyArray
 from voxlume.compute.model.notes import NO_NOTES, Notes
-from voxlume.compute.model.sources import Input
+from voxlume.compute.model.sources import Input, SentData
 from voxlume.kernels.interface import Array, Floats3
 
 
@@ -23,6 +26,21 @@ class DetectInput(NamedTuple):
     notes: Notes = NO_NOTES
     stack: StackOrder = PLAIN_STACK  # how the volume lies in its file
     colours: ColourPicture | None = None  # where the volume is the mean of a picture's colours
+    channels: Channels | None = None  # all that the input has
+    original: Channels | None = None  # those of the file that the input was made from, which are then the measured ones
+
+    @property
+    def measured_channels(self) -> Channels:
+        channels = self.original or self.channels
+        assert channels is not None
+        return channels
+
+    @property
+    def file_channel(self) -> int | None:
+        """The one that is used, among the measured ones. None stands for the mean of the colours."""
+        if isinstance(self.source, SentData) and self.source.origin and self.source.origin.options.channel is not None:
+            return self.source.origin.options.channel
+        return self.channel
 
     @property
     def learned_gray(self) -> Array:
@@ -46,6 +64,19 @@ def channel_for(source: Input | None, default_channel: int | None) -> int | None
 
 def spacing_in_use(data: DetectInput, settings: DetectJobSettings) -> Floats3:
     return spacing_of(data.volume, settings.spacing)
+
+
+def with_unit_of(data: DetectInput, settings: DetectJobSettings) -> DetectInput:
+    """With the unit in which the settings give the voxel size, if they do."""
+    if settings.spacing is None or settings.spacing_unit == "file":
+        return data
+    return data._replace(volume=replace(data.volume, unit=settings.spacing_unit))
+
+
+def length_unit_text(data: DetectInput, settings: DetectJobSettings) -> str:
+    """As it is shown beside a length."""
+    is_calibrated = any(data.volume.spacing) or settings.spacing
+    return unit_text(with_unit_of(data, settings).volume.unit) or ("units" if is_calibrated else "px")
 
 
 def corner_of(box: Box | None) -> tuple[int, int, int]:

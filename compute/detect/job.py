@@ -1,35 +1,36 @@
-"""Detection as a job: its inputs, summary and script."""
+"""Detection as a job."""
 
-import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from voxlume.compute.detect import pipeline
+from voxlume.compute.detect import loading, pipeline, time_lapse
+from voxlume.compute.detect.batch_rules import BATCH_RULES
 from voxlume.compute.detect.conditions import CONDITIONS
-from voxlume.compute.detect.inputs import corner_of
+from voxlume.compute.detect.inputs import DetectInput
+from voxlume.compute.detect.nuclear_channel import suggested_channel
 from voxlume.compute.detect.outputs import OUTPUTS, check_outputs
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.compute.detect.settings import DetectJobSettings, DetectSettings
-from voxlume.compute.io.inputs import is_colour_picture
-from voxlume.compute.model.python_text import ScriptInput, Variable, reader_text, settings_text
-from voxlume.compute.model.settings import narrowed
-from voxlume.compute.runtime.job import Job, Summary
+from voxlume.compute.detect.script import python_lines
+from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.compute.detect.summary import summarize
+from voxlume.compute.io.inputs import as_time_lapse, describe_as_read
+from voxlume.compute.io.parts import unused_time_points
+from voxlume.compute.model.errors import SettingError
+from voxlume.compute.model.notes import JobWarning
+from voxlume.compute.model.settings import changed_fields
+from voxlume.compute.model.sources import FileSource, Source
+from voxlume.compute.runtime.executor import Executor
+from voxlume.compute.runtime.job import Job
 
 
-def _summarize(result: DetectResult) -> Summary:
-    found = result.detection
-    summary = {
-        "count": len(found.centres),
-        "radius": found.radius,
-        "radius_z": found.radius_z,
-        "polarity": found.polarity,
-        "threshold": found.threshold if math.isfinite(found.threshold) else None,
-        "spacing": list(found.spacing),
-    }
-    if result.score is not None:
-        summary |= {"precision": result.score.precision, "recall": result.score.recall, "f1": result.score.f1}
-    if result.outline_score is not None:
-        summary["outline_f1"] = result.outline_score.f1
-    return summary | {"unit": result.data.volume.unit, "centres": found.centres, "scores": found.scores}
+def _run(
+    data: DetectInput, settings: DetectJobSettings, executor: Executor, **options: Any
+) -> DetectResult | time_lapse.TimeLapseResult:
+    if time_lapse.runs_all_times(data, settings):
+        return time_lapse.run(data, settings, executor)
+    return pipeline.run(data, settings, executor, **options)
 
 
 def _tip(settings: DetectJobSettings, typed: Collection[str]) -> str | None:
@@ -39,46 +40,45 @@ def _tip(settings: DetectJobSettings, typed: Collection[str]) -> str | None:
     return "--voters learned finds more cells in most images. Without it, the gradient aims the voters."
 
 
-def _python_of_volume(source: ScriptInput, lazy: bool) -> list[str]:
-    """Lines that leave the channel to detect in, or a colour picture, in `volume`."""
-    channel = source.options.channel
-    if isinstance(source, Variable):
-        has_channels = "volume.data.ndim == 4" + (" and not volume.rgb" if channel is None else "")
-        return [
-            f"volume = {source.name}",
-            f"if {has_channels}:",
-            f"    volume = compute.Volume(volume.data[..., {channel or 0}], volume.spacing, metadata=volume.metadata)",
-        ]
-    more: dict[str, object] = {}
-    if channel is None and is_colour_picture(source):
-        more["channel"] = None
-    if lazy:
-        more["lazy"] = True
-    return [f"volume = {reader_text('read_volume', source, **more)}"]
+def _unused_parts(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> list[JobWarning]:
+    """The default channel has to stay too, so a better one is only named."""
+    source, channels = data.source, data.channels
+    assert source is not None and channels is not None
+
+    def in_words(channel: int) -> str:
+        name = channels.names[channel]
+        return f"channel {channel} ({name})" if name else f"channel {channel}"
+
+    warnings = []
+    if source.options.channel is None and len(channels.names) > 1:
+        suggested = suggested_channel(data, executor)
+        better = "" if suggested is None else f" The nuclei seem to be in {in_words(suggested)}."
+        if data.channel is not None:
+            text = f"{source.name} has {len(channels.names)} channels, and only {in_words(data.channel)} is used"
+            warnings.append(JobWarning(f"{text} to find the cells.{better}", "Choose with --channel."))
+        elif better:
+            text = f"The cells of {source.name} are sought in the mean of its colours.{better}"
+            warnings.append(JobWarning(text, "Choose with --channel."))
+    return warnings if settings.all_times else warnings + unused_time_points(source, data.volume.times)
 
 
-def _python(sources: Sequence[ScriptInput], settings: DetectJobSettings) -> list[str]:
-    lines = _python_of_volume(sources[0], lazy=settings.box is not None)
-    if settings.box is not None:
-        z0, y0, x0, z1, y1, x1 = settings.box
-        part = f"volume.data[{z0}:{z1}, {y0}:{y1}, {x0}:{x1}]"
-        lines.append(f"volume = compute.Volume({part}, volume.spacing, rgb=volume.rgb, metadata=volume.metadata)")
-    arguments = ["volume", settings_text(narrowed(settings, DetectSettings))]
-    if settings.spacing is not None:
-        arguments.append(f"spacing={settings.spacing}")
-    lines.append(f"result = compute.detect_centres({', '.join(arguments)})")
-    if settings.box is not None:
-        lines.append(f"result.centres[:] += {corner_of(settings.box)}")
-    if settings.added or settings.removed:
-        edits = f"added={list(settings.added)}, removed={list(settings.removed)}"
-        lines.append(f"result = compute.edit_centres(result, {edits})")
-    return lines
+def _command_settings(sources: Sequence[Source], settings: DetectJobSettings) -> DetectJobSettings:
+    """What was sent is measured on the file that it came from."""
+    if isinstance(sources[0], FileSource) or settings.measure_on:
+        return settings
+    origin = sources[0].first_file
+    if changed_fields(origin.options).keys() <= {"channel", "time"}:
+        time = origin.options.time if describe_as_read(origin).size("T") > 1 else None
+        return replace(settings, measure_on=str(Path(origin.path).absolute()), measure_time=time)
+    if settings.has_gates:
+        raise SettingError(f"No command can say how {origin.name} is read for measuring. Save a workspace instead.")
+    return replace(settings, measure=False)
 
 
 DETECT = Job(
     name="detect",
     title="Vote",
-    help="find cells and their outlines in volumes and images",
+    help="find, outline and measure cells in volumes and images",
     settings_type=DetectJobSettings,
     takes=("image", "depth", "volume", "folder"),
     first_choice_for=("volume", "folder"),
@@ -86,12 +86,16 @@ DETECT = Job(
     default_channel=lambda data: data.default_channel,
     conditions=CONDITIONS,
     tip=_tip,
-    load=pipeline.load,
-    load_named_files=pipeline.load_named_files,
-    run=pipeline.run,
+    source_for=lambda source, settings: as_time_lapse(source) if settings.all_times else source,
+    load=loading.load,
+    load_named_files=loading.load_named_files,
+    run=_run,
+    unused_parts=_unused_parts,
+    batch=BATCH_RULES,
     outputs=OUTPUTS,
     check_outputs=check_outputs,
-    summarize=_summarize,
+    summarize=summarize,
     output_suffix=lambda _: ".csv",
-    python=_python,
+    command_settings=_command_settings,
+    python=python_lines,
 )

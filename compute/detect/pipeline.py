@@ -1,35 +1,29 @@
 """Detection from its input to its result. The public function, the command line, batches and the panel call this.
 
-`run` has two halves. Voting finds the candidates, and takes nearly all the time. The threshold, the edits and the known
-cells are then applied on the host, so the panel repeats only that half when they change.
+`run` has four steps, and the panel repeats only those that a change concerns. Voting finds the candidates, and takes
+nearly all the time. The threshold and the edits select cells from those. The cells are measured, and then gated.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.compute.detect import gradient_run, learned_run
+from voxlume.compute.detect.cell_table import CellTable, Columns
 from voxlume.compute.detect.detection import NO_VOTES, Candidates, Detection
-from voxlume.compute.detect.edits import apply_edits
+from voxlume.compute.detect.edits import edits_at, survivors, with_survivors
 from voxlume.compute.detect.extent import check_radii, small_radius_warnings
-from voxlume.compute.detect.gray import ColourPicture, as_gray_volume, has_colours
-from voxlume.compute.detect.inputs import DetectInput, channel_for, corner_of, spacing_in_use
-from voxlume.compute.detect.known import KnownCentres, KnownLabels, read_known_cells, score_known_cells
-from voxlume.compute.detect.missing import without_undeclared_fill
+from voxlume.compute.detect.inputs import DetectInput, corner_of, spacing_in_use, with_unit_of
+from voxlume.compute.detect.known import KnownCentres, KnownLabels, score_known_cells
+from voxlume.compute.detect.measure.measurements import measure, ring_widths
+from voxlume.compute.detect.measure.sums import LabelledCells
 from voxlume.compute.detect.outline_scoring import OutlineScore, score_outlines
 from voxlume.compute.detect.outlines import CellOutlines
 from voxlume.compute.detect.regions import CandidateRegions
 from voxlume.compute.detect.scoring import MatchScore
-from voxlume.compute.detect.settings import DetectJobSettings
-from voxlume.compute.io.inputs import describe_as_read, describe_volume, load_volume
-from voxlume.compute.io.parts import warn_of_part
-from voxlume.compute.io.pixel_layout import PixelLayout
-from voxlume.compute.io.tables.stack_order import StackOrder
+from voxlume.compute.detect.settings import AXES, DetectJobSettings
 from voxlume.compute.model.notes import JobWarning, Notes
-from voxlume.compute.model.read_options import DEFAULT_READ_OPTIONS
-from voxlume.compute.model.sources import FileSource, Input
 from voxlume.compute.runtime.executor import Executor
 from voxlume.kernels.interface import Array
 
@@ -40,39 +34,10 @@ class DetectResult(NamedTuple):
     candidates: Candidates
     detection: Detection  # with the edits applied
     outlines: CellOutlines | None  # where the candidates have regions
-    score: MatchScore | None  # against the known cells
+    cells: CellTable  # with a row for each of the detection's centres
+    score: MatchScore | None  # against the known cells, whatever the gates leave out
     outline_score: OutlineScore | None  # against known labels
     notes: Notes
-
-
-def load(inputs: Sequence[Input]) -> DetectInput:
-    source = inputs[0]
-    layout = describe_volume(source)
-    default_channel = None if layout.is_colour_picture else 0
-    channel = channel_for(source, default_channel)
-    warn_of_part(source, layout, channel)
-    volume = load_volume(source, channel)
-    voxels = without_undeclared_fill(as_gray_volume(volume), source.name)
-    stack = _stack_order(source, layout, channel)
-    colours = ColourPicture(volume, voxels) if has_colours(volume) else None
-    return DetectInput(replace(volume, data=voxels, rgb=False), source, default_channel, stack=stack, colours=colours)
-
-
-def _stack_order(source: Input, layout: PixelLayout, channel: int | None) -> StackOrder:
-    """Sent pixels keep their place in the file that they came from, since markers are opened on that file."""
-    if isinstance(source, FileSource) or source.origin is None:
-        return StackOrder.of(layout, channel, source.options.time)
-    chosen = source.origin.options
-    return StackOrder.of(
-        describe_as_read(source.origin), channel if chosen.channel is None else chosen.channel, chosen.time
-    )
-
-
-def load_named_files(data: DetectInput, settings: DetectJobSettings) -> DetectInput:
-    if not settings.known:
-        return data
-    options = DEFAULT_READ_OPTIONS if data.source is None else data.source.options
-    return data._replace(known=read_known_cells(settings.known, data.volume.data.shape, data.stack, options))
 
 
 def run(
@@ -81,13 +46,23 @@ def run(
     executor: Executor,
     with_votes: bool = False,
     with_outlines: bool = False,
+    with_table: bool = False,
 ) -> DetectResult:
-    """The votes are those of the settings' box. After a run in chunks they are lazy, and computed where indexed."""
+    """The votes are those of the settings' box. After a run in chunks they are lazy, and computed where indexed.
+
+    The cells are measured if a gate needs that, or `with_table` unless the settings turn it off.
+    """
+    data = with_unit_of(data, settings)
     if isinstance(data.known, KnownCentres):  # so that a list which cannot be placed is refused before the work
         data.known.in_voxels(data.volume, settings)
-    with_regions = with_outlines or isinstance(data.known, KnownLabels)
+    measures = settings.has_gates or (with_table and settings.measure)
+    if measures:
+        ring_widths(settings.ring_width, spacing_in_use(data, settings), data.is_flat)  # likewise
+    with_regions = with_outlines or measures or isinstance(data.known, KnownLabels)
     candidates, votes = find_candidates(data, settings, executor, with_votes, with_regions)
-    return select_cells(data, settings, candidates, votes)
+    result = select_cells(data, settings, candidates, votes)
+    cells = result.cells.with_columns(measurements_of(result, executor)) if measures else result.cells
+    return result._replace(cells=cells.with_polygons(settings.polygon).gated(settings))
 
 
 def check_settings(data: DetectInput, settings: DetectJobSettings) -> None:
@@ -136,9 +111,16 @@ def select_cells(
     data: DetectInput, settings: DetectJobSettings, candidates: Candidates, votes: Array = NO_VOTES
 ) -> DetectResult:
     """Apply the threshold and the edits, and score the cells against the known ones."""
+    data = with_unit_of(data, settings)
     detection = candidates.detection(settings.threshold, spacing_in_use(data, settings), votes)
-    if settings.added or settings.removed:
-        detection = apply_edits(detection, np.reshape(settings.added, (-1, 3)), np.reshape(settings.removed, (-1, 3)))
+    # A cell's id is its rank among the candidates, which neither the threshold nor an edit changes.
+    ids = np.arange(1, len(detection.centres) + 1)
+    added, removed = edits_at(settings, data.stack.time)
+    if len(added) or len(removed):
+        keep = survivors(detection, added, removed)
+        ids = np.append(ids[keep], len(candidates.scores) + np.arange(1, len(added) + 1))
+        detection = with_survivors(detection, keep, added)
+    cells = CellTable.of_centres(ids, detection.centres, detection.scores)
     warnings = spacing_warnings(data, settings) + small_radius_warnings(settings, detection.spacing)
     score = None
     if data.known is not None:
@@ -151,7 +133,19 @@ def select_cells(
         pairs = ((labels, known[box]) for box, labels in outlines.parts(outlines.regions_box))
         outline_score = score_outlines(pairs, len(detection.centres))
     notes = Notes(warnings=warnings, automatic=_automatic_values(settings, detection))
-    return DetectResult(data, settings, candidates, detection, outlines, score, outline_score, data.notes.joined(notes))
+    notes = data.notes.joined(notes)
+    return DetectResult(data, settings, candidates, detection, outlines, cells, score, outline_score, notes)
+
+
+def measurements_of(result: DetectResult, executor: Executor) -> Columns:
+    """For a result that has outlines. The places in its table stay those of the centres."""
+    outlines = result.outlines
+    assert outlines is not None
+    count = len(result.detection.centres)
+    cells = LabelledCells(outlines.labels_in, count, outlines.shape, outlines.cells_box, outlines.regions_box)
+    values = result.data.measured_channels.values
+    columns = measure(cells, values, result.detection.spacing, result.settings.ring_width, executor)
+    return {name: column for name, column in columns.items() if name not in AXES}
 
 
 def spacing_warnings(data: DetectInput, settings: DetectJobSettings) -> tuple[JobWarning, ...]:

@@ -11,7 +11,8 @@ import numpy as np
 from voxlume.compute.equalize.histograms import GRAY, LUMA, WIDENING, HistogramScope, HistogramStages
 from voxlume.compute.equalize.picture import Encoding, Picture, bands
 from voxlume.compute.equalize.settings import EqualizeSettings
-from voxlume.compute.equalize.tables import match_table, stretch_table
+from voxlume.compute.equalize.tables import match_table, stretch_levels, stretch_table
+from voxlume.compute.figure.channels import by_channel
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.nodata import is_valid, next_to
 from voxlume.compute.runtime.backends import put
@@ -113,10 +114,17 @@ class Equalizer(HistogramStages):
     def _stretch_tables(self, scope: HistogramScope, settings: EqualizeSettings) -> dict[int, Array]:
         tables = {}
         for plane in self._planes(scope, settings):
-            counts = self.kernels.to_host(self.counts(scope, plane))
-            table = stretch_table(counts, settings.low, settings.high, settings.gamma)
+            table = stretch_table(scope.encoding.top + 1, *self.stretch_ends(scope, settings, plane), settings.gamma)
             tables[plane] = self.kernels.to_device(table.astype(scope.encoding.dtype))
         return tables
+
+    def stretch_ends(self, scope: HistogramScope, settings: EqualizeSettings, plane: int) -> tuple[float, float]:
+        """The levels that become black and white: the plane's own limits if it has some, or else its percentiles."""
+        limits = by_channel(settings.limits).get(plane + self.picture.first_channel) if plane >= 0 else None
+        if limits is None:
+            return stretch_levels(self.kernels.to_host(self.counts(scope, plane)), settings.low, settings.high)
+        black, white = (scope.encoding.level_of(self.picture.scale.stored(value)) for value in limits)
+        return black, white
 
     def _clahe_tables(self, scope: HistogramScope, settings: EqualizeSettings, tiling: Tiling) -> dict[int, Array]:
         if tiling.span == 1:  # a constant image stays as it is

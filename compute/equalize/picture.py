@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from voxlume.compute.io.channel_values import ValueScale
 from voxlume.compute.model.data import Image, Volume
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.nodata import nodata_of
@@ -30,6 +31,8 @@ class Picture(NamedTuple):
     alpha: bool  # the last channel is opacity
     rgb: bool  # the colours are red, green and blue, and so have a luma
     nodata: Any = None  # the value of holes and padding, in the data's type
+    scale: ValueScale = ValueScale()  # from its values to real ones
+    first_channel: int = 0  # the file's number for its first channel
 
     @property
     def may_have_holes(self) -> bool:
@@ -66,7 +69,8 @@ def as_picture(source: Any, name: str = "image") -> Picture:
         )
     colours = channels - 1 if alpha else channels
     nodata = nodata_of(source.metadata, data.dtype) if isinstance(source, Image | Volume) else None
-    return Picture(data, stack, shape, colours, alpha, rgb, nodata)
+    scale = ValueScale.of(source.metadata if isinstance(source, Image | Volume) else {})
+    return Picture(data, stack, shape, colours, alpha, rgb, nodata, scale)
 
 
 def bands(image: Array) -> Iterator[slice]:
@@ -101,6 +105,10 @@ class Encoding(NamedTuple):
         """The value at a level, which may be a fraction or an array."""
         step = self.high / self.top - self.low / self.top  # divided first, since the range itself can overflow
         return self.low + level * step
+
+    def level_of(self, value: float) -> float:
+        """The inverse of `value_of`."""
+        return (value - self.low) / (self.high / self.top - self.low / self.top)
 
     def encode(self, xp: Any, values: Array) -> Array:
         """The levels of the values. NaN gets level 0, and what lies outside the range gets the nearer end."""

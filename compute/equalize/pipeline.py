@@ -13,10 +13,11 @@ from voxlume.compute.equalize.settings import EqualizeSettings
 from voxlume.compute.io.fill_values import undeclared_fill_value
 from voxlume.compute.io.inputs import load_pixels
 from voxlume.compute.io.reading import read_image
+from voxlume.compute.io.time_points import slices_of_all_times
 from voxlume.compute.model.data import Image, Volume
 from voxlume.compute.model.errors import FileWarning
 from voxlume.compute.model.notes import NO_NOTES, Notes, warn
-from voxlume.compute.model.sources import Input
+from voxlume.compute.model.sources import FileSource, Input
 from voxlume.compute.runtime.backends import located_like
 from voxlume.compute.runtime.engine import CacheBudget, Engine
 from voxlume.compute.runtime.executor import Executor
@@ -31,6 +32,8 @@ class EqualizeInput(NamedTuple):
     original: Image | Volume | None = None  # as it was read, with its metadata; None for a caller's own array
     reference: Picture | None = None  # whose histogram is matched
     notes: Notes = NO_NOTES
+    source: Input | None = None
+    time_lapse: Picture | None = None  # a lazy stack of the slices of all time points, if the file has several
 
 
 class EqualizeResult(NamedTuple):
@@ -41,16 +44,25 @@ class EqualizeResult(NamedTuple):
 
     def with_metadata(self) -> Image | Volume:
         """The pixels, with all else that the input had."""
-        assert self.data.original is not None
-        return replace(self.data.original, data=self.pixels)
+        return replace(without_value_scale(self.data.original), data=self.pixels)
+
+
+def without_value_scale(original: Image | Volume | None) -> Image | Volume:
+    """Equalized values are in no real unit any more."""
+    assert original is not None
+    stale = ("value_scale", "display_range")
+    return replace(original, metadata={key: value for key, value in original.metadata.items() if key not in stale})
 
 
 def load(inputs: Sequence[Input]) -> EqualizeInput:
     source = inputs[0]
     original = load_pixels(source)
-    picture = as_picture(original, source.name)
+    picture = as_picture(original, source.name)._replace(first_channel=source.options.channel or 0)
     _warn_of_undeclared_fill(original, source.name)
-    return EqualizeInput(picture, original)
+    time_lapse = None
+    if isinstance(source, FileSource) and isinstance(original, Volume) and original.times > 1:
+        time_lapse = picture._replace(data=slices_of_all_times(source, original))
+    return EqualizeInput(picture, original, source=source, time_lapse=time_lapse)
 
 
 def _warn_of_undeclared_fill(original: Image | Volume, name: str) -> None:

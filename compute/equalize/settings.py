@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from voxlume.compute.figure.channels import check_limits
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.settings import Settings, documented, setting
 
@@ -48,6 +49,10 @@ class EqualizeSettings(Settings):
         99.5, float, "White point", "Pixels above this percentile become white.",
         unit="%", low=0, high=100, slider=(50, 100), only=STRETCH,
     )  # fmt: skip
+    limits: tuple[tuple[float, float, float], ...] = setting(
+        (), float, "Limits", "One channel's black and white point in the data's own values, in place of the percentiles.",
+        parts=("channel", "low", "high"), many=True, only=STRETCH, scope="file",
+    )  # fmt: skip
     gamma: float = setting(
         1.0, float, "Gamma", "The power applied after the stretch: below 1 brightens, above 1 darkens.",
         unit="power", positive=True, high=100, slider=(0.2, 5), log=True, only=STRETCH,
@@ -87,5 +92,19 @@ class EqualizeSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_limits(self.limits)
         if self.low >= self.high:
             raise SettingError(f"low ({self.low:g}) must be below high ({self.high:g}).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EqualizeJobSettings(EqualizeSettings):
+    """What the command line and the panel set beyond those. In Python, each time point is a call of its own."""
+
+    all_times: bool = setting(
+        False, bool, "All time points", "Equalize the whole time-lapse, and write it as one TIFF."
+    )
+    per_frame: bool = setting(
+        False, bool, "One table for each time point", "That evens out bleaching, but brightness can then no longer be "
+        "compared over time. Otherwise all time points share one table.", only={"all_times": (True,)},
+    )  # fmt: skip

@@ -17,16 +17,19 @@ def percentile_levels(counts: Array, low: float, high: float) -> tuple[int, int]
     return min(low_level, counts.size - 1), high_level
 
 
-def stretch_table(counts: Array, low: float, high: float, gamma: float) -> Array:
-    """Linear from the percentile `low` to the percentile `high`, then raised to the power `gamma`."""
-    levels = np.arange(counts.size)
+def stretch_levels(counts: Array, low: float, high: float) -> tuple[int, int]:
+    """The levels that become black and white, for those percentiles. They are equal if all pixels are."""
     black, white = percentile_levels(counts, low, high)
-    if white <= black:  # nearly all pixels have one value
-        black, white = percentile_levels(counts, 0, 100)
-    if white <= black:  # all have
+    return (black, white) if white > black else percentile_levels(counts, 0, 100)
+
+
+def stretch_table(size: int, black: float, white: float, gamma: float) -> Array:
+    """Linear between those levels, then raised to the power `gamma`."""
+    levels = np.arange(size)
+    if white <= black:
         return levels
     brightness = ((levels - black) / (white - black)).clip(0, 1)
-    return np.asarray(np.rint(brightness**gamma * (counts.size - 1)))
+    return np.asarray(np.rint(brightness**gamma * (size - 1)))
 
 
 def match_table(counts: Array, reference_counts: Array, reference_levels: Array) -> Array:

@@ -1,13 +1,23 @@
 """Reading a job's input, whether it is a file or data that another job has sent."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 
+from voxlume.compute.io.channel_values import Channels
+from voxlume.compute.io.formats import FOLDER
 from voxlume.compute.io.guards import Unreadable
-from voxlume.compute.io.parts import warn_of_part
+from voxlume.compute.io.parts import warn_of_assumed_axes
 from voxlume.compute.io.pixel_layout import PixelLayout, layout_of
-from voxlume.compute.io.reading import describe_pixels, holds_cloud, open_pixel_file, read_cloud, read_volume
+from voxlume.compute.io.reading import (
+    describe_pixels,
+    find_format,
+    holds_cloud,
+    open_pixel_file,
+    read_cloud,
+    read_volume,
+)
 from voxlume.compute.model.data import Cloud, Image, Volume
 from voxlume.compute.model.errors import AmbiguousFileError, DataError
 from voxlume.compute.model.notes import collecting_notes
@@ -36,7 +46,7 @@ def load_pixels(source: Input) -> Image | Volume:
     if isinstance(source, FileSource):
         options = source.options
         with open_pixel_file(source.path, options, None) as layout:
-            warn_of_part(source, layout, options.channel)
+            warn_of_assumed_axes(source, layout)
             if layout.is_image and options.channel is None and not options.time:
                 return layout.read_image()
             return layout.read_volume(options.channel, options.time)
@@ -90,3 +100,33 @@ def load_volume(source: Input, channel: int | None) -> Volume:
     if volume.data.nbytes > min(MOST_EAGER_BYTES, MOST_EAGER_SHARE * psutil.virtual_memory().available):
         return volume
     return replace(volume, data=volume.data[...])
+
+
+def load_channels(source: Input, layout: PixelLayout, loaded: Volume | None = None) -> Channels:
+    """All of them, whichever the source's options choose. `loaded` is a part that has been read, and may be all."""
+    is_gray_with_alpha = layout.size("C") == 1 and layout.size("S") == 2
+    if loaded is None or (loaded.channels > 1 and loaded.data.ndim == 3):
+        loaded = load_volume(source, None)
+    channels = Channels.of(loaded)
+    return channels.only_first() if is_gray_with_alpha else channels
+
+
+def at_time(source: FileSource, time: int) -> FileSource:
+    return replace(source, options=replace(source.options, time=time))
+
+
+def as_time_lapse(source: FileSource) -> FileSource:
+    """A folder of numbered files, which would be stacked as slices, with each file as a time point."""
+    if source.options.axes or find_format(Path(source.path), source.options) is not FOLDER:
+        return source
+    with collecting_notes():  # the job reports them
+        try:
+            axes = describe_pixels(source.path, source.options, "volume").axes or ""
+        except AmbiguousFileError as error:
+            with_time_first = [choice for choice in error.choices if error.option == "axes" and choice[0] == "T"]
+            if len(with_time_first) != 1:
+                raise
+            axes = with_time_first[0]
+    if "T" not in axes and axes.startswith("Z"):
+        axes = "T" + axes[1:]
+    return replace(source, options=replace(source.options, axes=axes))

@@ -14,7 +14,7 @@ def pixel_losses(format_name: str, value: Image | Volume) -> list[str]:
     """`format_name` is that of a `Writer`."""
     volume = as_one_slice(value) if isinstance(value, Image) else value
     if format_name in ("TIFF", "OME-TIFF"):
-        return _tiff_losses(volume, convention_for(volume, prefer_ome=format_name == "OME-TIFF"))
+        return tiff_losses(volume, convention_for(volume, prefer_ome=format_name == "OME-TIFF"))
     dropped = _meaning_of_values(volume.metadata) + _channel_metadata(volume.metadata)
     if format_name == "NumPy":  # of a bare array nobody expects a spacing
         return _dropped(dropped)
@@ -34,7 +34,7 @@ def _picture_losses(format_name: str, data: Any) -> list[str]:
     return lost
 
 
-def _tiff_losses(volume: Volume, convention: str) -> list[str]:
+def tiff_losses(volume: Volume, convention: str) -> list[str]:
     metadata = volume.metadata
     if convention == "imagej":
         return []

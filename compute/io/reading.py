@@ -52,7 +52,7 @@ def open_pixel_file(name: FilePath, options: ReadOptions, wanted: DataKind | Non
         yield layout
 
 
-class _OpenVolume:
+class OpenVolume:
     """Reads boxes from a file that stays open. A copy that is sent to another process opens it again."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -65,11 +65,13 @@ class _OpenVolume:
         weakref.finalize(self, stack.close)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _OpenVolume, (self.path.absolute(), self.options)
+        return OpenVolume, (self.path.absolute(), self.options)
 
-    def part(self, box: tuple[slice, ...]) -> Volume:
+    def part(self, box: tuple[slice, ...], time: int | None = None) -> Volume:
+        """Of the options' time point, unless another is given."""
+        time = self.options.time if time is None else time
         with self._lock, reading(self.path, self.format.name):
-            return self.layout.read_volume(self.options.channel, self.options.time, box[:3])
+            return self.layout.read_volume(self.options.channel, time, box[:3])
 
     def __call__(self, box: tuple[slice, ...]) -> Array:
         data = self.part(box).data
@@ -78,7 +80,7 @@ class _OpenVolume:
 
 
 def _read_lazily(path: Path, options: ReadOptions) -> Volume:
-    file = _OpenVolume(path, options)
+    file = OpenVolume(path, options)
     first_voxel = file.part((slice(0, 1),) * 3)
     shape = (*map(file.layout.size, "ZYX"), *first_voxel.data.shape[3:])
     return replace(first_voxel, data=cast(Array, LazyArray(shape, first_voxel.data.dtype, file)))

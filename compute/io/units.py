@@ -1,6 +1,9 @@
-"""Units of length, as files spell them."""
+"""Units of length and of time, as files spell them."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 from voxlume.compute.model.errors import FileWarning
 from voxlume.compute.model.notes import warn
@@ -41,6 +44,23 @@ UNIT_NAMES = {
     "": None,
     "unknown": None,
 }
+SECONDS_PER_UNIT = {
+    "ms": 1e-3,
+    "msec": 1e-3,
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hour": 3600,
+}
+UNIT_SYMBOLS = {"um": "µm", "angstrom": "Å"}
+
+
+def unit_text(unit: str | None) -> str:
+    """A unit of length as it is shown, such as µm for um. Empty if there is none."""
+    return UNIT_SYMBOLS.get(unit or "", unit or "")
 
 
 def unit_name(spelling: str | None) -> str | None:
@@ -82,6 +102,15 @@ def spacing_in_one_unit(
             warn(f"The spacing along {axis} is left out: it is in {name}, and the others are in {common}.", FileWarning)
             spacing.append(None)
     return spacing, common
+
+
+def frame_interval(step: Any, unit: Any) -> dict[str, float]:
+    """The entry of `Volume.metadata`, if a file's values give one."""
+    with suppress(TypeError, ValueError, KeyError):
+        seconds = float(step) * SECONDS_PER_UNIT[unit]
+        if 0 < seconds < math.inf:
+            return {"frame_interval": seconds}
+    return {}
 
 
 def float32_as_decimal(value: float) -> float:

@@ -45,7 +45,9 @@ class Volume:
     metadata : mapping
         May hold `nodata`, the value that marks holes or padding; `channel_names`, `channel_luts` (each (3, 256) uint8)
         and `slice_labels`, with an entry for each channel that was read; ImageJ's `display_mode`, such as "composite";
-        and `slice_spacing_is_implied`, where the z spacing is the format's default.
+        `slice_spacing_is_implied`, where the z spacing is the format's default; DICOM's `value_scale`, the slope,
+        intercept and unit that turn stored values into real ones; its `display_range`, in real values; and a TIFF's
+        `frame_interval`, in seconds.
     """
 
     data: Array

@@ -36,8 +36,9 @@ class Spec:
     high: float = math.inf
     positive: bool = False
     choices: Mapping[str, str] | None = None  # each value with its label
+    form: str | None = None  # what a text stands for, as the command line's help writes it
     parts: tuple[str, ...] = ()  # the value is a tuple, whose members have these names
-    many: bool = False  # the value is any number of such tuples
+    many: bool = False  # the value is any number of such tuples, or without `parts` of texts
     file: bool = False  # the value names a file
     unset: str | None = None  # what None means, where it is allowed
 
@@ -56,6 +57,10 @@ class Spec:
         """The value in its plain Python type. Raises a `SettingError` if it is not allowed."""
         if value is None and self.unset is not None:
             return None
+        if self.many and not self.parts:
+            if not isinstance(value, list | tuple) or not all(isinstance(member, str) for member in value):
+                raise SettingError(f"{name} must be a list of texts, not {value!r}.")
+            return tuple(value)
         if self.many:
             if not isinstance(value, list | tuple | np.ndarray):
                 raise SettingError(f"{name} must be a list of ({', '.join(self.parts)}), not {value!r}.")
@@ -77,7 +82,8 @@ class Spec:
             return value
         if self.kind is str:
             if not isinstance(value, str | os.PathLike):
-                raise SettingError(f"{name} must be a file name, not a value of type {type(value).__name__}.")
+                wanted = "a file name" if self.file else "text"
+                raise SettingError(f"{name} must be {wanted}, not a value of type {type(value).__name__}.")
             return os.fspath(value)
         if self.kind is bool:
             if not isinstance(value, bool | np.bool_):
@@ -148,7 +154,7 @@ def _parameter_entry(name: str, spec: Spec, default: Any) -> str:
     if spec.choices:
         kind = "{" + ", ".join(map(repr, spec.choices)) + "}"
     if spec.parts:
-        kind = f"({', '.join(spec.parts)}) of {kind}"
+        kind = f"{'sequence of ' if spec.many else ''}({', '.join(spec.parts)}) of {kind}"
     if spec.unset:
         kind += " or None"
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from voxlume.compute.model.data import Cloud, Image, Volume
+from voxlume.compute.model.notes import JobWarning
 from voxlume.compute.model.python_text import ScriptInput
 from voxlume.compute.model.settings import Settings
-from voxlume.compute.model.sources import Input
+from voxlume.compute.model.sources import FileSource, Input, Source
 from voxlume.kernels.interface import Array
 
-Summary: TypeAlias = dict[str, Any]  # its NumPy arrays are long, and only --json shows them
+Summary: TypeAlias = dict[str, Any]  # its NumPy arrays and its dicts are long, and only --json shows them
 
 # What a path can hold. A `depth` is an image that could be a depth frame, and a `folder` holds slices or frames.
 InputKind = Literal["image", "depth", "volume", "folder", "cloud"]
@@ -40,7 +41,8 @@ class Output:
     help: str
     write: Callable[[str, Any, bool], None]  # takes the path, the result, and whether to overwrite
     suffixes: Collection[str] | None = None  # None allows any name
-    run_options: Mapping[str, Any] = field(default_factory=dict)  # what `run` must be told for the result to hold it
+    # For a path: what `run` must be told, so that the result holds all that is written there
+    run_options: Callable[[str], Mapping[str, Any]] = lambda _: {}
     sendable: Sendable | None = None
 
 
@@ -57,6 +59,31 @@ class Condition(NamedTuple):
     names: tuple[str, ...]  # of settings or reading options
     where: str  # it follows "it applies only"
     holds: Callable[[Any, Any], bool]  # takes the loaded data and the settings
+
+
+class CommonValues(NamedTuple):
+    """How a batch gives all its files one value of a setting that each would otherwise find for itself."""
+
+    are_wanted: Callable[[Any, bool], bool]  # takes the settings, and whether subfolders are conditions
+    group_of: Callable[[FileSource, Any], str]  # only files of one group can share them; it completes "those with ..."
+    own: Callable[[Any, Any, Any], dict[str, Any] | None]  # one file's, from its data, the settings and an `Executor`
+    combined: Callable[[Sequence[dict[str, Any]]], dict[str, Any]]  # from several of those, as values of the settings
+
+
+class PlottedValues(NamedTuple):
+    """What of a row of a batch's summary can be plotted by condition."""
+
+    titles: Callable[[Summary], Mapping[str, str]]  # each name with its title
+    value: Callable[[Summary, str], float]
+    chosen: Callable[[Any], str]  # the name, from the settings
+
+
+class BatchRules(NamedTuple):
+    shown: tuple[str, ...] = ()  # the keys of the summary that a review lists for each file
+    pooled_table: str = ""  # the name of the table that joins the main outputs, where those are tables
+    common_values: CommonValues | None = None
+    plotted: PlottedValues | None = None
+    own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
 
 
 def _no_named_files(data: Any, settings: Any) -> Any:
@@ -87,13 +114,22 @@ class Job:
     default_channel: Callable[[Any], int | None] = lambda _: None  # the one that is used unless one is chosen
 
     # Its pipeline
+    source_for: Callable[[FileSource, Any], FileSource] = lambda source, _: source  # as a command's settings imply it
     load: Callable[[Sequence[Input]], Any]
     load_named_files: Callable[[Any, Any], Any] = _no_named_files  # the data, with the files that the settings name
     run: Callable[..., Any]  # takes the data, the settings, an `Executor`, and the outputs' `run_options`
+
+    # What a command and a batch say of the parts of an input that they do not use; the window shows that anyway.
+    # It takes the data, the settings and an `Executor`.
+    unused_parts: Callable[[Any, Any, Any], Sequence[JobWarning]] = lambda *_: ()
+
+    # In a batch
+    batch: BatchRules = BatchRules()  # noqa: RUF009, since it is immutable
 
     # What becomes of its result
     outputs: Mapping[str, Output]  # by their flags
     check_outputs: Callable[[Any, Any, Mapping[str, str]], None] = _any_outputs  # raises if the data cannot give them
     summarize: Callable[[Any], Summary]
     output_suffix: Callable[[Path], str]  # of the main output, for an input of that name
+    command_settings: Callable[[Sequence[Source], Any], Any] = lambda _, settings: settings  # if sent data is a file
     python: Callable[[Sequence[ScriptInput], Any], list[str]]  # lines that leave the public function's `result`

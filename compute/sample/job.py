@@ -7,7 +7,7 @@ from voxlume.compute.io.formats import writable_formats, writable_suffixes
 from voxlume.compute.io.tables.indices import INDEX_SUFFIXES, write_indices
 from voxlume.compute.io.writing import suffix_like, write_cloud
 from voxlume.compute.model.python_text import ScriptInput, reader_text, settings_text
-from voxlume.compute.runtime.job import MAIN_OUTPUT, Job, Output, Sendable, Summary
+from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, Job, Output, Sendable, Summary
 from voxlume.compute.sample import pipeline
 from voxlume.compute.sample.pipeline import SampleResult
 from voxlume.compute.sample.settings import SampleSettings
@@ -67,6 +67,7 @@ SAMPLE = Job(
         ),
         "indices": Output(help="their indices: .txt, .csv or .npy", write=_write_indices, suffixes=INDEX_SUFFIXES),
     },
+    batch=BatchRules(shown=("points", "count", "covering_radius")),
     summarize=_summarize,
     output_suffix=partial(suffix_like, kind="cloud", otherwise=".ply"),
     python=_python,

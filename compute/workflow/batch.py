@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,14 @@ from typing import Any, NamedTuple
 import psutil
 
 from voxlume.compute.io.reading import describe_pixels
-from voxlume.compute.model.errors import VoxlumeError
+from voxlume.compute.model.errors import FileError, SettingError, VoxlumeError
 from voxlume.compute.model.notes import collecting_notes
+from voxlume.compute.model.settings import from_values, reset
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT, Job, Summary
-from voxlume.compute.workflow.batch_folder import BatchFolder
+from voxlume.compute.workflow.batch_common_values import common_values
+from voxlume.compute.workflow.batch_folder import BatchFolder, Values
 from voxlume.compute.workflow.batch_records import record_path
 from voxlume.compute.workflow.batch_summary import SUMMARY_FILE
 from voxlume.compute.workflow.batch_task import row_for
@@ -34,6 +37,16 @@ class Batch(NamedTuple):
     rerun: bool = False  # skip nothing as done
     settings_files: Sequence[str] = ()  # as in `JobRequest`
     typed: Mapping[str, str] = {}  # likewise
+    with_recipe: bool = False  # likewise
+
+    # Both go by the inputs' paths.
+    subfolders: Mapping[str, str] = {}  # where the output goes. The first folder of each is the input's condition
+    corrections: Mapping[str, Values] = {}  # edits by hand, in place of any that the folder has kept for the input
+
+    def for_one_input(self, path: str) -> "Batch":
+        """It keeps what the whole batch has found and written."""
+        inputs = [source for source in self.inputs if source.path == path]
+        return self._replace(inputs=inputs, overwrite=False, rerun=False, corrections={})
 
 
 def _thread_count(inputs: Sequence[FileSource]) -> int:
@@ -67,21 +80,73 @@ def _check_outputs(batch: Batch, folder: Path, outputs: Sequence[Path]) -> None:
     refuse_shared_outputs({source.path: str(output) for source, output in zip(batch.inputs, outputs, strict=True)})
 
 
+class _PlannedFile(NamedTuple):
+    state: JobState
+    output: Path
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).absolute())
+
+
+def _plain_states(job: Job, batch: Batch) -> list[JobState]:
+    settings = reset(batch.settings, job.batch.own_settings)
+    return [JobState((source, *batch.shared), settings).with_files(_absolute) for source in batch.inputs]
+
+
+def _subfolders(batch: Batch) -> list[str]:
+    return [batch.subfolders.get(source.path, "") for source in batch.inputs]
+
+
+def _planned_files(job: Job, batch: Batch, folder: BatchFolder, executor: Executor) -> list[_PlannedFile]:
+    """Each input with its output, and with the values that all share and its own corrections among its settings."""
+    states = _plain_states(job, batch)
+    outputs = folder.reserve_outputs(job, states, _subfolders(batch))
+    inputs = [state.sources[0].first_file for state in states]
+    rule = job.batch.common_values
+    common: Mapping[FileSource, Values] = {}
+    if states and rule is not None and rule.are_wanted(batch.settings, bool(batch.subfolders)):
+        common = common_values(job, inputs, states[0].settings, folder, batch.overwrite, executor)
+    if batch.corrections:
+        by_input = dict(zip((source.path for source in batch.inputs), outputs, strict=True))
+        folder.keep_corrections({by_input[path]: values for path, values in batch.corrections.items()})
+    corrections = folder.corrections()
+
+    planned = []
+    for state, source, output in zip(states, inputs, outputs, strict=True):
+        values = {**vars(state.settings), **common.get(source, {}), **corrections.get(output, {})}
+        try:
+            planned.append(_PlannedFile(replace(state, settings=from_values(job.settings_type, values)), output))
+        except SettingError as error:
+            raise FileError(
+                f"The records of {output} do not suit {job.name}. {error.text} Choose another folder."
+            ) from None
+    return planned
+
+
+def state_in_batch(job: Job, batch: Batch, path: str, executor: Executor) -> JobState:
+    """That with which a batch that has run made the output of one of its inputs."""
+    folder = BatchFolder(Path(batch.folder).absolute())
+    (planned,) = _planned_files(job, batch.for_one_input(path), folder, executor)
+    return planned.state
+
+
 def run_batch(
     job: Job, batch: Batch, executor: Executor, done: Callable[[Summary], None] | None = None
 ) -> list[Summary]:
     """A row of `summary.csv` for each input. `done` sees each as it comes."""
     path = Path(batch.folder).absolute()
     folder = BatchFolder(path)
-    states = [JobState((source, *batch.shared), batch.settings) for source in batch.inputs]
-    states = [state.with_files(lambda file: str(Path(file).absolute())) for state in states]
-    _check_outputs(batch, path, folder.outputs_for(job, states))
-    folder.prepare(batch.overwrite)
+    _check_outputs(batch, path, folder.outputs_for(job, _plain_states(job, batch), _subfolders(batch)))
+    folder.prepare(_subfolders(batch), batch.overwrite)
 
     tasks = []
-    for state, output in zip(states, folder.reserve_outputs(job, states), strict=True):
-        request = JobRequest(state, {MAIN_OUTPUT: str(output)}, batch.overwrite, typed=batch.typed)
-        tasks.append(partial(row_for, job.name, request, batch.rerun))
+    for source, (state, output) in zip(batch.inputs, _planned_files(job, batch, folder, executor), strict=True):
+        request = JobRequest(
+            state, {MAIN_OUTPUT: str(output)}, batch.overwrite, typed=batch.typed, with_recipe=batch.with_recipe
+        )
+        is_corrected = source.path in batch.corrections
+        tasks.append(partial(row_for, job.name, request, batch.subfolders.get(source.path), batch.rerun, is_corrected))
 
     rows: list[Summary] = []  # as they come, until all are there in the inputs' order
 
@@ -94,6 +159,6 @@ def run_batch(
         rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row)
     finally:  # a batch that is cancelled has written outputs too
         if rows:
-            folder.add_rows(rows)
+            folder.add_rows(job, rows)
     folder.remove_abandoned_files()
     return rows

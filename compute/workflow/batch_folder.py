@@ -1,15 +1,16 @@
 """The folder that batches write into, one after another or at the same time.
 
-Beside the records lies an index. It holds the input that each name was given to, and the rows of the summary. Whoever
-writes an output or the summary holds a lock for it, which the system releases if the process is killed.
+Beside the records lies an index. It holds the input that each name was given to, the rows of the summary, the values
+that all files share, and the corrections of single files. Whoever writes an output or the summary holds a lock for it,
+which the system releases if the process is killed.
 """
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import locket  # type: ignore[import-untyped]
 
@@ -17,7 +18,8 @@ from voxlume.compute.io.atomic import PARTIAL_FILES, partial_files_of, require_w
 from voxlume.compute.model.errors import FileError
 from voxlume.compute.model.sources import JobState
 from voxlume.compute.runtime.job import Job, Summary
-from voxlume.compute.workflow.batch_names import output_names
+from voxlume.compute.workflow.batch_names import output_names, pooled_table_names
+from voxlume.compute.workflow.batch_pooling import write_pooled_table
 from voxlume.compute.workflow.batch_records import FORMAT, RECORDS_FOLDER, read_record, record_path
 from voxlume.compute.workflow.batch_summary import (
     SUMMARY_FILE,
@@ -29,6 +31,8 @@ from voxlume.compute.workflow.batch_summary import (
 )
 from voxlume.compute.workflow.output_paths import places_of
 from voxlume.kernels import progress
+
+Values = Mapping[str, Any]  # of some settings
 
 LOCK_POLL_SECONDS = 0.1  # between looks at Cancel, while another batch holds a lock
 ABANDONED_SECONDS = 3600  # a partial file that has not grown for so long has no writer
@@ -60,6 +64,15 @@ def remove_partial_files_of(output: Path) -> None:
 class _Index(NamedTuple):
     owners: dict[str, str]  # each output's name with its input, as `places_of` gives it
     rows: list[Summary]
+    common_values: Mapping[str, Values] = {}  # by a hash of what they were found for
+    corrections: Mapping[str, Values] = {}  # by the names of the outputs
+    pooled_table: str = ""  # its name, once one has been written
+
+
+def _tables_in(stored: object) -> dict[str, Values]:
+    return (
+        {key: values for key, values in stored.items() if isinstance(values, dict)} if isinstance(stored, dict) else {}
+    )
 
 
 def _owners_in(rows: Sequence[Summary]) -> dict[str, str]:
@@ -78,48 +91,97 @@ class BatchFolder:
         owners = stored.get("owners")
         rows = stored.get("rows")
         if isinstance(owners, dict) and isinstance(rows, list):
-            return _Index({name: str(owner) for name, owner in owners.items()}, list(filter(is_row, rows)))
+            return _Index(
+                {name: str(owner) for name, owner in owners.items()},
+                list(filter(is_row, rows)),
+                _tables_in(stored.get("common_values")),
+                _tables_in(stored.get("corrections")),
+                Path(str(stored.get("pooled_table", ""))).name,
+            )
         rows = read_summary(self._path)  # 0.1.0 kept no index
         return _Index(_owners_in(rows), rows)
 
     def _write_index(self, index: _Index) -> None:
         write_text(self._index, json.dumps({"format": FORMAT, **index._asdict()}), overwrite=True)
 
-    def outputs_for(self, job: Job, states: Sequence[JobState]) -> list[Path]:
-        """What `reserve_outputs` would give now. Nothing is written."""
-        return [self._path / name for name in output_names(job, states, self._path, self._read_index().owners)]
+    def _names_for(self, job: Job, states: Sequence[JobState], subfolders: Sequence[str], index: _Index) -> list[str]:
+        pooled = {index.pooled_table: str(self._index)} if index.pooled_table else {}  # an owner that is no input
+        return output_names(job, states, subfolders, self._path, index.owners | pooled)
 
-    def prepare(self, overwrite: bool) -> None:
+    def outputs_for(self, job: Job, states: Sequence[JobState], subfolders: Sequence[str]) -> list[Path]:
+        """What `reserve_outputs` would give now. Nothing is written."""
+        return [self._path / name for name in self._names_for(job, states, subfolders, self._read_index())]
+
+    def prepare(self, subfolders: Iterable[str], overwrite: bool) -> None:
         try:
             # In this order, since a batch that starts at the same time makes its records before its summary.
             if self._summary.exists() and not self._index.parent.exists():  # then it is not ours to replace
                 require_writable(self._summary, overwrite)
-            self._index.parent.mkdir(parents=True, exist_ok=True)
+            for subfolder in ("", *set(subfolders)):
+                (self._path / subfolder / RECORDS_FOLDER).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             cause = (error.strerror or str(error)).lower()
             raise FileError(f"Cannot write into the folder {self._path}: {cause}.") from error
 
-    def reserve_outputs(self, job: Job, states: Sequence[JobState]) -> list[Path]:
+    def reserve_outputs(self, job: Job, states: Sequence[JobState], subfolders: Sequence[str]) -> list[Path]:
         """One for each state. A name that has an owner changes hands only once its output is replaced."""
         with sole_writer_of(self._summary):
-            owners, rows = self._read_index()
-            names = output_names(job, states, self._path, owners)
+            index = self._read_index()
+            names = self._names_for(job, states, subfolders, index)
             inputs = places_of(state.sources[0].first_file.path for state in states)
             # A name whose output is there but has no known owner may be that of an input outside this batch.
             reserved = {
                 name: path for name, path in zip(names, inputs, strict=True) if not (self._path / name).exists()
             }
-            self._write_index(_Index(owners | reserved, rows))
+            self._write_index(index._replace(owners=index.owners | reserved))
         return [self._path / name for name in names]
 
-    def add_rows(self, rows: Sequence[Summary]) -> None:
-        """To the summary, which keeps those of other batches."""
+    def common_values(self) -> Mapping[str, Values]:
+        return self._read_index().common_values
+
+    def keep_common_values(self, found: Mapping[str, Values]) -> None:
         with sole_writer_of(self._summary):
-            owners, earlier = self._read_index()
-            merged = merged_rows(self._path, earlier, rows)
-            self._write_index(_Index(owners | _owners_in(rows), merged))
+            index = self._read_index()
+            self._write_index(index._replace(common_values={**index.common_values, **found}))
+
+    def corrections(self) -> dict[Path, Values]:
+        """The edits by hand that each output is made with."""
+        return {self._path / name: values for name, values in self._read_index().corrections.items()}
+
+    def keep_corrections(self, by_output: Mapping[Path, Values]) -> None:
+        """In place of any earlier ones of those outputs."""
+        with sole_writer_of(self._summary):
+            index = self._read_index()
+            new = {output.relative_to(self._path).as_posix(): values for output, values in by_output.items()}
+            corrections = {name: values for name, values in {**index.corrections, **new}.items() if values}
+            self._write_index(index._replace(corrections=corrections))
+
+    def add_rows(self, job: Job, rows: Sequence[Summary]) -> None:
+        """To the summary and to the pooled table, which keep those of other batches."""
+        with sole_writer_of(self._summary):
+            index = self._read_index()
+            merged = merged_rows(self._path, index.rows, rows)
+            index = index._replace(owners=index.owners | _owners_in(rows), rows=merged)
+            if job.batch.pooled_table and not index.pooled_table:
+                index = index._replace(pooled_table=self._free_name(job.batch.pooled_table, index))
+            self._write_index(index)
             write_summary(self._path, merged)
             remove_partial_files_of(self._summary)
+            if job.batch.pooled_table:
+                write_pooled_table(self._path / index.pooled_table, merged)
+
+    def _free_name(self, wanted: str, index: _Index) -> str:
+        taken = {name.casefold() for name in index.owners}
+        names = pooled_table_names(wanted)
+        return next(name for name in names if name.casefold() not in taken and not (self._path / name).exists())
+
+    def rows(self) -> list[Summary]:
+        """Those of the summary."""
+        return self._read_index().rows
+
+    def pooled_table(self) -> Path | None:
+        name = self._read_index().pooled_table
+        return self._path / name if name else None
 
     def remove_abandoned_files(self) -> None:
         """A younger partial file may be that of a running batch, command or window."""

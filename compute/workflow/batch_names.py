@@ -1,6 +1,7 @@
 """The names of a batch's outputs. An input keeps the name that it once got, whatever is added beside it."""
 
 import itertools
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,8 +33,37 @@ def _by_plain_name(names: Iterable[str]) -> dict[str, list[str]]:
     return listed
 
 
-def output_names(job: Job, states: Sequence[JobState], folder: Path, owners: Mapping[str, str]) -> list[str]:
-    """One for each state. `owners` has the names that earlier batches gave, each with its input's place."""
+def output_names(
+    job: Job, states: Sequence[JobState], subfolders: Sequence[str], folder: Path, owners: Mapping[str, str]
+) -> list[str]:
+    """One for each state, as a path from the folder that leads through the state's subfolder.
+
+    `owners` has the names that earlier batches gave, each with its input's place.
+    """
+    indices_by_subfolder = defaultdict(list)
+    for index, subfolder in enumerate(subfolders):
+        indices_by_subfolder[subfolder].append(index)
+    owners_by_subfolder: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, owner in owners.items():
+        owners_by_subfolder[posixpath.dirname(name)][posixpath.basename(name)] = owner
+
+    names = [""] * len(states)
+    for subfolder, indices in indices_by_subfolder.items():
+        own = _names_in(job, [states[index] for index in indices], folder / subfolder, owners_by_subfolder[subfolder])
+        for index, name in zip(indices, own, strict=True):
+            names[index] = posixpath.join(subfolder, name)
+    return names
+
+
+def pooled_table_names(name: str) -> Iterator[str]:
+    """That name, and then others for when a file has it already."""
+    yield name
+    yield f"all-{name}"
+    for number in itertools.count(2):
+        yield f"all-{Path(name).stem}-{number}{Path(name).suffix}"
+
+
+def _names_in(job: Job, states: Sequence[JobState], folder: Path, owners: Mapping[str, str]) -> list[str]:
     inputs = list(map(Path, places_of(state.sources[0].first_file.path for state in states)))
     recorded = {record.stem for record in (folder / RECORDS_FOLDER).glob("*.json")}
     earlier_names = _by_plain_name({*owners, *recorded})

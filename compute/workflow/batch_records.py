@@ -71,8 +71,12 @@ class BatchRecord:
         self.is_of_this_work = self._earlier.get("work") == work
         self.was_interrupted = bool(self._earlier) and "output" not in self._earlier
 
+    def output_is_untouched(self) -> bool:
+        """Whether it is as a batch left it, for whatever work."""
+        return self._earlier.get("output") == _size_and_time(FileStamp.of(self._output))
+
     def _output_is_as_written(self) -> bool:
-        return self.is_of_this_work and self._earlier.get("output") == _size_and_time(FileStamp.of(self._output))
+        return self.is_of_this_work and self.output_is_untouched()
 
     @property
     def summary(self) -> Summary | None:

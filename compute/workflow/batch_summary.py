@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -25,13 +26,20 @@ def is_row(row: object) -> bool:
 
 
 def output_name(row: Summary) -> str:
-    """Empty for a file that has failed."""
-    return PurePath(row["output"]).name
+    """Its path from the batch's folder. Empty for a file that has failed."""
+    name = PurePath(row["output"]).name
+    return name and posixpath.join(row.get("subfolder", ""), name)
+
+
+def input_name(row: Summary) -> str:
+    """It tells the input from the others of its condition."""
+    _, _, within_condition = row.get("subfolder", "").partition("/")
+    return posixpath.join(within_condition, PurePath(row["input"]).name)
 
 
 def warnings_in_words(row: Summary) -> str:
     """After the input's name, since a library's warning does not say which file it is about."""
-    return f"{PurePath(row['input']).name}: {row['warnings']}"
+    return f"{posixpath.join(row.get('subfolder', ''), PurePath(row['input']).name)}: {row['warnings']}"
 
 
 def _value_in(cell: str) -> object:
@@ -55,10 +63,14 @@ def read_summary(folder: Path) -> list[Summary]:
 
 
 def merged_rows(folder: Path, earlier: Sequence[Summary], rows: Sequence[Summary]) -> list[Summary]:
-    """A result's row lasts as long as that result. A failure's lasts until its input is tried again, or has gone."""
+    """A result's row lasts as long as that result. A failure's lasts until its input is tried again, or has gone.
+
+    The new rows come last, but a single one keeps the place of the one that it replaces, as after a correction.
+    """
     written = {output_name(row).casefold() for row in rows}
     tried = set(places_of(row["input"] for row in rows))
-    kept = []
+    kept: list[Summary] = []
+    insert_at = None
     for row, place in zip(earlier, places_of(row["input"] for row in earlier), strict=True):
         name = output_name(row)
         if not name:
@@ -66,11 +78,14 @@ def merged_rows(folder: Path, earlier: Sequence[Summary], rows: Sequence[Summary
                 kept.append(row)
         elif name.casefold() not in written and file_identity(folder / name):
             kept.append({**row, "output": str(folder / name)})  # the folder may have been moved
-    return [*kept, *rows]
+        elif len(rows) == 1 and name.casefold() in written:
+            insert_at = len(kept)
+    insert_at = len(kept) if insert_at is None else insert_at
+    return [*kept[:insert_at], *rows, *kept[insert_at:]]
 
 
 def write_summary(folder: Path, rows: Sequence[Summary]) -> None:
     """The last column is always `warnings`."""
-    columns = dict.fromkeys(key for row in rows for key in row if key != "warnings")
+    columns = dict.fromkeys(key for row in rows for key in row if key not in ("warnings", "subfolder"))
     with new_file(folder / SUMMARY_FILE, overwrite=True) as file:
         write_rows(file, [{key: row.get(key, "") for key in (*columns, "warnings")} for row in rows])

@@ -32,7 +32,8 @@ def _notes_if_self_contained(job: Job, state: JobState, executor: Executor) -> N
     source = state.sources[0].first_file
     if job.has_target and kind_of(source) != "cloud":  # a depth frame's camera is read only during the run
         return None
-    notes: Notes = load_named_files(job, load_sources(job, state.sources, executor), state.settings).notes
+    data = load_named_files(job, load_sources(job, state.sources, executor), state.settings)
+    notes: Notes = data.notes.joined(Notes(tuple(job.unused_parts(data, state.settings, executor))))
     named = [file for file in state.files if Path(file).is_file()]
     return notes if set(notes.files_read) <= set(named) else None
 
@@ -65,7 +66,18 @@ def _overruled_axes(source: FileSource) -> tuple[JobWarning, ...]:
     return ()
 
 
-def _resume_or_run(job: Job, request: JobRequest, rerun: bool, executor: Executor) -> Summary:
+def _as_row(summary: Summary) -> Summary:
+    """Without its arrays, and with a column for each entry of a dict."""
+    row: Summary = {}
+    for key, value in summary.items():
+        if isinstance(value, dict):
+            row |= {f"{key}_{name}": member for name, member in value.items()}
+        elif not isinstance(value, np.ndarray):
+            row[key] = value
+    return row
+
+
+def _resume_or_run(job: Job, request: JobRequest, rerun: bool, is_corrected: bool, executor: Executor) -> Summary:
     source = Path(request.state.sources[0].first_file.path)
     with reading(source):
         source.stat()  # a missing input is named, and not the output that it has left
@@ -75,7 +87,8 @@ def _resume_or_run(job: Job, request: JobRequest, rerun: bool, executor: Executo
     if earlier is not None:
         return {"status": "skipped", "warnings": "", **earlier}
 
-    request = request._replace(overwrite=request.overwrite or record.owns_output())
+    may_replace = record.owns_output() or (is_corrected and record.output_is_untouched())
+    request = request._replace(overwrite=request.overwrite or may_replace)
     if output.is_file() and not request.overwrite:
         raise FileError(
             f"{output} already exists, and was not made from {source.name} as it is now with these settings.",
@@ -89,19 +102,26 @@ def _resume_or_run(job: Job, request: JobRequest, rerun: bool, executor: Executo
     except BaseException:
         record.release()
         raise
-    summary = {key: value for key, value in report.summary.items() if not isinstance(value, np.ndarray)}
+    summary = _as_row(report.summary)
     summary["warnings"] = _in_one_cell(report.notes.warnings + _overruled_axes(request.state.sources[0].first_file))
     record.finish(summary, report.notes.files)
     return {"status": "done", **summary}
 
 
-def row_for(job: str, request: JobRequest, rerun: bool, runner: EngineRunner) -> Summary:
-    """The job goes by its name, since this may be sent to another machine."""
+def row_for(
+    job: str, request: JobRequest, subfolder: str | None, rerun: bool, is_corrected: bool, runner: EngineRunner
+) -> Summary:
+    """The job goes by its name, since this may be sent to another machine.
+
+    The output of a file that `is_corrected` just now is replaced, unless it has been changed by hand.
+    """
     row = {"input": request.state.sources[0].first_file.path, "output": request.outputs[MAIN_OUTPUT]}
+    if subfolder is not None:
+        row |= {"condition": subfolder.partition("/")[0], "subfolder": subfolder}
     with collecting_all_warnings() as collector, sole_writer_of(Path(row["output"])):
         start = time.monotonic()
         try:
-            outcome = _resume_or_run(JOBS[job], request, rerun, Executor(runner=runner))
+            outcome = _resume_or_run(JOBS[job], request, rerun, is_corrected, Executor(runner=runner))
         except INTERRUPTIONS:
             raise
         except BaseException as error:  # whatever one file provokes, also a panic in Rust, the rest go on

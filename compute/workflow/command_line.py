@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from voxlume import __version__
+from voxlume.compute.figure.file_figure import FileFigureSettings
+from voxlume.compute.figure.pictures import FIGURE_FORMATS
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.notes import warn
 from voxlume.compute.model.read_options import ReadOptions
@@ -14,7 +16,7 @@ from voxlume.compute.runtime.job import MAIN_OUTPUT, Job
 from voxlume.compute.workflow.flags import add_flags, flag_for, output_flags
 from voxlume.compute.workflow.jobs import JOBS
 
-COMMANDS = (*JOBS, "info", "doctor")
+COMMANDS = (*JOBS, "figure", "info", "doctor")
 FLAGS_THAT_PRINT = ("-h", "--help", "--version")
 NEGATIVE_NUMBER = r"-\.?\d"  # how one begins
 
@@ -30,12 +32,29 @@ def _add_job_command(commands: Any, job: Job) -> None:
         command.add_argument(flag_for(name), metavar="FILE", help=file_flag.help)
     command.add_argument("--recipe", metavar="FILE", help="settings from a TOML file; flags override them")
     command.add_argument("--each", action="store_true", help="take every file in a folder as an input of its own")
+    command.add_argument("--recursive", action="store_true", help="with --each: also subfolders, each as a condition")
+    command.add_argument(
+        "--correct", metavar="FILE", help="in a batch: the edits by hand are for this one of its inputs"
+    )
+    command.add_argument("--with-recipe", action="store_true", help="write the recipe that made it beside each output")
     command.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     command.add_argument("--rerun", action="store_true", help="force a batch to do again what it would skip as done")
     command.add_argument("--backend", choices=BACKENDS, default="auto")
     command.add_argument("--scheduler", metavar="ADDRESS", help="spread files or chunks over a Dask cluster")
     command.add_argument("--json", action="store_true", help="print the summary alone, as JSON")
     add_flags(command, "settings", job.settings_type)
+    add_flags(command, "reading", ReadOptions)
+
+
+def _add_figure_command(commands: Any) -> None:
+    help_text = "draw an image's channels in colour, with a scale bar"
+    command = commands.add_parser("figure", help=help_text, description=help_text, allow_abbrev=False)
+    command.add_argument("file", metavar="IN")
+    command.add_argument(
+        "-o", "--output", metavar="FILE", required=True, help="the figure: " + ", ".join(FIGURE_FORMATS)
+    )
+    command.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+    add_flags(command, "settings", FileFigureSettings)
     add_flags(command, "reading", ReadOptions)
 
 
@@ -48,6 +67,7 @@ def _parser(description: str) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", title="commands", prog="voxlume")
     for job in JOBS.values():
         _add_job_command(commands, job)
+    _add_figure_command(commands)
     info = commands.add_parser("info", help="say what a file holds")
     info.add_argument("file", metavar="FILE")
     info.add_argument("--json", action="store_true", help="print it as JSON")

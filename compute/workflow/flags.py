@@ -28,11 +28,11 @@ def _argument_details(spec: Spec, default: Any) -> dict[str, Any]:
         return details | {"action": argparse.BooleanOptionalAction}
     if spec.choices:
         return details | {"choices": spec.choices}
+    details |= {"type": spec.kind, "action": "append" if spec.many else "store"}
     if spec.parts:
         names = tuple(part.upper() for part in spec.parts)
-        action = "append" if spec.many else "store"
-        return details | {"type": spec.kind, "nargs": len(names), "metavar": names, "action": action}
-    return details | {"type": spec.kind, "metavar": "FILE" if spec.file else None}
+        return details | {"nargs": len(names), "metavar": names}
+    return details | {"metavar": "FILE" if spec.file else spec.form}
 
 
 def add_flags(parser: argparse.ArgumentParser, title: str, settings_type: type[Settings]) -> None:
@@ -69,7 +69,8 @@ def words_for(settings: Settings, left_out: Collection[str] = ()) -> Iterator[st
                 yield flag_for(name)
                 yield from map(_word, members)
         elif spec.kind is str and not spec.choices:
-            yield f"{flag_for(name)}={value}"  # in one word, since the text may begin with a dash
+            for text in value if spec.many else (value,):
+                yield f"{flag_for(name)}={text}"  # in one word, since the text may begin with a dash
         else:
             yield flag_for(name)
             yield _word(value)

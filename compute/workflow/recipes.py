@@ -3,11 +3,14 @@
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from voxlume import __version__
 from voxlume.compute.io.atomic import write_text
 from voxlume.compute.io.guards import Unreadable, reading
 from voxlume.compute.model.errors import FileError, SettingError
@@ -26,9 +29,9 @@ from voxlume.compute.model.sources import Source
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.stored import Limits, checked_format, parsed_within, relative_path
 
-FORMAT = 1
+FORMAT = 2
 RECIPE_SUFFIX = ".toml"
-TOP_KEYS = ("format", "job", "settings", "reading")
+TOP_KEYS = ("format", "job", "settings", "reading", "voxlume", "automatic", "export")
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")  # Windows PowerShell writes text so
 LIMITS = Limits(size=1_000_000, nesting=16)
 
@@ -104,7 +107,27 @@ def read_recipe(name: str | os.PathLike[str], job: str | None = None) -> Recipe:
     return Recipe(stored["job"], with_files(settings, lambda file: os.path.normpath(folder / file)), options)
 
 
-def write_recipe(name: str | os.PathLike[str], recipe: Recipe, overwrite: bool) -> None:
+class ExportRecord(NamedTuple):
+    """What a recipe says of the export that it accompanies. It is for people, and is not read back."""
+
+    automatic: Mapping[str, Any]  # the values that were found for the settings that were left open
+    details: Mapping[str, Any]  # such as its files, and the edits by hand
+
+
+def _for_toml(value: Any) -> Any:
+    """TOML has no None, and knows nothing of NumPy."""
+    if isinstance(value, Mapping):
+        return {key: _for_toml(member) for key, member in value.items() if member is not None}
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()  # a file's name need not be valid text
+    if isinstance(value, list | tuple):
+        return [_for_toml(member) for member in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def write_recipe(
+    name: str | os.PathLike[str], recipe: Recipe, overwrite: bool, record: ExportRecord | None = None
+) -> None:
     """Defaults are written too, so that the recipe does not change if they do."""
     import tomli_w
 
@@ -112,8 +135,11 @@ def write_recipe(name: str | os.PathLike[str], recipe: Recipe, overwrite: bool) 
     settings = with_files(recipe.settings, lambda file: relative_path(file, folder))
     edits = names_of_edits(settings)
     values = {key: value for key, value in vars(settings).items() if value is not None and key not in edits}
-    stored = {"format": FORMAT, "job": recipe.job, "settings": values}
+    stored: dict[str, Any] = {"format": FORMAT, "job": recipe.job, "settings": values}
     options = changed_fields(recipe.reading)
     if options:
         stored["reading"] = options
+    if record is not None:
+        stored["voxlume"] = __version__
+        stored |= _for_toml({"automatic": record.automatic, "export": record.details})
     write_text(name, tomli_w.dumps(stored), overwrite)

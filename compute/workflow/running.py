@@ -11,6 +11,7 @@ from voxlume.compute.model.settings import named_files
 from voxlume.compute.model.sources import FileSource, Input, JobState, ResultSource, SentData, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import Job, Sendable, Summary
+from voxlume.compute.workflow.export_recipes import recipe_path, write_export_recipe
 from voxlume.compute.workflow.flags import output_flags
 from voxlume.compute.workflow.ignored_flags import ignored_by_formats, ignored_for_data, warnings_for
 from voxlume.compute.workflow.jobs import JOBS
@@ -23,6 +24,13 @@ class JobRequest(NamedTuple):
     overwrite: bool = False
     settings_files: Sequence[str] = ()  # that the settings were read from, such as a recipe
     typed: Mapping[str, str] = {}  # the settings and reading options that the user gave as flags, each with its flag
+    with_recipe: bool = False  # a recipe is written beside each output
+
+    @property
+    def paths(self) -> list[str]:
+        """Of all files that are written."""
+        outputs = list(self.outputs.values())
+        return outputs + (list(map(recipe_path, outputs)) if self.with_recipe else [])
 
 
 class Report(NamedTuple):
@@ -72,7 +80,9 @@ def load_named_files(job: Job, data: Any, settings: Any) -> Any:
 def run_for_outputs(job: Job, data: Any, settings: Any, outputs: Mapping[str, str], executor: Executor) -> Any:
     """A result that holds all that these outputs need."""
     job.check_outputs(data, settings, outputs)
-    options = {key: value for name in outputs for key, value in job.outputs[name].run_options.items()}
+    options: dict[str, Any] = {}
+    for name, path in outputs.items():
+        options |= job.outputs[name].run_options(path)
     return job.run(data, settings, executor, **options)
 
 
@@ -86,12 +96,13 @@ def write_outputs(job: Job, result: Any, outputs: Mapping[str, str], overwrite: 
 
 def _check_paths(job: Job, request: JobRequest) -> None:
     """Before the work, not after it."""
-    refuse_to_replace_inputs(request.outputs.values(), [*request.state.files, *request.settings_files])
+    refuse_to_replace_inputs(request.paths, [*request.state.files, *request.settings_files])
     refuse_shared_outputs({output_flags(name)[0]: path for name, path in request.outputs.items()})
     for name, path in request.outputs.items():
         suffixes = job.outputs[name].suffixes
         if suffixes is not None:
             checked_suffix(path, suffixes)
+    for path in request.paths:
         require_writable(Path(path), request.overwrite)
 
 
@@ -107,15 +118,19 @@ def _notes_on_flags(job: Job, request: JobRequest, data: Any) -> Notes:
 def run_request(job: Job, request: JobRequest, executor: Executor) -> Report:
     _check_paths(job, request)
     settings = request.state.settings
-    paths = request.outputs.values()
+    paths = request.paths
     with collecting_notes() as collector:  # for what the engine and the libraries have to say
         data = load_named_files(job, load_sources(job, request.state.sources, executor), settings)
         collector.add(data.notes)  # at once, so that a failure does not lose the warnings
+        collector.add(Notes(tuple(job.unused_parts(data, settings, executor))))
         collector.add(_notes_on_flags(job, request, data))
         refuse_to_replace_inputs(paths, data.notes.files_read)  # with slices and companions
         result = run_for_outputs(job, data, settings, request.outputs, executor)
         collector.add(result.notes)
         refuse_to_replace_inputs(paths, collector.notes().files_read)  # with what the run has read, such as a camera
         summary = job.summarize(result)
-        collector.add(write_outputs(job, result, request.outputs, request.overwrite))
+        with written_together():
+            collector.add(write_outputs(job, result, request.outputs, request.overwrite))
+            for path in request.outputs.values() if request.with_recipe else ():
+                write_export_recipe(path, job.name, request.state, result.notes.automatic, request.overwrite)
     return Report(summary, collector.notes()._replace(automatic=result.notes.automatic))

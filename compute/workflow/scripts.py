@@ -70,11 +70,14 @@ def _commands(job: Job, state: JobState, output: str, path: str, numbers: Iterat
         sender = JOBS[source.job]
         if _is_batch(sender, source.state):
             raise SettingError(f"No command merges several results of {sender.title}. Copy as Python.")
+        if getattr(source.state.settings, "all_times", False):
+            raise SettingError(f"No command writes one time point of a whole time-lapse from {sender.title}.")
         sent = f"./{_stem(source.state)}-{sender.name}-{next(numbers)}{sendable_of(source).suffix}"
         commands += _commands(sender, source.state, source.output, sent, numbers)
         inputs.append(sent)
     ignored = _ignored(job, state)
-    flags = [*words_for(state.settings, ignored), *words_for(state.sources[0].options, ignored)]
+    settings = job.command_settings(state.sources, state.settings)
+    flags = [*words_for(settings, ignored), *words_for(state.sources[0].options, ignored)]
     return [*commands, ["voxlume", job.name, *inputs, output_flags(output)[0], path, *flags]]
 
 

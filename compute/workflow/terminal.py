@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -55,6 +55,16 @@ class Terminal:
         if tip and sys.stderr.isatty():
             self.say(f"voxlume: tip: {tip}")
 
+    def show_table(self, columns: Mapping[str, Sequence[object]]) -> None:
+        """Only to a person, likewise. Its last column may be long."""
+        if sys.stderr.isatty():
+            cells = [
+                [name, *("–" if value is None else _in_cell(value) for value in own)] for name, own in columns.items()
+            ]
+            widths = [max(map(len, column)) for column in cells]
+            for line in zip(*cells, strict=True):
+                self.say("  ".join(map(str.ljust, line, widths)).rstrip())
+
     def warn(self, warnings: Iterable[object]) -> None:
         for warning in warnings:
             self.warnings.append(str(warning))
@@ -76,7 +86,7 @@ class Terminal:
             print(json.dumps(_for_json(summary)))
             return
         for name, value in summary.items():
-            if not isinstance(value, np.ndarray):
+            if not isinstance(value, np.ndarray | dict):
                 print(f"{name}:{_value_in_words(value)}")
 
 
@@ -91,6 +101,10 @@ def _for_json(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return value
+
+
+def _in_cell(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _member_in_words(value: Any) -> str:

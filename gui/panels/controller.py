@@ -105,9 +105,9 @@ class Controller(QObject):
         """The setting that gets such a file when it is opened here, if it is no input."""
         return None
 
-    def result_holds(self, output: str) -> bool:
+    def result_holds(self, output: str, path: str) -> bool:
         """Whether that output can be written from the result on screen, with no further run."""
-        return not self.job.outputs[output].run_options
+        return not self.job.outputs[output].run_options(path)
 
     # The state
 
@@ -277,7 +277,7 @@ class Controller(QObject):
         job = self.job
         settings = self.settings
         outputs = {export.output: path}
-        on_screen = self.result if self.is_current and self.result_holds(export.output) else None
+        on_screen = self.result if self.is_current and self.result_holds(export.output, path) else None
         data = self.data
         with_named_files = self.loader.with_named_files(settings)
         executor = self.worker.executor()

@@ -14,7 +14,6 @@ LABEL_BACKGROUND = QColor(12, 14, 18, 175)  # the canvas colour, translucent so 
 MARGIN = 8  # pixels between a view's edge and its labels
 ARROW_HEAD = 4  # pixels
 ARROW_HEAD_SPREAD = 0.6  # to each side, as a share of its length
-UNIT_SYMBOLS = {"um": "µm", "angstrom": "Å"}
 
 
 @cache
@@ -49,13 +48,6 @@ def draw_arrows(painter: QPainter, tails: Array, tips: Array) -> None:
     for colour, width, alpha in ((RIM, 2.5, RIM_ALPHA), ("white", 1, 255)):
         set_pen(painter, colour, width, alpha=alpha)
         painter.drawLines(lines)
-
-
-def unit_text(unit: str | None) -> str:
-    """A file's unit of length as it is shown, such as µm for um. Empty if there is none."""
-    if not unit:
-        return ""
-    return UNIT_SYMBOLS.get(unit, unit)
 
 
 def draw_label(

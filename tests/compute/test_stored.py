@@ -37,6 +37,15 @@ def test_a_stored_recipe_opens_whole_and_is_written_back(tmp_path, job):
     assert read_recipe(tmp_path / "again.toml") == recipe
 
 
+def test_the_recipe_of_an_export_opens_whole_and_without_the_edits_that_it_records():
+    recipe = read_recipe(STORED / "detect-export-2.toml", "detect")
+    assert (
+        plain(recipe.settings).items()
+        >= tomllib.loads((STORED / "detect-export-2.toml").read_text())["settings"].items()
+    )
+    assert recipe.settings.positive == ("mean_0 > 500",) and recipe.reading.channel == 1 and not recipe.settings.added
+
+
 def test_the_stored_workspace_opens_whole_and_is_written_back(tmp_path):
     workspace, stored = read_workspace(STORED / "all.voxlume"), json.loads((STORED / "all.voxlume").read_text())
     stored["panels"]["equalize"]["settings"]["reference"] = str(STORED.parent / "reference.png")
@@ -108,7 +117,7 @@ def test_a_batch_record_of_format_1_still_says_what_is_done(tmp_path, capsys):
         ('format = 1\njob = "detect"\n[settings]\nraduis = 3', "'raduis'. Did you mean radius"),
         ('format = 1\njob = "detect"\n[settings]\nradius = "big"', "radius must be .* 'big'"),
         ('format = 1\njob = "detect"\nradius = 3', "'radius' at its top"),
-        ('format = 2\njob = "detect"', "format 2"),
+        ('format = 3\njob = "detect"', "format 3"),
         ('job = "detect"', "`format`"),
         ('format = 1\njob = "sample"', "for sample, not for detect"),
         ("format = 1\njob = detect", "line 2"),

@@ -74,9 +74,9 @@ def test_each_controller_gives_the_public_functions_result(app, tmp_path):
 
 def test_a_results_warnings_become_a_notice_without_their_flag(app, tmp_path):
     times = np.stack([photo((30, 40), seed=seed) for seed in range(3)])
-    tifffile.imwrite(tmp_path / "times.tif", times, imagej=True, metadata={"axes": "TYX"})
+    tifffile.imwrite(tmp_path / "times.tif", times[:2])
     controller = app.open("equalize", tmp_path / "times.tif")
-    assert controller.notices.text() == "times.tif has 3 time points, and only time point 0 is used."
+    assert "may be channels" in controller.notices.text() and "--axes" not in controller.notices.text()
     controller.notices.clear("notes")
     app.edit(strength=0.5)
     assert not controller.notices.text()

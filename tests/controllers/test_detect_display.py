@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from voxlume.compute import Volume
-from voxlume.compute.detect import pipeline
+from voxlume.compute.detect import loading
 from voxlume.compute.model.read_options import ReadOptions
 from voxlume.compute.model.sources import SentData
 from voxlume.gui.panels.detect.display import DisplayVolume
@@ -14,6 +14,6 @@ from voxlume.gui.panels.detect.display import DisplayVolume
 def test_padding_and_hot_pixels_do_not_set_the_range(rows, value, metadata):
     voxels = np.random.default_rng(0).uniform(100, 200, (1, 20, 20))
     voxels[0, :rows, :rows] = value
-    shown = DisplayVolume(pipeline.load([SentData("a", Volume(voxels, metadata=metadata), ReadOptions())]))
+    shown = DisplayVolume(loading.load([SentData("a", Volume(voxels, metadata=metadata), ReadOptions())]))
     assert shown.span == pytest.approx((100, 200), abs=3)
     assert 100 <= shown.value_range[0] < shown.value_range[1] < 2500

@@ -10,6 +10,7 @@ from scenes import cells, pose, terrain
 from voxlume import compute
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.io.tables.centres import read_centres
+from voxlume.compute.io.tables.table_writer import with_sensible_digits
 from voxlume.compute.workflow.origins import origin_in_words
 from voxlume.compute.workflow.scripts import as_command, as_python
 from voxlume.main import main
@@ -131,7 +132,7 @@ def run_python(controller):
 
 def test_copied_commands_and_python_repeat_the_senders_steps(app, folder):
     detect = send_equalized(app, folder)
-    assert np.array_equal(read_centres(run_commands(detect)), detect.result.detection.centres)
+    assert np.array_equal(read_centres(run_commands(detect)), with_sensible_digits(detect.result.detection.centres))
     assert np.allclose(run_python(detect).centres, detect.result.detection.centres, atol=1e-2)
 
     sample = send_samples_and_their_alignment(app, folder)

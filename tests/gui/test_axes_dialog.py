@@ -34,7 +34,7 @@ def test_slices_become_channels_and_undo_brings_them_back(ui, tmp_path):
     when_asked(lambda dialog: choose(dialog, 0, "C"))
     ui.press("What the axes mean…")
     assert np.array_equal(panel.controller.data.volume.data, data[:1])
-    assert panel.parts.rows["channel"].isVisible() and "only channel 0" in ui.banners()
+    assert panel.parts.rows["channel"].isVisible() and "may be channels" not in ui.banners()
     ui.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert np.array_equal(panel.controller.data.volume.data, data)
 

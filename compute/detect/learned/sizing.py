@@ -73,6 +73,23 @@ def cell_areas(
     return kernels.to_host(areas)
 
 
+class NucleusEvidence(NamedTuple):
+    fit: float  # the correlation of the image with where the network sees cells
+    cover: float  # the share of the image that those take up
+
+
+def nucleus_evidence(kernels: Kernels, plane: Array, levels: NormalisationRange) -> NucleusEvidence:
+    """At the level of the pyramid that fits best."""
+    best = NucleusEvidence(0, 0)
+    for image in _pyramid(kernels, plane):
+        certainties = kernels.to_host(_cell_pixels(kernels, image, [levels])[0][0])
+        values = kernels.to_host(normalised(kernels.xp, image, levels)[:, ::READ_STRIDE, ::READ_STRIDE])
+        values = np.nan_to_num(values).ravel()
+        if np.ptp(values) > 0 and np.ptp(certainties) > 0:
+            best = max(best, NucleusEvidence(float(np.corrcoef(certainties, values)[0, 1]), float(certainties.mean())))
+    return best
+
+
 def _cell_pixels(kernels: Kernels, image: Array, polarities: Sequence[NormalisationRange]) -> tuple[Array, Array]:
     """A row for each polarity: how much each pixel counts as a cell's, and its radius in octaves from MIDDLE_RADIUS."""
     xp = kernels.xp

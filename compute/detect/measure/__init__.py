@@ -1,1 +1,1 @@
-"""Measuring cells, and gating them by their measurements."""
+"""Measuring labelled cells."""

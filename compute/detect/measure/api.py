@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.detect.boxes import Slices, whole_box
+from voxlume.compute.detect.cell_table import Columns
 from voxlume.compute.detect.gray import spacing_of
-from voxlume.compute.detect.measure.measurements import Columns, measure
+from voxlume.compute.detect.measure.measurements import measure
 from voxlume.compute.detect.measure.sums import LabelledCells
 from voxlume.compute.detect.settings import RING_WIDTH
 from voxlume.compute.io.channel_values import channel_values
@@ -31,6 +32,7 @@ def measure_cells(
     volume : Volume, Image or array
         In the shape of the labels, or with one more axis for the channels at its end. To measure all of a file's
         channels, read it with `channel=None`. NaN, and the `nodata` value of its metadata, are left out.
+        The values of a DICOM file are converted to its real units.
     labels : Volume, Image or array of whole numbers
         (Z, Y, X) or (Y, X), with 0 for the background, as from `outline_cells`.
     spacing : (z, y, x) or (y, x), optional

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
+from voxlume.compute.detect.cell_table import Columns
 from voxlume.compute.detect.measure import shapes
 from voxlume.compute.detect.measure.sums import CellSums, LabelledCells, cell_sums, touch_the_border
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.runtime.executor import Executor
 from voxlume.kernels.interface import Array, Floats3
-
-Columns = dict[str, Array]  # equally long
 
 RING_PIXELS = 3  # a ring's width, unless one is given
 MOST_RING_VOXELS = 64  # along any axis; the time and the margins grow with it

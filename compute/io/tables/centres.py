@@ -1,5 +1,6 @@
 """Lists of centres as files: CSV, Fiji's Cell Counter XML and napari's points."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from voxlume.compute.io.tables.centre_columns import SPACING_UNIT, ListedCentres
 from voxlume.compute.io.tables.names import VOXELS
 from voxlume.compute.io.tables.stack_order import StackOrder
 from voxlume.compute.io.tables.table_reader import read_table
-from voxlume.compute.io.tables.table_writer import write_table
+from voxlume.compute.io.tables.table_writer import with_sensible_digits, write_table
 from voxlume.compute.model.errors import FileError, FileWarning
 from voxlume.compute.model.notes import warn
 from voxlume.compute.model.read_options import DEFAULT_READ_OPTIONS, ReadOptions
@@ -33,6 +34,12 @@ class CentreList(NamedTuple):
     image_name: str  # Cell Counter opens markers only on the image of this name
     flat: bool  # the image has one slice
     stack: StackOrder = PLAIN_STACK
+    more: Mapping[str, Array] = {}  # the columns that follow the score in a table
+
+
+def is_full_table(path: str) -> bool:
+    """Whether a file of that name holds all columns, and not just the centres."""
+    return not path.lower().endswith((".xml", NAPARI_ENDING))
 
 
 def _napari_columns(found: CentreList) -> dict[str, Array]:
@@ -45,7 +52,8 @@ def _csv_columns(found: CentreList) -> dict[str, Array]:
     in_voxels = dict(zip("zyx", found.centres.T, strict=True))
     physical = zip("zyx", (found.centres * found.spacing).T, strict=True)
     in_units = {f"{axis}_{found.unit or SPACING_UNIT}": column for axis, column in physical}
-    return {**in_voxels, **in_units, "score": found.scores}
+    columns = {**in_voxels, **in_units, "score": found.scores, **found.more}
+    return {name: with_sensible_digits(values) for name, values in columns.items()}
 
 
 def write_centres(path: str, found: CentreList, overwrite: bool) -> None:

@@ -17,6 +17,8 @@ from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
 BLOCK_ROWS = 1 << 16  # are written between two reports of progress
+SIGNIFICANT_DIGITS = 6
+DECIMALS = (3, 22)  # the least, and the most for which rounding is exact
 
 # Line breaks, what marks a binary file or its end, and no UTF-8
 NOT_IN_A_LINE = re.compile(r"[\r\n\0\x1a\ud800-\udfff]")
@@ -25,21 +27,35 @@ NEEDS_QUOTES = re.compile(r'[",;|\t]|^[\s#%/]|\s$')
 NEEDS_QUOTES_AMONG_BLANKS = re.compile(r'[",;|\s]|^[#%/(\[]')  # a bracket would be taken for the last name's unit
 
 
-def write_rows(file: BinaryIO, rows: Sequence[Mapping[str, object]]) -> None:
-    """CSV with a column for every key, in the order of first appearance. A list's numbers share one cell."""
+def write_rows(file: BinaryIO, rows: Sequence[Mapping[str, object]], keys: Sequence[str] = ()) -> None:
+    """CSV with a column for each of the `keys`, or else for every key in the order of first appearance.
+
+    A list's numbers share one cell.
+    """
 
     def as_cell(value: object) -> object:
         if isinstance(value, list):
             value = " ".join(map(str, np.ravel(value).tolist()))
         return escape_formula(value) if isinstance(value, str) else value
 
-    keys = list(dict.fromkeys(key for row in rows for key in row))
+    keys = keys or list(dict.fromkeys(key for row in rows for key in row))
     text = io.TextIOWrapper(file, "utf-8", errors="backslashreplace", newline="")
     writer = csv.DictWriter(text, keys, lineterminator="\n")
-    writer.writeheader()
+    writer.writerow({key: escape_formula(key) for key in keys})
     for row in rows:
         writer.writerow({key: as_cell(value) for key, value in row.items()})
     text.detach()  # or the wrapper would close the caller's file
+
+
+def with_sensible_digits(values: Array) -> Array:
+    """Floats are rounded to SIGNIFICANT_DIGITS, but keep a few decimals however large they are."""
+    if values.dtype.kind != "f":
+        return values
+    values = values.astype(float)
+    with np.errstate(all="ignore"):
+        decimals = np.maximum(SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.abs(values))), DECIMALS[0])
+        rounded = np.rint(values * 10**decimals) / 10**decimals
+    return np.where((decimals <= DECIMALS[1]) & np.isfinite(rounded), rounded, values)
 
 
 def write_table(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ def read_series(path: Path, all_series: Sequence[Sequence[Frame]], options: Read
     spacing = [_slice_spacing(path, slices), *slices[0].pixel_spacing]
     _warn_of_layouts_not_applied(path, slices)
 
-    data, nodata = _read_frames([frame for time_point in arrangement.frames for frame in time_point])
+    frames = [frame for time_point in arrangement.frames for frame in time_point]
+    data, nodata = _read_frames(frames)
     axes = "TZYXS"
     if len(arrangement.frames) == 1:
         axes = "ZYXS"
@@ -65,8 +67,42 @@ def read_series(path: Path, all_series: Sequence[Sequence[Frame]], options: Read
         data = data[..., 0]
         axes = axes.removesuffix("S")
     unit = "mm" if any(spacing) else None
-    metadata = {} if nodata is None else {"nodata": nodata}
+    metadata = _real_values(frames) | ({} if nodata is None else {"nodata": nodata})
     return layout_of(data, axes, spacing=spacing, unit=unit, metadata=metadata, doubt=_doubt(arrangement, axes))
+
+
+def _real_values(frames: Sequence[Frame]) -> dict[str, Any]:
+    """The entries `value_scale` and `display_range` of the metadata, as far as the middle frame gives them."""
+    frame = frames[len(frames) // 2]
+    header = frame.header
+    slope, intercept = frame.rescale
+    if not header.PhotometricInterpretation.startswith("MONOCHROME") or not slope > 0:
+        return {}
+    window = _stored_window(header)
+    unit = "HU" if header.get("Modality") == "CT" else ""
+    is_rescaled = len({frame.rescale for frame in frames}) > 1
+    if (
+        header.PhotometricInterpretation == "MONOCHROME1"
+    ):  # its values have been turned round, so real ones would mislead
+        if window is None:
+            return {}
+        black, white = window if is_rescaled else ((end - intercept) / slope for end in window)
+        top = sum(stored_range(header)) if "PixelData" in header and not is_rescaled else 0
+        return {"display_range": (top - white, top - black)}
+    scale = (1.0, 0.0, unit) if is_rescaled else (float(slope), float(intercept), unit)
+    entries: dict[str, Any] = {} if scale == (1, 0, "") else {"value_scale": scale}
+    return entries if window is None else entries | {"display_range": window}
+
+
+def _stored_window(header: Header) -> tuple[float, float] | None:
+    """The first, where a file has several. None if it has none that makes sense."""
+    try:
+        groups = header.get("SharedFunctionalGroupsSequence") or ()
+        holder = next((own for group in groups for own in group.get("FrameVOILUTSequence") or ()), header)
+        centre, width = (float(np.ravel(holder.get(name))[0]) for name in ("WindowCenter", "WindowWidth"))
+    except (TypeError, ValueError, IndexError):
+        return None
+    return (centre - width / 2, centre + width / 2) if np.isfinite(centre) and 0 < width < np.inf else None
 
 
 def _describe(stack: Stack) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.io.channels import is_gray
-from voxlume.compute.io.units import METRES_PER_UNIT, convert_length, unit_name
+from voxlume.compute.io.units import METRES_PER_UNIT, convert_length, frame_interval, unit_name
 from voxlume.compute.model.data import Volume
 
 Calibration = tuple[list[float | None], str | None]  # the spacing (z, y, x), and its unit
@@ -76,6 +76,9 @@ def read_channels(description: Mapping[str, Any], page: Any) -> dict[str, Any]:
     if channel_count > 1 and description.get("mode") in DISPLAY_MODES:
         metadata["display_mode"] = description["mode"]
 
+    if description.get("frames", 1) > 1:
+        metadata |= frame_interval(description.get("finterval"), description.get("tunit", "s"))
+
     # Each plane has a label, in the order channel, slice, time. One that a channel has throughout is its name.
     labels = _as_list(description.get("Labels", []))
     by_channel = tuple(tuple(labels[channel::channel_count]) for channel in range(channel_count))
@@ -120,6 +123,8 @@ def writer_arguments(volume: Volume, axes: str) -> dict[str, Any]:
     _, y, x = volume.spacing
     description = {"axes": axes, **_calibration_entries(volume)}
     arguments = {"imagej": True, "resolution": (1 / (x or 1), 1 / (y or 1)), "metadata": description}
+    if "T" in axes and "frame_interval" in volume.metadata:
+        description["finterval"] = volume.metadata["frame_interval"]
     labels = _plane_labels(volume.metadata, len(volume.data))
     if labels:
         description["Labels"] = labels

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from voxlume.compute.io.channels import Colour, channel_metadata
-from voxlume.compute.io.units import METRES_PER_UNIT, convert_length, unit_name
+from voxlume.compute.io.units import METRES_PER_UNIT, convert_length, frame_interval, unit_name
 from voxlume.compute.io.volumes.tiff_imagej import Calibration
 from voxlume.compute.model.data import Volume
 
@@ -59,7 +59,9 @@ def _colour_of(channel: ElementTree.Element) -> Colour | None:
 def read_channels(pixels: ElementTree.Element) -> dict[str, Any]:
     channels = pixels.findall("{*}Channel")
     colours = [_colour_of(channel) for channel in channels]
-    return channel_metadata([channel.get("Name") for channel in channels], colours)
+    interval = frame_interval(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
+    metadata = channel_metadata([channel.get("Name") for channel in channels], colours)
+    return metadata if pixels.get("SizeT", "1") == "1" else metadata | interval
 
 
 def can_hold(volume: Volume) -> bool:
@@ -74,6 +76,8 @@ def writer_arguments(volume: Volume, axes: str) -> dict[str, Any]:
         if step:
             description[f"PhysicalSize{axis}"] = step
             description[f"PhysicalSize{axis}Unit"] = unit
+    if "T" in axes and "frame_interval" in volume.metadata:
+        description |= {"TimeIncrement": volume.metadata["frame_interval"], "TimeIncrementUnit": "s"}
     channels: dict[str, list[Any]] = {}
     if "channel_names" in volume.metadata:
         channels["Name"] = list(volume.metadata["channel_names"])

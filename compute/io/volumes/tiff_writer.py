@@ -48,18 +48,30 @@ def write_tiff_volume(file: BinaryIO, volume: Volume, prefer_ome: bool = False) 
     """A page for each slice, or for each channel of each slice unless the channels are RGB."""
     data = volume.data
     convention = convention_for(volume, prefer_ome)
-    arguments = _shared_arguments(volume.metadata) | {"photometric": "rgb" if volume.rgb else "minisblack"}
     if volume.rgb:
         axes = "ZYXS"
     elif data.ndim == 3:
         axes = "ZYX"
     elif convention == "bands":
-        tifffile.imwrite(file, data[0], planarconfig="contig", metadata=None, **arguments)
+        tifffile.imwrite(
+            file,
+            data[0],
+            planarconfig="contig",
+            metadata=None,
+            photometric="minisblack",
+            **_shared_arguments(volume.metadata),
+        )
         return
     else:
         axes = "ZCYX"
         data = np.moveaxis(data, 3, 1)
-    tifffile.imwrite(file, data, **arguments | _layout_arguments(volume, axes, convention))
+    tifffile.imwrite(file, data, **volume_arguments(volume, axes, convention))
+
+
+def volume_arguments(volume: Volume, axes: str, convention: Convention) -> dict[str, Any]:
+    """For `tifffile.imwrite`."""
+    colours = {"photometric": "rgb" if volume.rgb else "minisblack"}
+    return _shared_arguments(volume.metadata) | colours | _layout_arguments(volume, axes, convention)
 
 
 def write_ome_tiff(file: BinaryIO, image: Image) -> None:

@@ -16,7 +16,6 @@ from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.edits import covers_a_centre, with_addition
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
-from voxlume.compute.detect.outputs import OUTLINE_OUTPUTS
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box, DetectJobSettings
@@ -117,10 +116,10 @@ class DetectController(Controller):
             ]
         return exports
 
-    def result_holds(self, output: str) -> bool:
-        if output in OUTLINE_OUTPUTS:
+    def result_holds(self, output: str, path: str) -> bool:
+        if self.job.outputs[output].run_options(path).get("with_outlines"):
             return self.result is not None and self.result.outlines is not None
-        return super().result_holds(output)
+        return super().result_holds(output, path)
 
     # Finding the cells
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.detect.gray import spacing_of
 from voxlume.compute.io.tables.centres import READ_SUFFIXES
+from voxlume.compute.io.units import unit_text
 from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.panels.detect.results import Results, highest_plotted
@@ -18,7 +19,6 @@ from voxlume.gui.panels.header import Switch
 from voxlume.gui.panels.panel import Contents, Panel, split
 from voxlume.gui.panels.part_rows import PartRows
 from voxlume.gui.panels.view_state import Cameras
-from voxlume.gui.views.drawing import unit_text
 from voxlume.gui.views.panes import Pane
 from voxlume.gui.widgets.basics import action, arrange, button, format_number
 from voxlume.gui.widgets.form import Section

@@ -12,7 +12,7 @@ from PySide6.QtGui import QUndoStack
 from voxlume.compute.equalize.job import EQUALIZE
 from voxlume.compute.equalize.pipeline import EqualizeInput
 from voxlume.compute.equalize.preview import Statistics, preview, statistics
-from voxlume.compute.equalize.settings import EqualizeSettings
+from voxlume.compute.equalize.settings import EqualizeJobSettings
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.writing import losses
 from voxlume.compute.model.settings import Settings, matters, setting
@@ -40,7 +40,7 @@ class EqualizeController(Controller):
     job = EQUALIZE
     example = JobState(
         (FileSource(str(SAMPLES / "rocket.jpg")),),
-        EqualizeSettings(method="clahe", clip_limit=3, tiles=(4, 6), widen_chroma=True),
+        EqualizeJobSettings(method="clahe", clip_limit=3, tiles=(4, 6), widen_chroma=True),
     )
     view_settings_type = ViewSettings
     sends = (Send("Equalized copy", MAIN_OUTPUT, "detect"),)
@@ -63,7 +63,7 @@ class EqualizeController(Controller):
     def slice_index(self) -> int:
         return int(min(self.view.settings.slice, len(self.data.picture.slices) - 1))
 
-    def settings_for(self, loaded: Loaded, settings: EqualizeSettings, from_recipe: bool) -> EqualizeSettings:
+    def settings_for(self, loaded: Loaded, settings: EqualizeJobSettings, from_recipe: bool) -> EqualizeJobSettings:
         self.view.edit(slice=len(loaded.data.picture.slices) // 2)
         return settings
 

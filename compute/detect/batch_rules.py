@@ -1,0 +1,42 @@
+"""Detection in a batch: one radius for all files, one pooled table, and what is plotted by condition."""
+
+from voxlume.compute.detect.charts import plottable_names, plotted_value
+from voxlume.compute.detect.column_titles import ColumnTitles
+from voxlume.compute.detect.common_size import common_radii, own_size
+from voxlume.compute.detect.settings import PLOT_SETTINGS, DetectJobSettings
+from voxlume.compute.io.inputs import describe_volume
+from voxlume.compute.io.units import unit_name, unit_text
+from voxlume.compute.model.sources import FileSource
+from voxlume.compute.runtime.job import BatchRules, CommonValues, PlottedValues, Summary
+
+
+def _wants_one_radius(settings: DetectJobSettings, has_conditions: bool) -> bool:
+    """A command that could be given to 0.1.0 keeps each file's own radius, and so its results."""
+    by_default = has_conditions or settings.voters == "learned"
+    return settings.radius is None and (by_default if settings.one_radius is None else settings.one_radius)
+
+
+def _calibration_of(source: FileSource, settings: DetectJobSettings) -> str:
+    """A radius means the same only in files that measure lengths in one unit."""
+    if settings.spacing is not None:
+        return "the given pixel size"
+    layout = describe_volume(source)
+    if not any(layout.spacing[1:]):
+        return "no pixel size"
+    return f"a pixel size in {unit_text(unit_name(layout.unit)) or 'no unit'}"
+
+
+def _plotted_titles(row: Summary) -> dict[str, str]:
+    is_calibrated = row.get("spacing", [1, 1, 1])[1:] != [1, 1]
+    unit = unit_text(row.get("unit")) or ("units" if is_calibrated else "px")
+    titles = ColumnTitles(unit, row.get("measured_dimensions") == 2, tuple(row.get("measured_channels", ())))
+    return {name: titles.value_title(name) for name in plottable_names(row)}
+
+
+BATCH_RULES = BatchRules(
+    shown=("count", "positive", "left_out", "added", "removed"),
+    pooled_table="cells.csv",
+    common_values=CommonValues(_wants_one_radius, _calibration_of, own_size, common_radii),
+    plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
+    own_settings=("one_radius", *PLOT_SETTINGS),
+)

@@ -1,0 +1,95 @@
+"""The table of one image's cells: their places, their measurements, and what the gates make of them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from voxlume.compute.detect.gates import Gate
+from voxlume.compute.detect.polygons import lie_in_polygon, parse_polygon
+from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.kernels.interface import Array
+
+Columns = dict[str, Array]  # equally long
+
+NOT_AVERAGED = ("t", "id", "z", "y", "x", "border")
+POLYGON = "polygon_"  # and its number from 1, for the column that says which cells lie in it
+
+
+class CellTable(NamedTuple):
+    """It has a row for each centre, also for those that are left out."""
+
+    columns: Columns  # `id`, `z`, `y`, `x` and `score`, and then any measurements
+    is_kept: Array
+    is_positive: Array | None = None  # of those that are kept; None without such a gate
+
+    @classmethod
+    def of_centres(cls, ids: Array, centres: Array, scores: Array) -> "CellTable":
+        places = dict(zip("zyx", np.ascontiguousarray(centres.T), strict=True))
+        return cls({"id": ids, **places, "score": scores}, np.ones(len(ids), bool))
+
+    @property
+    def is_measured(self) -> bool:
+        return "size" in self.columns
+
+    @property
+    def kept_count(self) -> int:
+        return int(np.count_nonzero(self.is_kept))
+
+    def with_columns(self, more: Columns) -> "CellTable":
+        return self._replace(columns=self.columns | more)
+
+    def with_polygons(self, polygons: Sequence[str]) -> "CellTable":
+        """In place of any that it has."""
+        columns = {name: values for name, values in self.columns.items() if not name.startswith(POLYGON)}
+        for number, text in enumerate(polygons, start=1):
+            columns[f"{POLYGON}{number}"] = lie_in_polygon(columns["y"], columns["x"], parse_polygon(text))
+        return self._replace(columns=columns)
+
+    def gated(self, settings: DetectJobSettings) -> "CellTable":
+        """A cell is left out if any such gate holds, and positive if all of those do."""
+        is_kept = np.ones(len(self.is_kept), bool)
+        for text in settings.leave_out:
+            is_kept &= ~Gate.parse(text).holds(self.columns)
+        is_positive = is_kept.copy()
+        for text in settings.positive:
+            is_positive &= Gate.parse(text).holds(self.columns)
+        return CellTable(self.columns, is_kept, is_positive if settings.positive else None)
+
+    def kept_columns(self) -> Columns:
+        """The rows that are not left out, with the column `positive` if there is such a gate."""
+        columns = self.columns if self.is_positive is None else self.columns | {"positive": self.is_positive}
+        return columns if self.is_kept.all() else {name: values[self.is_kept] for name, values in columns.items()}
+
+    def counts(self) -> dict[str, Any]:
+        """`count`, and as far as they apply `left_out`, `positive`, `positive_share` and the count in each polygon."""
+        count = self.kept_count
+        counts: dict[str, Any] = {"count": count}
+        if count < len(self.is_kept):
+            counts["left_out"] = len(self.is_kept) - count
+        if self.is_positive is not None:
+            counts["positive"] = int(np.count_nonzero(self.is_positive))
+            counts["positive_share"] = counts["positive"] / count if count else None
+        for name, is_inside in self.columns.items():
+            if name.startswith(POLYGON):
+                counts[f"in_{name}"] = int(np.count_nonzero(is_inside & self.is_kept))
+        return counts
+
+    def average(self, name: str) -> float | None:
+        """The mean over the cells that are kept and have the value. None if there is none."""
+        values = self.columns[name][self.is_kept]
+        values = values[~np.isnan(values)]
+        return float(values.mean()) if values.size else None
+
+    @property
+    def averaged_names(self) -> list[str]:
+        return [name for name in self.columns if name not in NOT_AVERAGED and not name.startswith(POLYGON)]
+
+
+def joined_in_time(tables: Sequence[CellTable]) -> CellTable:
+    """One for each time point from 0, as one table that has the column `t`."""
+    times = np.repeat(np.arange(len(tables)), [len(table.is_kept) for table in tables])
+    columns = {name: np.concatenate([table.columns[name] for table in tables]) for name in tables[0].columns}
+    positives = [table.is_positive for table in tables if table.is_positive is not None]
+    is_kept = np.concatenate([table.is_kept for table in tables])
+    return CellTable({"t": times, **columns}, is_kept, np.concatenate(positives) if positives else None)

@@ -1,0 +1,1 @@
+"""Pictures and plots for publication: channels in their colours, scale bars, and charts."""

@@ -1,0 +1,100 @@
+"""Batches whose subfolders are conditions: one radius, the pooled table, corrections and the plot."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import experiments
+from experiments import column, read_rows
+from voxlume.compute import write_image
+from voxlume.main import main
+
+BATCH = "detect plate --each --recursive -o out --voters learned"
+COUNTS = {("control", "a.tif"): 10, ("control", "b.tif"): 12, ("treated", "a.tif"): 4, ("treated", "b.tif"): 6}
+
+
+@pytest.fixture(autouse=True)
+def plate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return experiments.save_conditions(Path("plate"))
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command, status=0):
+        assert main([*command.split(), "--json"]) == status
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def pooled_counts(path="out/cells.csv"):
+    return Counter((row["condition"], row["file"]) for row in read_rows(Path(path)))
+
+
+def test_two_conditions_compared_with_one_file_corrected(run):
+    summary = run(f"{BATCH} --plot out/plot.csv")
+    assert pooled_counts() == COUNTS and Path("out/treated/b.csv").exists()
+    assert len({row["radius"] for row in summary["files"]}) == 1
+    files = read_rows(Path("out/summary.csv"))
+    assert column(files, "average_size")[2:].min() > 1.3 * column(files, "average_size")[:2].max()
+
+    summary = run(f"{BATCH} --correct plate/control/b.tif --removed 0 18 19 --plot out/plot.csv")
+    assert [row["status"] for row in summary["files"]] == ["skipped", "done", "skipped", "skipped"]
+    corrected = COUNTS | {("control", "b.tif"): 11}
+    assert pooled_counts() == corrected
+    plotted = [(row["series"], row["condition"], float(row["cells"])) for row in read_rows(Path("out/plot.csv"))]
+    dots = [("files", condition, count) for (condition, _), count in corrected.items()]
+    assert plotted == [*dots, ("mean", "control", 10.5), ("mean", "treated", 5)]
+
+    assert run(BATCH)["skipped"] == 4
+    assert run(f"{BATCH} --rerun")["done"] == 4 and pooled_counts() == corrected
+    assert run(f"{BATCH} --correct plate/control/b.tif")["done"] == 1 and pooled_counts() == COUNTS
+
+
+def test_a_file_that_is_added_gets_the_same_radius(run, plate):
+    (radius,) = {row["radius"] for row in run(BATCH)["files"]}
+    for name in "cde":
+        experiments.save(plate / f"=treated/deep/{name}.tif", experiments.nuclei(3, 10), "YX")
+    summary = run(BATCH)
+    assert (summary["done"], summary["skipped"]) == (3, 4) and {row["radius"] for row in summary["files"]} == {radius}
+    assert pooled_counts()["'=treated", "deep/c.tif"] == 3
+
+
+def test_each_file_can_have_its_own_radius(run):
+    assert len({row["radius"] for row in run(f"{BATCH} --no-one-radius")["files"]}) > 1
+
+
+def test_files_without_a_pixel_size_do_not_get_a_radius_in_micrometres(run, plate):
+    write_image(plate / "treated/c.png", experiments.nuclei(5))
+    (plate / "treated/d.tif").write_bytes(b"no image")
+    summary = run(BATCH, status=1)
+    assert summary["failed"] == 1 and "cannot be compared" in summary["warnings"][-1]
+    assert pooled_counts() == COUNTS | {("treated", "c.png"): 5}
+    assert summary["files"][4]["radius"] == pytest.approx(experiments.RADIUS, rel=0.1)
+
+
+def test_the_pooled_table_takes_no_other_files_name(run, plate):
+    (plate / "control/a.tif").rename(plate / "control/cells.tif")
+    assert run("detect plate/control --each -o out --voters learned")["pooled"] == str(Path("out/all-cells.csv"))
+    assert len(read_rows(Path("out/cells.csv"))) == 10 and pooled_counts("out/all-cells.csv").total() == 22
+
+
+def test_a_table_that_was_changed_by_hand_is_neither_replaced_nor_misread(run):
+    run(BATCH)
+    Path("out/control/b.csv").write_text("z;y;x\n0;1,5;2,5\n")
+    summary = run(f"{BATCH} --correct plate/control/b.tif --removed 0 18 19", status=1)
+    assert Path("out/control/b.csv").read_text().startswith("z;y")
+    assert any("leaves it out" in warning for warning in summary["warnings"]) and pooled_counts().total() == 20
+
+
+def test_other_jobs_keep_the_subfolders_and_links_lead_nowhere_twice(run, plate):
+    (plate / "treated/loop").symlink_to(plate.absolute())
+    for status in ("done", "skipped"):
+        assert run("equalize plate --recursive -o plate/out")[status] == 4
+    assert sorted(path.parent.name for path in plate.glob("out/*/*.tif")) == sorted(
+        np.repeat(["control", "treated"], 2)
+    )
