@@ -10,6 +10,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from voxlume.compute.model.sources import FileSource
+from voxlume.gui.panels.figure_dialog import FigureDialog
+from voxlume.gui.shell.batch import BatchDialog
 from voxlume.gui.shell.window import Window
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.banners import Banner, Banners
@@ -40,6 +42,18 @@ def pixels(widget):
     return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., 2::-1].copy()
 
 
+def screenshot(scene):
+    """In full detail."""
+    scene._restore_detail()
+    return pixels(scene)
+
+
+def table_column(table, title):
+    """As it shows, from top to bottom."""
+    model = table.model()
+    return [model.data(model.index(row, model.titles.index(title))) for row in range(model.rowCount())]
+
+
 class Driver:
     def __init__(self, backend="cpu", size=(1280, 720)):
         self.window = Window(backend)
@@ -68,7 +82,9 @@ class Driver:
         self.settle()
 
     def type(self, row, text, index=0):
-        box = row.boxes[index]
+        self.enter(row.boxes[index], text)
+
+    def enter(self, box, text):
         box.selectAll()
         QTest.keyClicks(box, text) if text else QTest.keyClick(box, Qt.Key.Key_Delete)
         QTest.keyClick(box, Qt.Key.Key_Return)
@@ -83,8 +99,25 @@ class Driver:
         self.drag(slider, start, end)
 
     def choose(self, row, value):
-        row.box.activated.emit(row.box.findData(value))
+        """`row` has a list in `box`, or is one."""
+        box = getattr(row, "box", row)
+        assert box.isVisible() and box.findData(value) >= 0
+        box.activated.emit(box.findData(value))
         self.settle()
+
+    def tick(self, box):
+        QTest.mouseClick(box, LEFT, PLAIN, QPoint(8, box.height() // 2))
+        self.settle()
+
+    def tab(self, tabs, text):
+        index = [tabs.tabText(index) for index in range(tabs.count())].index(text)
+        QTest.mouseClick(tabs, LEFT, PLAIN, tabs.tabRect(index).center())
+        self.settle()
+
+    def click_row(self, table, row):
+        cell = table.model().index(row, 0)
+        table.scrollTo(cell)
+        self.click(table, QPointF(table.visualRect(cell).center()))
 
     def click(self, view, at, button=LEFT):
         QTest.mouseClick(surface(view), button, PLAIN, at.toPoint())
@@ -119,11 +152,33 @@ class Driver:
 
     def export(self, entry, path):
         """`entry` is a title in the Export menu, or its index."""
-        choices = self.window.panels.current.export_choices()
+        choices = self.window.panels.current.export_menu.choices()
         with patch.object(dialogs, "file_to_save", return_value=str(path)):
             choices[entry if entry in choices else list(choices)[entry]]()
         self.settle()
         return path
+
+    def export_figure(self, path, in_dialog=lambda dialog: None):
+        def act_and_save(dialog):
+            dialog.show()
+            in_dialog(dialog)
+            self.press("Save…")
+            return dialog.result()
+
+        with patch.object(FigureDialog, "exec", act_and_save):
+            return self.export("Figure…", path)
+
+    def apply_to_folder(self, folder=None, **boxes):
+        """Gives the review."""
+        self.menu("Apply to folder…")
+        dialog = self.window.findChild(BatchDialog)
+        if folder is not None:
+            dialog.inputs.setText(str(folder))
+            self.settle()
+        for name, is_on in boxes.items():
+            getattr(dialog, name).setChecked(is_on)
+        self.press("Start")
+        return self.window.review
 
     def menu(self, text):
         next(own for own in self.window.actions() if own.text().replace("&", "") == text).trigger()

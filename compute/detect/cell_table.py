@@ -1,6 +1,6 @@
 """The table of one image's cells: their places, their measurements, and what the gates make of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,9 +86,10 @@ class CellTable(NamedTuple):
         return [name for name in self.columns if name not in NOT_AVERAGED and not name.startswith(POLYGON)]
 
 
-def joined_in_time(tables: Sequence[CellTable]) -> CellTable:
-    """One for each time point from 0, as one table that has the column `t`."""
-    times = np.repeat(np.arange(len(tables)), [len(table.is_kept) for table in tables])
+def joined_in_time(by_time: Mapping[int, CellTable]) -> CellTable:
+    """As one table that has the column `t`."""
+    tables = list(by_time.values())
+    times = np.repeat(list(by_time), [len(table.is_kept) for table in tables])
     columns = {name: np.concatenate([table.columns[name] for table in tables]) for name in tables[0].columns}
     positives = [table.is_positive for table in tables if table.is_positive is not None]
     is_kept = np.concatenate([table.is_kept for table in tables])

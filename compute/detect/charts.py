@@ -16,11 +16,11 @@ CELLS_COLOUR = "#4aa8ff"
 POSITIVE_COLOUR = "#ffa62e"
 LEFT_OUT_COLOUR = "#8793a5"
 
-BINS = (12, 60)  # the least and the most; between these, the root of the number of cells
+BINS = (20, 80)  # the least and the most; between these, twice the root of the number of cells
 PERCENT = 100
 
 
-def _classes(cells: CellTable) -> Iterator[tuple[str, Array, str]]:
+def cell_classes(cells: CellTable) -> Iterator[tuple[str, Array, str]]:
     """Each with its name, its cells and its colour."""
     if not cells.is_kept.all():
         yield "left out", ~cells.is_kept, LEFT_OUT_COLOUR
@@ -38,13 +38,15 @@ def _limits_on(column: str, settings: DetectJobSettings) -> list[float]:
 
 def _bins(values: Array) -> tuple[Array, Array]:
     """The edges, and each value's bin. NaN gets one beyond the last."""
-    count = int(np.clip(np.sqrt(len(values)), *BINS))
+    count = int(np.clip(2 * np.sqrt(len(values)), *BINS))
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     if not low < high:
         middle = low if np.isfinite(low) else 0
         low, high, count = middle - 0.5, middle + 0.5, 1
-    places = np.minimum((values - low) * (count / (high - low)), count - 1)
-    return np.linspace(low, high, count + 1), np.fmin(places, count).astype(np.intp)
+    places = values - low
+    places *= count / (high - low)
+    np.minimum(places, count - 1, out=places)
+    return np.linspace(low, high, count + 1), np.fmin(places, count, out=places).astype(np.intp)
 
 
 def cell_chart(cells: CellTable, settings: DetectJobSettings, titles: ColumnTitles) -> Chart:
@@ -55,30 +57,29 @@ def cell_chart(cells: CellTable, settings: DetectJobSettings, titles: ColumnTitl
     if settings.plot_y is None:
         edges, bins = _bins(x)
         series = [
-            Series(name, "histogram", edges, np.bincount(bins, chosen, len(edges))[:-1].astype(int), colour)
-            for name, chosen, colour in _classes(cells)
+            Series(name, "histogram", edges, np.bincount(bins.compress(chosen), minlength=len(edges))[:-1], colour)
+            for name, chosen, colour in cell_classes(cells)
         ]
         return Chart(x_title, "cells", series, x_marks)
     y = column_named(settings.plot_y, cells.columns).astype(float, copy=False)
-    series = [Series(name, "points", x.compress(own), y.compress(own), colour) for name, own, colour in _classes(cells)]
+    series = [
+        Series(name, "points", x.compress(own), y.compress(own), colour) for name, own, colour in cell_classes(cells)
+    ]
     return Chart(x_title, titles.title(settings.plot_y), series, x_marks, _limits_on(settings.plot_y, settings))
 
 
-def values_of(cells: CellTable) -> dict[str, Any]:
-    """All that an image gives to a plot over time or by condition."""
-    return cells.counts() | {f"average_{name}": cells.average(name) for name in cells.averaged_names}
-
-
 def plottable_names(values: Mapping[str, Any]) -> list[str]:
-    """Among `values_of`, or in a row of a batch's summary."""
+    """Among those of a row of a batch's summary."""
     counts = [name for name in values if name in COUNTS or name.startswith("in_")]
     return counts + [name.removeprefix("average_") for name in values if name.startswith("average_")]
 
 
+def plottable_names_of(cells: CellTable) -> list[str]:
+    return plottable_names(cells.counts()) + cells.averaged_names
+
+
 def plotted_value(values: Mapping[str, Any], name: str) -> float:
     """NaN for a mean or a share of no cells."""
-    if name not in plottable_names(values):
-        raise UnknownColumnError(f"There is no {name} to plot. There are {', '.join(plottable_names(values))}.", name)
     value = values[name] if name in values else values[f"average_{name}"]
     if value in (None, ""):
         return np.nan
@@ -86,10 +87,10 @@ def plotted_value(values: Mapping[str, Any], name: str) -> float:
 
 
 def value_at(cells: CellTable, name: str) -> float:
-    """Like `plotted_value`, but it takes no other mean than the one that is asked for."""
-    if name in cells.averaged_names:
-        return plotted_value({f"average_{name}": cells.average(name)}, name)
-    return plotted_value(cells.counts() | dict.fromkeys(f"average_{other}" for other in cells.averaged_names), name)
+    names = plottable_names_of(cells)
+    if name not in names:
+        raise UnknownColumnError(f"There is no {name} to plot. There are {', '.join(names)}.", name)
+    return plotted_value({name: cells.average(name)} if name in cells.averaged_names else cells.counts(), name)
 
 
 def time_chart(tables: Mapping[int, CellTable], name: str, titles: ColumnTitles) -> Chart:

@@ -41,10 +41,11 @@ class CellCountInBox(NamedTuple):
 
 
 def count_in_box(result: DetectResult, box: Box | None, measured: MeasuredVoxelMask) -> CellCountInBox:
-    """The centres that lie in a voxel of the box, or without one of the whole volume."""
+    """The cells that are kept and have their centres in a voxel of the box, or without one of the whole volume."""
     detection = result.detection
     shape = result.data.volume.data.shape
     low, high = np.reshape(box or (0, 0, 0, *shape), (2, 3)).clip(0, shape)
     sides = np.maximum(high - low, 0) * detection.spacing
     size = float(np.prod(sides[1:] if result.data.is_flat else sides))
-    return CellCountInBox(int(is_in_box(detection.centres, low, high).sum()), size * measured.share_in(low, high))
+    is_counted = result.cells.is_kept if box is None else result.cells.is_kept & is_in_box(detection.centres, low, high)
+    return CellCountInBox(int(np.count_nonzero(is_counted)), size * measured.share_in(low, high))

@@ -34,7 +34,7 @@ def suggested_channel(data: DetectInput, executor: Executor) -> int | None:
         return None
     if data.colours is not None and data.colours.is_stained:
         return None
-    # A name may end in that of the file, as in "c:1/2 - dapi_tubulin.czi", which then tells no channel from another.
+    # A word that all names have, as from the name of their file, tells no channel from another.
     named = [channel for channel, name in enumerate(channels.names) if NUCLEAR_STAINS.search(name)]
     if 0 < len(named) < len(channels.names):
         return None if data.channel in named else named[0]

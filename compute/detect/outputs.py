@@ -79,7 +79,7 @@ def _plain_size_unit(result: DetectResult | TimeLapseResult) -> str:
 
 
 def all_cells(result: DetectResult | TimeLapseResult) -> CellTable:
-    return joined_in_time(result.tables) if isinstance(result, TimeLapseResult) else result.cells
+    return joined_in_time(dict(enumerate(result.tables))) if isinstance(result, TimeLapseResult) else result.cells
 
 
 def chart_of(result: DetectResult | TimeLapseResult) -> Chart:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect import gradient_run, learned_run
-from voxlume.compute.detect.cell_table import CellTable, Columns
+from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.detection import NO_VOTES, Candidates, Detection
 from voxlume.compute.detect.edits import edits_at, survivors, with_survivors
 from voxlume.compute.detect.extent import check_radii, small_radius_warnings
@@ -61,8 +61,7 @@ def run(
     with_regions = with_outlines or measures or isinstance(data.known, KnownLabels)
     candidates, votes = find_candidates(data, settings, executor, with_votes, with_regions)
     result = select_cells(data, settings, candidates, votes)
-    cells = result.cells.with_columns(measurements_of(result, executor)) if measures else result.cells
-    return result._replace(cells=cells.with_polygons(settings.polygon).gated(settings))
+    return with_gates(with_measurements(result, executor) if measures else result, settings)
 
 
 def check_settings(data: DetectInput, settings: DetectJobSettings) -> None:
@@ -137,7 +136,7 @@ def select_cells(
     return DetectResult(data, settings, candidates, detection, outlines, cells, score, outline_score, notes)
 
 
-def measurements_of(result: DetectResult, executor: Executor) -> Columns:
+def with_measurements(result: DetectResult, executor: Executor) -> DetectResult:
     """For a result that has outlines. The places in its table stay those of the centres."""
     outlines = result.outlines
     assert outlines is not None
@@ -145,7 +144,12 @@ def measurements_of(result: DetectResult, executor: Executor) -> Columns:
     cells = LabelledCells(outlines.labels_in, count, outlines.shape, outlines.cells_box, outlines.regions_box)
     values = result.data.measured_channels.values
     columns = measure(cells, values, result.detection.spacing, result.settings.ring_width, executor)
-    return {name: column for name, column in columns.items() if name not in AXES}
+    measurements = {name: column for name, column in columns.items() if name not in AXES}
+    return result._replace(cells=result.cells.with_columns(measurements))
+
+
+def with_gates(result: DetectResult, settings: DetectJobSettings) -> DetectResult:
+    return result._replace(settings=settings, cells=result.cells.with_polygons(settings.polygon).gated(settings))
 
 
 def spacing_warnings(data: DetectInput, settings: DetectJobSettings) -> tuple[JobWarning, ...]:

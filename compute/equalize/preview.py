@@ -3,6 +3,7 @@
 Both come from the pipeline's own stages, so they are exactly what `pipeline.run` gives for those pixels.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,9 @@ from voxlume.compute.equalize.equalizer import Equalizer, Transfer
 from voxlume.compute.equalize.histograms import HistogramScope
 from voxlume.compute.equalize.picture import Encoding
 from voxlume.compute.equalize.pipeline import EqualizeInput, EqualizeStages
-from voxlume.compute.equalize.settings import EqualizeSettings
+from voxlume.compute.equalize.settings import EqualizeJobSettings
+from voxlume.compute.equalize.time_lapse import counted_input
+from voxlume.compute.io.channel_values import ValueScale
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.engine import Engine
 from voxlume.kernels.interface import Array, Window
@@ -35,7 +38,10 @@ class Histogram(NamedTuple):
     counts: Array  # (channels, bins)
     clipped: float  # the share of values at either end of the type's range
     entropy: float  # in bits
-    contrast: float  # the standard deviation, as a share of that range
+    lowest: float  # these four are of the values that occur, in their real units
+    highest: float
+    mean: float
+    deviation: float
 
 
 class Curve(NamedTuple):
@@ -47,7 +53,9 @@ class Statistics(NamedTuple):
     before: Histogram
     after: Histogram
     transfer_curve: Curve | None  # the share of the output range that each value gets
-    percentiles: Curve | None  # for a stretch: the percentage of the counted pixels at or below each value
+    # For a stretch, by plane: the values that become black and white...
+    stretch_ends: Mapping[int, Span]
+    percentiles: Curve | None  # ...and with one plane, the percentage of the counted pixels at or below each value
 
 
 def _displayed_levels(equalizer: Equalizer, scope: HistogramScope) -> tuple[int, int]:
@@ -61,9 +69,14 @@ def _displayed_levels(equalizer: Equalizer, scope: HistogramScope) -> tuple[int,
 
 
 def preview(
-    data: EqualizeInput, settings: EqualizeSettings, index: int, rows_and_columns: tuple[slice, slice], engine: Engine
+    data: EqualizeInput,
+    settings: EqualizeJobSettings,
+    index: int,
+    rows_and_columns: tuple[slice, slice],
+    engine: Engine,
 ) -> Preview:
     """Of these rows and columns of slice `index`."""
+    data, index = counted_input(data, settings, index)
     stages = EqualizeStages(data, engine)
     equalizer = stages.equalizer
     transfer = stages.transfer(settings, index)
@@ -79,7 +92,7 @@ def preview(
     return Preview(rows_and_columns, before, after, (low, high), after_span, (encoding.low, encoding.high))
 
 
-def _histogram(counts: Array, encoding: Encoding, low: int, high: int) -> Histogram:
+def _histogram(counts: Array, encoding: Encoding, low: int, high: int, scale: ValueScale) -> Histogram:
     """From the counts of every level, for plotting the levels `low` to `high`."""
     bin_width = -(-(high - low + 1) // PLOTTED_BINS)
     bin_starts = np.arange(low, high + 1, bin_width)
@@ -90,13 +103,18 @@ def _histogram(counts: Array, encoding: Encoding, low: int, high: int) -> Histog
     clipped = float(shares[0] + shares[-1])
     present = shares[shares > 0]
     entropy = float(-(present * np.log2(present)).sum())
-    levels = np.linspace(0, 1, len(shares))
-    mean = (shares * levels).sum()
-    contrast = float(np.sqrt((shares * (levels - mean) ** 2).sum()))
-    return Histogram(edges, binned, clipped, entropy, contrast)
+    levels = np.flatnonzero(shares > 0)
+    if not levels.size:
+        return Histogram(scale.real(edges), binned, clipped, entropy, *[np.nan] * 4)
+    mean_level = float(present @ levels)
+    spread = np.sqrt(present @ (levels - mean_level) ** 2)
+    lowest, highest, mean, above = scale.real(
+        encoding.value_of(np.array((levels[0], levels[-1], mean_level, mean_level + spread)))
+    )
+    return Histogram(scale.real(edges), binned, clipped, entropy, lowest, highest, mean, above - mean)
 
 
-def _transfer_curve(transfer: Transfer, low: int, high: int) -> Curve:
+def _transfer_curve(transfer: Transfer, low: int, high: int, scale: ValueScale) -> Curve:
     """The mean over the channels' tables, and for CLAHE over the tiles'."""
     encoding = transfer.scope.encoding
     levels = np.linspace(low, high, PLOTTED_BINS).astype(int)
@@ -108,18 +126,23 @@ def _transfer_curve(transfer: Transfer, low: int, high: int) -> Curve:
         entries = ((levels - tiling.low) * tiling.bins // tiling.span).clip(0, tiling.bins - 1)
     mapped = np.mean([table[entries] for table in tables], axis=0) / encoding.top
     unchanged = np.linspace(0, 1, PLOTTED_BINS)
-    return Curve(encoding.value_of(levels), transfer.strength * mapped + (1 - transfer.strength) * unchanged)
+    heights = transfer.strength * mapped + (1 - transfer.strength) * unchanged
+    return Curve(scale.real(encoding.value_of(levels)), heights)
 
 
 def _percentiles(equalizer: Equalizer, transfer: Transfer) -> Curve:
     counts = sum(host(equalizer.counts(transfer.scope, plane)) for plane in transfer.tables)
     cumulative = np.cumsum(counts)
     values = transfer.scope.encoding.value_of(np.arange(len(cumulative)))
-    return Curve(values, 100 * cumulative / max(cumulative[-1], 1))
+    return Curve(equalizer.picture.scale.real(values), 100 * cumulative / max(cumulative[-1], 1))
 
 
-def statistics(data: EqualizeInput, settings: EqualizeSettings, index: int, step: int, engine: Engine) -> Statistics:
-    """Of the counted pixels of slice `index`, taking every `step`th row and column."""
+def statistics(
+    data: EqualizeInput, settings: EqualizeJobSettings, index: int, step: int, shown: Sequence[bool], engine: Engine
+) -> Statistics:
+    """Of the counted pixels of slice `index`, taking every `step`th row and column. Only the `shown` channels count."""
+    data, index = counted_input(data, settings, index)
+    scale = data.picture.scale
     stages = EqualizeStages(data, engine)
     equalizer = stages.equalizer
     transfer = stages.transfer(settings, index)
@@ -135,13 +158,27 @@ def statistics(data: EqualizeInput, settings: EqualizeSettings, index: int, step
     def counted(values: Array, encoding: Encoding) -> Array:
         levels = encoding.encode(equalizer.xp, values)
         channels = range(data.picture.colours)
-        return np.array([host(equalizer.count_levels(levels, channel, mask)) for channel in channels])
+        counts = np.array([host(equalizer.count_levels(levels, channel, mask)) for channel in channels])
+        return counts if all(shown) else counts * np.array(shown)[:, None]
 
     low, high = _displayed_levels(equalizer, scope)
-    has_tables = bool(transfer.tables)
+    if any(shown) and not all(shown):  # a dim channel then fills the plot
+        counts = sum(
+            host(equalizer.counts(scope.unrestricted(), channel)) for channel in np.flatnonzero(shown).tolist()
+        )
+        present = np.flatnonzero(counts)
+        if present.size and max(low, present[0]) < min(high, present[-1]):
+            low, high = max(low, int(present[0])), min(high, int(present[-1]))
+    ends = {}
+    for plane in transfer.tables if settings.method == "stretch" else ():
+        black, white = scale.real(scope.encoding.value_of(np.array(equalizer.stretch_ends(scope, settings, plane))))
+        ends[plane] = float(black), float(white)
     return Statistics(
-        _histogram(counted(before, scope.encoding), scope.encoding, low, high),
-        _histogram(counted(after, transfer.output), transfer.output, 0, scope.encoding.top),
-        _transfer_curve(transfer, low, high) if has_tables else None,
-        _percentiles(equalizer, transfer) if has_tables and settings.method == "stretch" else None,
+        _histogram(counted(before, scope.encoding), scope.encoding, low, high, scale),
+        _histogram(counted(after, transfer.output), transfer.output, 0, scope.encoding.top, ValueScale()),
+        _transfer_curve(transfer, low, high, scale)
+        if len(transfer.tables) == 1 or (transfer.tables and not ends)
+        else None,
+        ends,
+        _percentiles(equalizer, transfer) if len(ends) == 1 else None,
     )

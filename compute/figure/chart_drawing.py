@@ -55,7 +55,7 @@ def _draw(axes: Any, series: Series) -> Any:
 
 
 def _set_ticks(axes: Any, chart: Chart) -> None:
-    if chart.log:
+    if chart.log and any((series.y > 0).any() for series in chart.series):
         for set_scale, axis in ((axes.set_xscale, axes.xaxis), (axes.set_yscale, axes.yaxis)):
             set_scale("log")
             axis.set_major_formatter("{x:g}")

@@ -28,6 +28,7 @@ SCALE_BAR_THICKNESS = 0.28
 COLOUR_BAR_SIZE = (6, 0.6)
 RIM_WIDTH = 0.07  # of black around text and bars, so that they show on any data
 
+GAP_SHARE = 0.01  # of the first picture's width, between two pictures
 MOST_SCALE_BAR_SHARE = 0.25  # of the width
 MOST_NAME_CHARACTERS = 30
 LEAST_TEXT_BRIGHTNESS = 110  # of 255; a darker colour, such as pure blue, is mixed with white
@@ -84,10 +85,25 @@ def resized(pixels: Array, height: int, width: int) -> Array:
     """As RGB. Shrinking averages, and enlarging repeats pixels, so that no value is made up."""
     from PIL import Image
 
-    image = Image.fromarray(pixels).convert("RGB")
+    image = Image.fromarray(pixels)
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, BLACK), image)
+    image = image.convert("RGB")
     return np.array(
         image.resize((width, height), Image.Resampling.BOX if width < image.width else Image.Resampling.NEAREST)
     )
+
+
+def side_by_side(rows: Sequence[Sequence[Array]]) -> Array:
+    """Rows of RGB pictures as one, with white between them. A row may be shorter than the first."""
+    gap = max(round(GAP_SHARE * rows[0][0].shape[1]), 1)
+    tops = np.cumsum([0, *(row[0].shape[0] + gap for row in rows)])
+    lefts = np.cumsum([0, *(picture.shape[1] + gap for picture in rows[0])])
+    whole = np.full((tops[-1] - gap, lefts[-1] - gap, 3), 255, np.uint8)
+    for top, row in zip(tops, rows, strict=False):
+        for left, picture in zip(lefts, row, strict=False):
+            whole[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+    return whole
 
 
 def round_length(most: float) -> float:

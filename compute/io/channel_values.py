@@ -1,5 +1,6 @@
 """A volume's channels in one form, as they are measured and shown."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
@@ -13,6 +14,7 @@ from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array
 
 COLOURS = 3  # red, green and blue, which alpha may follow
+PLACEHOLDER_NAME = re.compile(r"c:\d+/\d+ ")  # Bio-Formats labels a plane so, and then with the name of its file
 COLOUR_NAMES = ("Red", "Green", "Blue")
 
 
@@ -54,6 +56,7 @@ class Channels(NamedTuple):
         count = values.shape[3]
         metadata = for_channel(volume.metadata, None, count)
         names = metadata.get("channel_names", COLOUR_NAMES if volume.rgb else ("",) * count)
+        names = ["" if PLACEHOLDER_NAME.match(name) else name for name in names]
         colours = tuple(np.asarray(lut)[:, -1].tolist() for lut in metadata.get("channel_luts", ()))
         unit = ValueScale.of(metadata).unit
         return cls(values, tuple(names), colours, volume.rgb, metadata.get("display_range"), unit)

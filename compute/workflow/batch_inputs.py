@@ -74,3 +74,10 @@ def inputs_in(folder: Path, job: Job, in_other_use: Iterable[FilePath] = (), rec
 def subfolders_of(paths: Iterable[Path], folder: Path) -> dict[str, str]:
     """For `Batch.subfolders`, of inputs that lie below that folder."""
     return {str(path): "/".join(path.parent.relative_to(folder).parts) for path in paths}
+
+
+def has_only_subfolders(folder: Path, job: Job) -> bool:
+    """Whether its inputs, if it has any, all lie in subfolders."""
+    with reading(folder):
+        entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+        return any(path.is_dir() for path in entries) and not any(_can_read(job, path) for path in entries)

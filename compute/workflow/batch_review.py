@@ -48,12 +48,14 @@ def plottable_titles(job: Job, rows: Sequence[Summary]) -> dict[str, str]:
     }
 
 
-def plotted_rows(job: Job, rows: Sequence[Summary], name: str) -> list[Summary]:
-    """Those that have the value, in the order of the dots in their `condition_chart`."""
+def plotted_rows(job: Job, rows: Sequence[Summary], name: str) -> list[int]:
+    """The indices of those that have the value, in the order of the dots in their `condition_chart`."""
     plotted = job.batch.plotted
     if plotted is None:
         return []
-    return [row for row in rows if name in plotted.titles(row) and np.isfinite(plotted.value(row, name))]
+    return [
+        index for index, row in enumerate(rows) if name in plotted.titles(row) and np.isfinite(plotted.value(row, name))
+    ]
 
 
 def condition_chart(job: Job, rows: Sequence[Summary], name: str) -> Chart:
@@ -63,7 +65,7 @@ def condition_chart(job: Job, rows: Sequence[Summary], name: str) -> Chart:
         raise SettingError(f"There is no {name} to plot. The files have {', '.join(titles) or 'nothing'}.")
     assert job.batch.plotted is not None
     conditions = list(dict.fromkeys(row.get("condition") or NO_CONDITION for row in rows))
-    rows = plotted_rows(job, rows, name)
+    rows = [rows[index] for index in plotted_rows(job, rows, name)]
     values = np.array([job.batch.plotted.value(row, name) for row in rows])
     places = np.array([conditions.index(row.get("condition") or NO_CONDITION) for row in rows], int)
 

@@ -95,6 +95,20 @@ class PanelState:
                 edited_on = entry.edited_on
         return PanelState(sources, settings, edited_on, tuple(others))
 
+    def edits_of_other_times(self, default_channel: int | None) -> list[InputEdits]:
+        """Those that were made on the other time points of the open file and channel."""
+
+        def but_for_time(source: Source) -> Hashable:
+            return _identity(replace(source, options=replace(source.options, time=0)), "part", default_channel)
+
+        own = list(map(but_for_time, self.sources))
+        parts = [entry for entry in self.other_inputs if entry.scope == "part"]
+        return [entry for entry in parts if list(map(but_for_time, entry.sources)) == own]
+
+    def without_other_times(self, default_channel: int | None) -> "PanelState":
+        dropped = self.edits_of_other_times(default_channel)
+        return replace(self, other_inputs=tuple(entry for entry in self.other_inputs if entry not in dropped))
+
     def _edits_to_put_aside(self) -> list[InputEdits]:
         entries = []
         for scope in INPUT_SCOPES:

@@ -5,8 +5,9 @@
 A controller imports no widget, and so is tested without a window.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QObject, Signal
@@ -19,6 +20,7 @@ from voxlume.compute.model.settings import Settings, named_files, names_of_edits
 from voxlume.compute.model.sources import JobState, ResultSource, Source
 from voxlume.compute.runtime.job import Job
 from voxlume.compute.workflow.edits import PanelState
+from voxlume.compute.workflow.export_recipes import write_export_recipe
 from voxlume.compute.workflow.running import load_named_files, run_for_outputs, write_outputs
 from voxlume.gui.notices import Notices
 from voxlume.gui.panels.disk_changes import DiskWatcher
@@ -105,9 +107,10 @@ class Controller(QObject):
         """The setting that gets such a file when it is opened here, if it is no input."""
         return None
 
-    def result_holds(self, output: str, path: str) -> bool:
-        """Whether that output can be written from the result on screen, with no further run."""
-        return not self.job.outputs[output].run_options(path)
+    @property
+    def exported_state(self) -> JobState:
+        """The state as a command, a recipe or a batch would have to give it."""
+        return self.state.job_state
 
     # The state
 
@@ -134,6 +137,14 @@ class Controller(QObject):
         return self.computed == self.state.job_state and self.loader.has(self.state.sources)
 
     def edit(self, **values: Any) -> None:
+        spec = specs(type(self.settings))[next(iter(values))]
+        self._edit(values, is_dragged=spec.kind in (int, float) and not spec.many)
+
+    def drag(self, **values: Any) -> None:
+        """Like `edit`, but quick changes of any kind of setting make one step to undo, as those of a slider do."""
+        self._edit(values, is_dragged=True)
+
+    def _edit(self, values: Mapping[str, Any], is_dragged: bool) -> None:
         declared = specs(type(self.settings))
         is_made_on_the_picture = any(declared[name].scope == "part" and not declared[name].file for name in values)
         if is_made_on_the_picture and self.data is not None and not self.loader.has(self.state.sources):
@@ -153,11 +164,8 @@ class Controller(QObject):
             return
         loaded = self.loader.loaded
         checksum = loaded.checksum if loaded and self.loader.has(self.state.sources) else None
-        spec = declared[next(iter(values))]
-        is_slider = spec.kind in (int, float) and not spec.many
-        self.history.change(
-            self.state.edited(settings, checksum), spec.label.lower(), tuple(values) if is_slider else None
-        )
+        text = declared[next(iter(values))].label.lower()
+        self.history.change(self.state.edited(settings, checksum), text, tuple(values) if is_dragged else None)
 
     def reset_settings(self) -> None:
         """Edits by hand stay."""
@@ -270,26 +278,53 @@ class Controller(QObject):
             self.notices.say("wait", "There is no result for these settings yet.", "warning")
         return ready
 
-    def export(self, export: Export, path: str) -> None:
-        """The result on screen, if it holds the output. Otherwise the pipeline runs for it. A file is replaced."""
-        if not self.require_result(export.needs_result):
-            return
+    def result_for(self, output: str, path: str) -> Callable[[], Any]:
+        """Gives, on a background thread, a result that holds that output. Where it can, it is the one on screen."""
         job = self.job
-        settings = self.settings
-        outputs = {export.output: path}
-        on_screen = self.result if self.is_current and self.result_holds(export.output, path) else None
+        settings = self.exported_state.settings
+        on_screen = self.result if self.is_current and not job.outputs[output].run_options(path) else None
         data = self.data
         with_named_files = self.loader.with_named_files(settings)
         executor = self.worker.executor()
 
+        def run() -> Any:
+            complete = with_named_files or load_named_files(job, data, settings)
+            return run_for_outputs(job, complete, settings, {output: path}, executor)
+
+        return run if on_screen is None else lambda: on_screen
+
+    def export(self, export: Export, path: str) -> None:
+        """A file is replaced."""
+        if not self.require_result(export.needs_result):
+            return
+        job = self.job
+        get_result = self.result_for(export.output, path)
+        write_recipe = self._recipe_writer(path)
+
         def write() -> Notes:
-            result = on_screen
-            if result is None:
-                complete = with_named_files or load_named_files(job, data, settings)
-                result = run_for_outputs(job, complete, settings, outputs, executor)
-            return write_outputs(job, result, outputs, overwrite=True)
+            result = get_result()
+            notes = write_outputs(job, result, {export.output: path}, overwrite=True)
+            write_recipe(result.notes.automatic)
+            return notes
 
         self.exporter.write(path, write, made_from=self.stamps())
+
+    def export_view(self, path: str, write_view: Callable[[], object], **details: Any) -> None:
+        """A figure or a plot of what shows. Its recipe records the `details`."""
+        write_recipe = self._recipe_writer(path, **details)
+        automatic = {} if self.result is None else self.result.notes.automatic
+
+        def write() -> None:
+            write_view()
+            write_recipe(automatic)
+
+        self.exporter.write(path, write, self.stamps(), as_shown=True)
+
+    def _recipe_writer(self, path: str, **details: Any) -> Callable[[Mapping[str, Any]], None]:
+        """It takes the values that were found automatically."""
+        if not self.exporter.with_recipe:
+            return lambda _: None
+        return partial(write_export_recipe, path, self.job.name, self.exported_state, overwrite=True, **details)
 
     def send(self, send: Send) -> None:
         """The receiver gets the state as it is now, and computes the output from it."""

@@ -40,6 +40,7 @@ class Exporter:
         self._worker = worker
         self._notices = notices
         self._reload = reload
+        self.with_recipe = False  # whether a recipe is written beside each export
 
     def write(
         self, path: str, work: Callable[[], Notes | None], made_from: Sequence[FileStamp] = (), as_shown: bool = False

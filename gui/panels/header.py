@@ -22,6 +22,7 @@ class Mode(NamedTuple):
     icon: str
     hint: str
     tool: Tool | None = None  # without one, the view handles drags as usual
+    has_button: bool = True  # in the header; otherwise the panel has one of its own for it
 
 
 class Switch(NamedTuple):
@@ -64,7 +65,8 @@ class Header(QFrame):
             flip = partial(self._flip, switch.setting)
             self.switches[switch.setting] = _toggle(owner, spec.label, flip, switch, spec.help)
 
-        toggles = [tool_button(toggle, with_text=True) for toggle in (*self.modes.values(), *self.switches.values())]
+        with_buttons = [self.modes[mode.name] for mode in modes if mode.has_button]
+        toggles = [tool_button(toggle, with_text=True) for toggle in (*with_buttons, *self.switches.values())]
         name = label(title, "title")
         about_button = tool_button(about, size=16)
         parts = name, about_button, self.origin, self.out_of_date, *toggles, *buttons

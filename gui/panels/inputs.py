@@ -3,7 +3,7 @@
 The edits of the input that it leaves are put aside, and those of the new one return: see `PanelState.with_sources`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +12,9 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from voxlume.compute.io.formats import Format, named_format
-from voxlume.compute.io.inputs import describe_as_read
+from voxlume.compute.io.inputs import as_time_lapse, describe_as_read
 from voxlume.compute.model.errors import AmbiguousFileError, SettingError
+from voxlume.compute.model.settings import names_of_edits, reset, values_of, without_edits
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.workflow.edits import PanelState, without_input_settings
 from voxlume.compute.workflow.ignored_flags import WITH_UNNAMED_COLUMNS
@@ -50,6 +51,7 @@ class Inputs(QObject):
         self._opening: tuple[Source, ...] = ()
         self._when_opened: list[Callable[[], object]] = []
         self._recipe: Recipe | None = None  # one that was loaded, all of which the next files get
+        self._found_values: dict[str, Any] = {}  # see `open_state`
         history.undone.connect(self.forget_recipe)
 
     def forget_recipe(self) -> None:
@@ -107,7 +109,10 @@ class Inputs(QObject):
 
     def _state_for(self, loaded: Loaded) -> PanelState:
         state = self._history.state
-        settings = self._settings_for(loaded, without_input_settings(state.settings), self._recipe is not None)
+        unchanged = [name for name, value in self._found_values.items() if getattr(state.settings, name) == value]
+        self._found_values = {}
+        settings = without_input_settings(reset(state.settings, unchanged))
+        settings = self._settings_for(loaded, settings, self._recipe is not None)
         state = state.with_sources(loaded.sources, settings, loaded.default_channel)
         if self._recipe is None:
             return state
@@ -130,11 +135,39 @@ class Inputs(QObject):
         except SettingError as error:
             self._notices.report("setting", error)
             return
+        if name == "channel":
+            self._notices.clear("open")  # which may speak of the earlier one
         self._history.change(self._with_other_options((replace(source, options=options),)), name, gesture=name)
 
     def settle_reading(self, sources: tuple[Source, ...]) -> None:
         """The state's own sources, with an answer that they lacked. They are the same input, so the edits stay."""
         self._history.change(replace(self._history.state, sources=sources), "how the file is read")
+
+    def open_as_time_lapse(self) -> None:
+        """The first source is a folder whose files are stacked as slices."""
+        source = self._history.state.sources[0]
+        assert isinstance(source, FileSource)
+        failed = partial(self._notices.report, "open failed")
+        self._worker.in_background((self, "axes"), partial(as_time_lapse, source), lambda own: self.open([own]), failed)
+
+    def open_state(self, wanted: JobState, found_for_it: Collection[str]) -> None:
+        """With its own settings, as of a file in a batch. If it has no edits, it gets those that were made here.
+
+        The named settings were not the user's choice, and so are not kept for the next file that is opened.
+        """
+        self._found_values = values_of(wanted.settings, found_for_it)
+        state = self._history.state
+        loaded = self._loader.loaded
+        default_channel = None if loaded is None else loaded.default_channel
+        state = state.with_sources(wanted.sources, without_input_settings(state.settings), default_channel)
+        if wanted.settings != without_edits(wanted.settings):
+            state = state.without_other_times(default_channel)
+            state = replace(state, settings=wanted.settings, edited_on=None)
+        else:
+            edits = values_of(state.settings, names_of_edits(state.settings))
+            state = replace(state, settings=replace(wanted.settings, **edits))
+        self.cancel_opening()
+        self._history.change(state, f"opening {wanted.sources[0].name}")
 
     def look_up_axes(self) -> None:
         """Those of the first source. `axes_found` follows, or a notice."""

@@ -3,24 +3,24 @@
 A panel only shows. It passes what the user does to its controller, and follows the controller's signals.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from voxlume.compute.figure.charts import Chart
 from voxlume.compute.io.pixel_layout import PixelLayout
 from voxlume.compute.model.errors import AmbiguousFileError
 from voxlume.compute.model.sources import FileSource, Source
 from voxlume.compute.workflow.origins import origin_in_words
 from voxlume.gui.panels.controller import Controller
-from voxlume.gui.panels.exports import Export
+from voxlume.gui.panels.export_menu import ExportMenu
+from voxlume.gui.panels.figure_dialog import FigureSource
 from voxlume.gui.panels.header import Header, Mode, Switch
-from voxlume.gui.panels.sidebar import Sidebar, offer_below
+from voxlume.gui.panels.sidebar import Sidebar
 from voxlume.gui.panels.view_state import Cameras
-from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.axes_dialog import ask_about_axes
 from voxlume.gui.widgets.banners import Banners
 from voxlume.gui.widgets.basics import ElidedLabel, action, arrange, frame, label, tool_button
@@ -72,6 +72,7 @@ class Panel(QWidget):
         self.reading = label(style="dim")
         self._hint = ElidedLabel()
         self._contents = self.build()
+        self.export_menu = ExportMenu(self, controller, self.figure, self.charts, self.confirm_export)
         self._lay_out()
         self._out_of_date_timer = QTimer(self, singleShot=True, interval=OUT_OF_DATE_MS)
         self._out_of_date_timer.timeout.connect(self._mark_if_out_of_date)
@@ -124,8 +125,12 @@ class Panel(QWidget):
     def restore_cameras(self, cameras: Cameras) -> None:
         self._contents.view.restore_camera(cameras.get("main"))
 
-    def export_choices(self) -> dict[str, Callable[[], object]]:
-        return {f"{export.title}…": partial(self._export, export) for export in self.controller.exports()}
+    def figure(self) -> FigureSource:
+        raise NotImplementedError
+
+    def charts(self) -> Mapping[str, Chart]:
+        """Those that show, each under words that follow "Plot of"."""
+        return {}
 
     def confirm_export(self, path: str) -> bool:
         return True
@@ -252,14 +257,4 @@ class Panel(QWidget):
 
     def offer_exports(self) -> None:
         if self.controller.data is not None:
-            offer_below(self.sidebar.export, self.export_choices())
-
-    def ask_for_path(self, title: str, ending: str, formats: dialogs.Formats) -> str | None:
-        name = Path(self.controller.state.sources[0].name).stem + ending
-        return dialogs.file_to_save(self, f"Export {title.lower()}", name, formats)
-
-    def _export(self, export: Export) -> None:
-        if self.controller.require_result(export.needs_result):
-            path = self.ask_for_path(export.title, export.ending, export.formats)
-            if path and self.confirm_export(path):
-                self.controller.export(export, path)
+            self.export_menu.offer_below(self.sidebar.export)

@@ -34,17 +34,16 @@ class Sidebar(QFrame):
         self.setFixedWidth(max(LEAST_WIDTH, WIDTH_IN_LINES * self.fontMetrics().height()))
 
 
-def offer_below(anchor: QWidget, choices: Mapping[str, Callable[[], object]]) -> None:
-    """Pop up a menu of the choices. A single one is made at once."""
-    if len(choices) <= 1:
-        for call in choices.values():
-            call()
-        return
+def menu_below(anchor: QWidget, *groups: Mapping[str, Callable[[], object]]) -> QMenu:
+    """Pop up a menu of these groups of choices."""
     menu = QMenu(anchor)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for text, call in choices.items():
-        menu.addAction(text, call)
+    for group in groups:
+        menu.addSeparator()
+        for text, call in group.items():
+            menu.addAction(text.replace("&", "&&"), call)  # a single & would mark a mnemonic
     menu.popup(anchor.mapToGlobal(anchor.rect().bottomLeft()))
+    return menu
 
 
 def send_button(controller: Controller, receiver: str, help: str) -> QPushButton:
@@ -52,7 +51,10 @@ def send_button(controller: Controller, receiver: str, help: str) -> QPushButton
 
     def offer() -> None:
         sends = [send for send in controller.sends if send.receiver == receiver]
-        offer_below(widget, {send.title: partial(controller.send, send) for send in sends})
+        if len(sends) == 1:
+            controller.send(sends[0])
+        else:
+            menu_below(widget, {send.title: partial(controller.send, send) for send in sends})
 
     widget = button(f"Send to {JOBS[receiver].title}", offer, help)
     return widget

@@ -7,10 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
 
 from voxlume.compute.model.sources import ResultSource
+from voxlume.compute.workflow.batch_inputs import has_only_subfolders
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.origins import origin_in_words
 from voxlume.gui.panels.controller import Controller
-from voxlume.gui.shell.batch_run import BatchRun
+from voxlume.gui.shell.batch_review import BatchReview
+from voxlume.gui.shell.batch_run import BatchOptions, BatchRun, FinishedBatch
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.basics import STRETCH, arrange, button, label
 
@@ -22,13 +24,18 @@ def _explanation(controller: Controller) -> str:
         sentences.append(f"The files are taken as they are: they do not go through {JOBS[sources[0].job].title} first.")
     if controller.job.has_target:
         sentences.append(f"Each is aligned to {origin_in_words(sources[-1])}.")
-    return " ".join([*sentences, "A second run skips what is done."])
+    return " ".join(
+        [
+            *sentences,
+            "A second run skips what is done. It ends in a list, in which a click opens a file for correction.",
+        ]
+    )
 
 
 class BatchDialog(QDialog):
     """The window stays usable beside it, and its sliders go first."""
 
-    def __init__(self, parent: QWidget, controller: Controller) -> None:
+    def __init__(self, parent: QWidget, controller: Controller, review: BatchReview) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(f"{controller.job.title}: apply to folder")
@@ -38,6 +45,7 @@ class BatchDialog(QDialog):
         self._batch = BatchRun(controller)
         self._batch.changed.connect(self._show_progress)
         self._batch.problem_found.connect(self._show_problem)
+        self._batch.finished.connect(partial(self._finish, review))
         controller.worker.changed.connect(self._show_progress)
 
         self.bar = QProgressBar(textVisible=False)
@@ -62,6 +70,10 @@ class BatchDialog(QDialog):
         self.scheduler = QLineEdit(
             controller.worker.scheduler, placeholderText="This machine, or such as tcp://host:8786"
         )
+        self.inputs.textChanged.connect(self._suggest_conditions)
+        self.recursive = QCheckBox("Take the subfolders too, each as a condition")
+        self.one_radius = QCheckBox("One cell radius for all files")
+        self.one_radius.setChecked(True)
         self.overwrite = QCheckBox("Replace results that were made from other data or with other settings")
         self.rerun = QCheckBox("Compute again what is already done")
 
@@ -71,12 +83,31 @@ class BatchDialog(QDialog):
         for name, box in (("Files in", self.inputs), ("Results into", self.outputs)):
             form.addRow(name, arrange(QWidget(), box, button("Choose…", partial(self._choose_folder, name, box))))
         form.addRow("Dask scheduler", self.scheduler)
+        form.addRow("", self.recursive)
+        form.addRow("", self.one_radius)
+        form.setRowVisible(
+            self.one_radius, controller.job.batch.common_values is not None and controller.settings.radius is None
+        )
         form.addRow("", self.overwrite)
         form.addRow("", self.rerun)
         return fields
 
     def _choose_folder(self, title: str, box: QLineEdit) -> None:
         box.setText(dialogs.folder_to_use(self, title) or box.text())
+
+    def _suggest_conditions(self, folder: str) -> None:
+        """For a folder that has subfolders but no input of its own."""
+        if folder.strip():
+            work = partial(has_only_subfolders, Path(folder).expanduser(), self._controller.job)
+            self._controller.worker.in_background((self, "look"), work, self.recursive.setChecked, lambda _: None)
+
+    def _finish(self, review: BatchReview, finished: FinishedBatch) -> None:
+        review.begin(self._controller, finished)
+        self.accept()
+
+    def done(self, result: int) -> None:
+        self._controller.worker.withdraw((self, "look"))
+        super().done(result)
 
     def _run(self) -> None:
         if not self.inputs.text().strip():
@@ -87,7 +118,8 @@ class BatchDialog(QDialog):
         output = Path(self.outputs.text() or folder / self._default_output).expanduser()
         self._controller.worker.scheduler = self.scheduler.text().strip()
         self.problems.clear()
-        self._batch.start(folder, output, self.overwrite.isChecked(), self.rerun.isChecked())
+        boxes = self.overwrite, self.rerun, self.recursive, self.one_radius
+        self._batch.start(folder, output, BatchOptions(*(box.isChecked() for box in boxes)))
 
     def _show_progress(self) -> None:
         batch = self._batch

@@ -1,8 +1,10 @@
 """A panel's settings on every file of a folder: the request, and how far it has come. It needs no widget."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -12,16 +14,30 @@ from voxlume.compute.model.settings import without_edits
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.job import Summary
 from voxlume.compute.workflow.batch import Batch, run_batch
-from voxlume.compute.workflow.batch_inputs import inputs_in
-from voxlume.compute.workflow.batch_summary import SUMMARY_FILE, warnings_in_words
+from voxlume.compute.workflow.batch_inputs import inputs_in, subfolders_of
+from voxlume.compute.workflow.batch_summary import warnings_in_words
 from voxlume.compute.workflow.output_paths import places_of
 from voxlume.gui.notices import unexpected
 from voxlume.gui.panels.controller import Controller
 from voxlume.kernels.progress import Cancelled
 
 
+class BatchOptions(NamedTuple):
+    overwrite: bool = False
+    rerun: bool = False
+    recursive: bool = False
+    one_radius: bool = True  # for a job that has one
+
+
+class FinishedBatch(NamedTuple):
+    batch: Batch
+    rows: list[Summary]
+    warnings: list[str]  # about the whole
+
+
 class BatchRun(QObject):
     changed = Signal()
+    finished = Signal(object)  # the `FinishedBatch`
     problem_found = Signal(str)  # an error, a warning or a doubt about a file
 
     def __init__(self, controller: Controller) -> None:
@@ -29,6 +45,7 @@ class BatchRun(QObject):
         self.status = ""
         self.counts = Counter[str]()  # of the files with each status
         self.total = 0
+        self._passed_over: list[str] = []
         self._controller = controller
         self._worker = controller.worker
 
@@ -36,7 +53,7 @@ class BatchRun(QObject):
     def is_running(self) -> bool:
         return self._worker.pending(self)
 
-    def start(self, folder: Path, output: Path, overwrite: bool, rerun: bool) -> None:
+    def start(self, folder: Path, output: Path, options: BatchOptions) -> None:
         job = self._controller.job
         state = self._controller.state
         shared = state.sources[-1:] if job.has_target else ()
@@ -45,16 +62,28 @@ class BatchRun(QObject):
             return
         executor = self._worker.executor(cluster=True)
 
-        def work() -> None:
+        settings = without_edits(state.settings)
+        if job.batch.common_values is not None:
+            settings = replace(settings, one_radius=options.one_radius)
+
+        def work() -> FinishedBatch:
             targets = places_of(source.first_file.path for source in shared)
-            found = self._inputs_in(folder, output)
+            found = self._inputs_in(folder, output, options.recursive)
             paths = [path for path, place in zip(found, places_of(found), strict=True) if place not in targets]
             inputs = [FileSource(str(path), state.sources[0].options) for path in paths]
-            batch = Batch(inputs, without_edits(state.settings), str(output), shared, overwrite, rerun)
-            run_batch(job, batch, executor, lambda row: self._worker.post(partial(self._count, row, len(inputs))))
+            subfolders = subfolders_of(paths, folder) if options.recursive else {}
+            batch = Batch(
+                inputs, settings, str(output), shared, options.overwrite, options.rerun, subfolders=subfolders
+            )
+            with collecting_notes() as collector:
+                rows = run_batch(
+                    job, batch, executor, lambda row: self._worker.post(partial(self._count, row, len(inputs)))
+                )
+            return FinishedBatch(batch, rows, [*self._passed_over, *(warning.text for warning in collector.warnings)])
 
-        def done(_: None) -> None:
-            self._say(f"{self._counts_in_words()}. The table is {output / SUMMARY_FILE}")
+        def done(finished: FinishedBatch) -> None:
+            self._say(f"{self._counts_in_words()}.")
+            self.finished.emit(finished)
 
         self.counts.clear()
         self._worker.in_background(self, work, done, self._fail, "Applying to folder")
@@ -63,14 +92,15 @@ class BatchRun(QObject):
     def stop(self) -> None:
         self._worker.stop(self)
 
-    def _inputs_in(self, folder: Path, output: Path) -> list[Path]:
+    def _inputs_in(self, folder: Path, output: Path, recursive: bool) -> list[Path]:
         """On the background thread. What is passed over is told also where nothing else is found."""
         with collecting_notes() as collector:
             try:
-                return inputs_in(folder, self._controller.job, [output])
+                return inputs_in(folder, self._controller.job, [output], recursive)
             finally:
-                for warning in collector.warnings:
-                    self._worker.post(partial(self.problem_found.emit, warning.text))
+                self._passed_over = [warning.text for warning in collector.warnings]
+                for text in self._passed_over:
+                    self._worker.post(partial(self.problem_found.emit, text))
 
     def _say(self, status: str) -> None:
         self.status = status

@@ -72,7 +72,7 @@ class Menus:
         self._add(menu, "What the a&xes mean…", lambda: self._model.current.inputs.look_up_axes())
         menu.addSeparator()
         self._add(menu, "&Export…", lambda: self._panels.current.offer_exports(), "Ctrl+E")
-        self._add(menu, "Apply to fol&der…", lambda: BatchDialog(self._window, self._model.current).show(), "Ctrl+B")
+        self._add(menu, "Apply to fol&der…", self._ask_for_batch, "Ctrl+B")
         menu.addSeparator()
         self._add(menu, "&Save workspace", self._workspaces.save, "Ctrl+S")
         self._add(menu, "Save workspace &as…", self._workspaces.save_as, "Ctrl+Shift+S")
@@ -80,6 +80,9 @@ class Menus:
         self._add(menu, "&Load recipe…", self._load_recipe, "Ctrl+L")
         menu.addSeparator()
         self._add(menu, "&Quit", self._window.close, "Ctrl+Q")
+
+    def _ask_for_batch(self) -> None:
+        BatchDialog(self._window, self._model.current, self._model.review).show()
 
     def _list_recent(self) -> None:
         self.closed.clear()
@@ -128,7 +131,7 @@ class Menus:
             self._model.done.emit(f"Copied as {what}.")
 
         controller = self._model.current
-        work = partial(as_text, controller.job, controller.state.job_state)
+        work = partial(as_text, controller.job, controller.exported_state)
         self._model.worker.in_background("copy", work, done, partial(controller.notices.report, "export"))
 
     def _ask_for_scheduler(self) -> None:

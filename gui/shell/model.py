@@ -13,6 +13,7 @@ from voxlume.compute.workflow.recipes import Recipe, read_recipe, write_recipe
 from voxlume.compute.workflow.workspace import Workspace
 from voxlume.gui.notices import Notices
 from voxlume.gui.panels.controller import Controller
+from voxlume.gui.shell.batch_review import BatchReview
 from voxlume.gui.worker.worker import Worker
 
 MOST_UNDO_STEPS = 1000
@@ -28,6 +29,7 @@ class WindowModel(QObject):
         self.worker = Worker(backend)
         self.undo = QUndoStack(self, undoLimit=MOST_UNDO_STEPS)
         self.notices = Notices()  # those that concern no single panel
+        self.review = BatchReview()  # of the last batch
         self.controllers = {kind.job.name: kind(self.worker, self.undo) for kind in controller_types}
         self.current = next(iter(self.controllers.values()))
         for job, controller in self.controllers.items():
@@ -64,6 +66,7 @@ class WindowModel(QObject):
     def restore(self, workspace: Workspace) -> None:
         """It cannot be undone, since Save would then write the earlier workspace's edits over this one's."""
         self.undo.clear()
+        self.review.close()
         without_files = []
         for job, controller in self.controllers.items():
             example = controller.example

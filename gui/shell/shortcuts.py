@@ -26,7 +26,7 @@ def show_shortcuts(parent: QWidget, panel_title: str, actions: Iterable[QAction]
             meanings[keys] = action.text().replace("&", "").rstrip("…")
     meanings |= WITHOUT_ACTIONS
 
-    table = Table("Shortcuts", passive=True)
+    table = Table("Shortcuts")
     table.display({"Keys": list(meanings), f"In {panel_title}": list(meanings.values())})
     table.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     dialog = arrange(QDialog(parent), table, margins=(10, 10))

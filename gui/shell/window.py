@@ -7,12 +7,14 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from voxlume.compute.model.sources import FileSource
+from voxlume.gui.panels.panel import split
 from voxlume.gui.panels.registry import PANELS
 from voxlume.gui.shell.menus import Menus
 from voxlume.gui.shell.model import WindowModel
 from voxlume.gui.shell.opening import Opener
 from voxlume.gui.shell.panel_stack import PanelStack
 from voxlume.gui.shell.recent import remember
+from voxlume.gui.shell.review_strip import ReviewStrip
 from voxlume.gui.shell.status import StatusBar
 from voxlume.gui.shell.workspaces import WorkspaceManager
 from voxlume.gui.widgets import dialogs
@@ -23,6 +25,7 @@ from voxlume.gui.widgets.theme import apply_chosen_theme, icon
 
 FIRST_SIZE = QSize(1440, 880)
 LEAST_SCREEN_HEIGHT = 940  # for that size with a title bar; on a lower screen the window starts maximized
+REVIEW_HEIGHT = 180  # pixels, at first
 FILE_CHECK_MS = 2000  # between looks at whether the panel's files have changed on disk
 
 
@@ -46,7 +49,11 @@ class Window(QMainWindow):
         for job, controller in self.model.controllers.items():
             controller.inputs.opened.connect(partial(remember, job))
 
-        right = arrange(QWidget(), Banners(self.model.notices), self.panels, down=True, gap=0, grow=self.panels)
+        self.review = ReviewStrip(self.model, self.model.review)
+        panel_and_review = split(self.panels, self.review, REVIEW_HEIGHT)
+        right = arrange(
+            QWidget(), Banners(self.model.notices), panel_and_review, down=True, gap=0, grow=panel_and_review
+        )
         self.setCentralWidget(arrange(QWidget(), self.panels.new_rail(), right, gap=0, grow=right))
         status = StatusBar(self.model.worker)
         self.setStatusBar(status)

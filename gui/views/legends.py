@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen
 
+from voxlume.compute.figure.pictures import round_length
 from voxlume.gui.views.drawing import MARGIN, colour_table, draw_label, set_pen
 from voxlume.gui.widgets.basics import format_number
 from voxlume.gui.widgets.colours import BLUE, CANVAS_TEXT, GREEN, RED
@@ -36,7 +37,7 @@ def draw_scale_bar(painter: QPainter, frame: QRectF, per_pixel: float, unit: str
     max_length = per_pixel * min(MAX_SCALE_BAR_LENGTH, frame.width() / 3)
     if not 0 < max_length < math.inf:
         return
-    length = _round_down(max_length)
+    length = round_length(max_length)
     pixels = length / per_pixel
     right_end = frame.bottomRight() - QPointF(MARGIN + 4, MARGIN + 3)
     left_end = right_end - QPointF(pixels, 0)
@@ -47,14 +48,6 @@ def draw_scale_bar(painter: QPainter, frame: QRectF, per_pixel: float, unit: str
     for colour, width in (("black", 5), (CANVAS_TEXT, 3)):
         painter.setPen(QPen(QColor(colour), width, c=Qt.PenCapStyle.FlatCap))
         painter.drawLine(right_end, left_end)
-
-
-def _round_down(length: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
-    decade: float = 10 ** math.floor(math.log10(length))
-    # The logarithm of a length just below a power of ten can round up to it, and then only 0.5 fits.
-    factor = max(factor for factor in (0.5, 1, 2, 5) if factor * decade <= length)
-    return factor * decade
 
 
 def draw_colour_bar(painter: QPainter, frame: QRectF, colour_map: str, title: str, low: float, high: float) -> None:

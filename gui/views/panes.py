@@ -27,6 +27,8 @@ MAX_ZOOM_OUT = 4  # times smaller than fitted, where zooming out ends so that th
 ZOOM_PER_NOTCH = 1.25  # about three notches of the wheel double the size
 ARROW_KEY_PAN = 40  # pixels for each press
 
+FIGURE_SAMPLES = 3  # voxels along each axis, at least, that are averaged for a pixel of a smaller figure
+
 # What a pane asks to have loaded.
 PRELOAD_FRACTION = 1 / 16  # of the pane's size, beyond each edge, so that a short pan uncovers no gap
 STEP_ROUND_UP = 0.3  # voxels: a step this near to the next whole one is rounded up, trading a little detail for speed
@@ -94,11 +96,29 @@ class Pane(pg.ViewBox):
         rows, columns = map(slice, starts.tolist(), stops.tolist(), steps.tolist())
         return rows, columns
 
+    def shown_part(self) -> Window:
+        """Exactly the rows and columns that are on screen, if only in part."""
+        low, high = self.corners()
+        plane_shape = self.view.shape[self.axes]
+        starts = np.floor(low + 0.5).clip(0, plane_shape - 1).astype(int)
+        stops = np.ceil(high + 0.5).clip(starts + 1, plane_shape).astype(int)
+        rows, columns = map(slice, starts.tolist(), stops.tolist(), (1, 1))
+        return rows, columns
+
     def new_image(self, smooth: bool = False) -> Any:
         """Adds an empty image item over the earlier ones, for `place_image` or `place_window` to fill."""
         item = ByteImageItem(smooth)
         self.addItem(item)
         return item
+
+
+def thinned_for(window: Window, size: tuple[int, int]) -> Window:
+    """With every few rows and columns, where there are far more than a figure of that height and width can use."""
+    step = max(
+        min((part.stop - part.start) // (FIGURE_SAMPLES * pixels) for part, pixels in zip(window, size, strict=True)), 1
+    )
+    rows, columns = (slice(part.start, part.stop, step) for part in window)
+    return rows, columns
 
 
 def place_image(

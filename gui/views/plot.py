@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from voxlume.compute.figure.charts import Chart, Series
 from voxlume.gui.views.plot_axis import RoundTickAxis
 from voxlume.gui.widgets.colours import ORANGE
 from voxlume.kernels.interface import Array
@@ -24,13 +25,24 @@ LEFT_MARGIN = 12
 RIGHT_MARGIN = 14
 
 
+def style_marker(line: Any, colour: str, heights: tuple[float, float] = (0, 1)) -> None:
+    """Of one from `Plot.marker` that can be dragged. It lies between these shares of the plot's height."""
+    line.setSpan(*heights)
+    line.setPen(pg.mkPen(colour, width=2))
+    line.setHoverPen(pg.mkPen(colour, width=4))
+    line.clearMarkers()
+    line.addMarker("<|>", position=0.5, size=9)
+
+
 class Plot(pg.PlotWidget):
-    """Shows named curves. The user cannot pan or zoom it, and only `span` changes its ranges.
+    """Shows named curves. The user cannot pan or zoom it, and only `set_ranges` changes its ranges.
 
     Args:
         title: Its title and its accessible name.
         left_axis: Whether the y axis shows.
         log: Whether both axes are logarithmic.
+        x_title: What x is, for `chart`. The plot itself has no room for it.
+        y_title: Likewise.
 
     Attributes:
         title: Plain text at the top left.
@@ -38,13 +50,17 @@ class Plot(pg.PlotWidget):
         curves: pyqtgraph's item for each name that has been drawn.
     """
 
-    def __init__(self, title: str, left_axis: bool = True, log: bool = False) -> None:
+    def __init__(
+        self, title: str, left_axis: bool = True, log: bool = False, x_title: str = "", y_title: str = ""
+    ) -> None:
         axes = {side: RoundTickAxis(side) for side in AXIS_SIDES}
         super().__init__(background=None, enableMenu=False, axisItems=axes)
         self.title = title
         self.legend: dict[str, str] = {}
         self.curves: dict[str, Any] = {}
+        self.axis_titles = x_title, y_title
         self._log = log
+        self._series: dict[str, Series] = {}  # those that show
         self.setMinimumSize(130, 100)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(title)
@@ -85,6 +101,7 @@ class Plot(pg.PlotWidget):
             self.curves[name] = pg.PlotCurveItem()
             self.plotItem.addItem(self.curves[name], ignoreBounds=True)
         curve = self.curves[name]
+        self._series[name] = Series(name, "histogram" if len(x) > len(y) else "line", x, y, colour)
         if self._log:
             positive = (x > 0) & (y > 0)
             x = np.log10(x[positive])
@@ -96,13 +113,18 @@ class Plot(pg.PlotWidget):
             fill.setAlpha(HISTOGRAM_FILL_ALPHA)
             curve.setData(x, y, stepMode="center", fillLevel=0, brush=fill, pen=pen)
         else:
-            curve.setData(x, y, pen=pen, antialias=True)
+            curve.setData(x, y, pen=pen, antialias=True, connect="finite")
         curve.show()
 
     def hide_curves(self) -> None:
         """Hides each curve until it is drawn again. Markers stay."""
+        self._series = {}
         for curve in self.curves.values():
             curve.hide()
+
+    def chart(self) -> Chart:
+        """What it shows, for an export."""
+        return Chart(*self.axis_titles, list(self._series.values()), log=self._log)
 
     def set_ranges(self, x: tuple[float, float], y: tuple[float, float]) -> None:
         """Sets the low and the high end of each axis, in the data's values."""
@@ -123,13 +145,9 @@ class Plot(pg.PlotWidget):
 
         With `moved` the user can drag it, and `moved` is called with each new x.
         """
-        line = pg.InfiniteLine(
-            pen=pg.mkPen(ORANGE, width=2 if moved else 1),
-            hoverPen=pg.mkPen(ORANGE, width=4),
-            movable=moved is not None,
-        )
+        line = pg.InfiniteLine(pen=pg.mkPen(ORANGE, width=1), movable=moved is not None)
         if moved:
-            line.addMarker("<|>", position=0.5, size=9)
+            style_marker(line, ORANGE)
             line.setCursor(Qt.CursorShape.SizeHorCursor)
             line.sigDragged.connect(lambda: moved(line.value()))
         self.plotItem.addItem(line, ignoreBounds=True)

@@ -1,15 +1,19 @@
 """The axis of a small plot."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics
 
 # The least pixels between ticks, which leaves room for a label's width or its height.
 MIN_TICK_GAP_ACROSS = 60
 MIN_TICK_GAP_DOWN = 20
 MIN_INTERVALS = 2  # even a very short axis counts as this many gaps long, so that it has room for ticks
 
+NAME_GAP = 6  # pixels between two names
 ABBREVIATE_FROM = 1e4  # from five digits on, a label is too wide and takes k or M
 
 
@@ -19,22 +23,31 @@ class RoundTickAxis(pg.AxisItem):
     On a logarithmic axis, pyqtgraph passes and expects exponents of ten.
     """
 
+    whole = False  # whether only whole numbers get ticks
+    names: Sequence[str] = ()  # of the places 0, 1, ..., where the axis is no quantity
+
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         """One level of ticks, as its step and its values, for an axis of `size` pixels."""
+        if self.names:
+            return [(1, list(range(len(self.names))))]
         min_gap = MIN_TICK_GAP_ACROSS if self.orientation == "bottom" else MIN_TICK_GAP_DOWN
         intervals = max(size / min_gap, MIN_INTERVALS)
         min_step = (high - low) / intervals
         if not 0 < min_step < math.inf:
             return []
         step = _round_up(min_step)
-        if self.logMode:
-            step = math.ceil(step)  # whole powers of ten
+        if self.logMode or self.whole:
+            step = math.ceil(step)  # on a logarithmic axis, these are whole powers of ten
         first = math.ceil(low / step)
         last = math.floor(high / step)
         values = np.arange(first, last + 1) * step
         return [(step, values.tolist())]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if self.names:
+            room = int(self.geometry().width() / len(self.names)) - NAME_GAP
+            metrics = QFontMetrics(self.font())
+            return [metrics.elidedText(self.names[int(place)], Qt.TextElideMode.ElideMiddle, room) for place in values]
         if self.logMode:
             values = [10.0**exponent for exponent in values]
         largest = max(map(abs, values), default=0)

@@ -56,12 +56,14 @@ class Style(NamedTuple):
         shading: Whether eye-dome lighting is on.
         colour_map: The name of the colour map, for points that are coloured by a value.
         moving: Whether more frames are about to follow, so that speed matters more than detail.
+        for_figure: Whether it gets the resolution that is asked for, however slow the driver is.
     """
 
     point_size: float
     shading: bool
     colour_map: str
     moving: bool
+    for_figure: bool = False
 
 
 class Renderer:
@@ -100,7 +102,7 @@ class Renderer:
         Returns:
             An image to stretch over the widget. Its resolution depends on the driver.
         """
-        resolution = self._resolution(layers, device_ratio, style.moving)
+        resolution = device_ratio if style.for_figure else self._resolution(layers, device_ratio, style.moving)
         image_width = max(round(width * resolution), 1)
         image_height = max(round(height * resolution), 1)
         world_to_pixels = np.diag([resolution, resolution, resolution, 1]) @ camera_matrix

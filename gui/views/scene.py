@@ -43,6 +43,7 @@ MAX_CLICK_DELAY_MS = 300  # a click waits to see if it becomes a double click, b
 ZOOM_PER_NOTCH = 1.2  # about four notches of the wheel double the size
 ARROW_KEY_DRAG = 20  # pixels of drag that an arrow key stands for, which turn the view by about 7 degrees
 MAX_PAINT_COORDINATE = 1e5  # pixels; far off any screen, yet well within the range that QPainter handles
+MOST_RENDERED_SIDE = 8192  # pixels of a figure, which any driver can draw into; a larger one is enlarged
 PIN_RADIUS = 6  # pixels; the ring leaves the point inside it visible
 
 # The twelve edges of a cube, as pairs of indices into CUBE_CORNERS.
@@ -297,12 +298,21 @@ class SceneView(QWidget):
             self._image = QImage()
             self.update()
 
-    def screenshot(self) -> Array:
-        """The view in full detail, as (H, W, 3) uint8."""
-        self._restore_detail()
-        image = self.grab().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
-        pixels = np.array(image.constBits()).reshape(image.height(), image.width(), 4)
-        return pixels[..., :3].copy()
+    def rendered(self, width: int, with_axes: bool) -> Array:
+        """The layers alone in full detail, as (H, W, 3) uint8. It is about that wide, as far as the driver can."""
+        assert self.renderer is not None
+        style = Style(
+            self.settings.point_size, self.settings.shading, self.settings.colour_map, moving=False, for_figure=True
+        )
+        ratio = min(width / self.width(), MOST_RENDERED_SIDE / max(self.width(), self.height()))
+        image = self.renderer.draw(self.layers, self.camera.matrix(), self.width(), self.height(), ratio, style)
+        image = image.convertToFormat(QImage.Format.Format_RGBX8888)
+        image.setDevicePixelRatio(image.width() / self.width())
+        if with_axes:
+            with QPainter(image) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                draw_world_axes(painter, QRectF(self.rect()), self.camera.axes)
+        return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3].copy()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.renderer is not None and self._image.isNull():

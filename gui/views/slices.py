@@ -51,6 +51,7 @@ class SliceView(Panes):
     """
 
     stepped = Signal()  # the crosshair was set; the receiver redraws, so that one paint shows it with the new slices
+    clicked = Signal(object, object)  # the pane and the pixel of a click that no tool has taken
 
     def __init__(self) -> None:
         super().__init__(*PLANE_AXES)
@@ -134,6 +135,8 @@ class SliceView(Panes):
         def move_crosshair_or_pan(current: Gesture) -> None:
             if pane is not None and current.left and (current.clicked or current.shift):
                 self.go_to(self.place_at(pane, current.at))
+                if current.clicked:
+                    self.clicked.emit(pane, current.at)
             else:
                 pan_with_drag(current)
 

@@ -12,3 +12,8 @@ ORANGE = "#ffa62e"
 GREEN = "#46d184"
 RED = "#ff5f5f"
 GRAY = "#8793a5"
+
+
+def rgb_of(colour: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return red, green, blue

@@ -25,6 +25,7 @@ class Player(QWidget):
         first: The number of the first step.
         log: Whether the slider and the playback are logarithmic. `first` must then be 1.
         rests_at_end: Whether the reset goes to the last step. Otherwise it goes to the first.
+        keys: The shortcut that plays and pauses.
 
     Attributes:
         first: The number of the first step.
@@ -37,7 +38,9 @@ class Player(QWidget):
 
     moved = Signal(int)  # the user or the playback has gone to another step
 
-    def __init__(self, name: str, help: str, first: int = 0, log: bool = False, rests_at_end: bool = True) -> None:
+    def __init__(
+        self, name: str, help: str, first: int = 0, log: bool = False, rests_at_end: bool = True, keys: str = "P"
+    ) -> None:
         super().__init__()
         self.first = first
         self.last = first
@@ -51,7 +54,7 @@ class Player(QWidget):
         self.box.setAccessibleName(name)
         self.box.entered.connect(self._seek_to_typed)
         self._total_label = label(style="dim")
-        self.play = action(self, "Play", self._play_or_pause, keys="P", icon_name="play")
+        self.play = action(self, "Play", self._play_or_pause, keys=keys, icon_name="play")
         reset = action(self, "Reset", self._reset, icon_name="reset")
 
         # Playback follows the clock, so it skips steps where drawing is slow.

@@ -20,6 +20,8 @@ CHOICE_WIDTH = 178
 FILE_LABEL_WIDTH = 80
 FILE_NAME_WIDTH = 140
 UNIT_WIDTH = 44
+LIST_MARGIN = 30  # beside the longest label of an open list, for its scroll bar
+WIDEST_LIST = 420
 WIDE_BOX_WIDTH = 200  # the most for a tuple's boxes, when no sliders share their room
 
 MAX_VISIBLE_CHOICES = 20  # twice Qt's default, so that most lists need no scrolling
@@ -75,8 +77,29 @@ class CheckBoxRow(Row):
         self.box.setChecked(value)
 
 
-class _ComboBoxWithoutWheel(QComboBox):
-    """Scrolling past it does not change the choice."""
+class ChoiceBox(QComboBox):
+    """A list of values with their labels. Scrolling past it does not change the choice."""
+
+    chosen = Signal(object)  # the value that the user has chosen
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._choices: dict[Any, str] = {}
+        self.setAccessibleName(name)
+        self.setMaxVisibleItems(MAX_VISIBLE_CHOICES)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.activated.connect(lambda index: self.chosen.emit(self.itemData(index)))
+
+    def offer(self, choices: Mapping[Any, str]) -> None:
+        if list(choices.items()) != list(self._choices.items()):  # otherwise an open list would close
+            self._choices = dict(choices)
+            self.clear()
+            for value, text in choices.items():
+                self.addItem(text, value)
+            self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + LIST_MARGIN, WIDEST_LIST))
+
+    def display(self, value: Any) -> None:
+        self.setCurrentIndex(list(self._choices).index(value) if value in self._choices else -1)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
@@ -87,24 +110,20 @@ class ChoiceRow(Row):
 
     def __init__(self, spec: Spec, default: Any) -> None:
         super().__init__(spec, default)
-        self.box = _ComboBoxWithoutWheel()
+        self.box = ChoiceBox(spec.label)
         self.box.setFixedWidth(CHOICE_WIDTH)
-        self.box.setMaxVisibleItems(MAX_VISIBLE_CHOICES)
-        self.box.setAccessibleName(spec.label)
-        self.box.activated.connect(lambda index: self.edited.emit(self.box.itemData(index)))
+        self.box.chosen.connect(self.edited)
         self.offer(spec.choices or {})
         arrange(self, label(spec.label), STRETCH, self.box, gap=2)
 
-    def offer(self, choices: Mapping[str, str]) -> None:
+    def offer(self, choices: Mapping[Any, str]) -> None:
         """Replaces the choices. Each is a value with its label."""
-        self.box.clear()
-        for value, text in choices.items():
-            self.box.addItem(text, value)
+        self.box.offer(choices)
         self.display(self.value)
 
     def display(self, value: Any) -> None:
         self.value = value
-        self.box.setCurrentIndex(self.box.findData(value))
+        self.box.display(value)
 
 
 class ChoiceButtonsRow(Row):

@@ -1,10 +1,10 @@
-"""A read-only table of named columns of numbers or text."""
+"""A small table of named columns of numbers or text."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from voxlume.gui.widgets.basics import format_number
@@ -58,19 +58,13 @@ class _ColumnModel(QAbstractTableModel):
 
 
 class Table(QTableView):
-    """Shows columns of equal width, and lets the user choose a row.
-
-    Args:
-        name: Its accessible name.
-        passive: Whether it is only to be read. It then takes no focus or selection, and its columns fit their contents.
+    """Its columns fit their contents. It is only to be read, and takes no focus or selection.
 
     Attributes:
         contents: The model, which holds the columns.
     """
 
-    chosen = Signal(int)  # the row that the user has clicked, or reached with the keys
-
-    def __init__(self, name: str, passive: bool = False) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
         self.contents = _ColumnModel(self)
         self.setModel(self.contents)
@@ -78,37 +72,20 @@ class Table(QTableView):
         self.setShowGrid(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
 
         header = self.horizontalHeader()
-        if passive:
-            self.setSelectionMode(QTableView.SelectionMode.NoSelection)
-            self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        else:
-            self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setStretchLastSection(True)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setMinimumSectionSize(30)
-        header.setHighlightSections(False)
-
-        # A click on the row that is already selected changes no selection, and must count too.
-        self.clicked.connect(lambda index: self.chosen.emit(index.row()))
-        self.selectionModel().selectionChanged.connect(self._report_selection)
 
     def display(self, columns: Columns) -> None:
         """Shows each column under its name. NaN is shown as a dash."""
         self.contents.set_columns(columns)
-
-    def _report_selection(self) -> None:
-        by_user = self.hasFocus()
-        if by_user and self.selectedIndexes():
-            self.chosen.emit(self.currentIndex().row())
 
     def sizeHintForColumn(self, column: int) -> int:
         return super().sizeHintForColumn(column) + 8  # with no grid, a gap sets the columns apart

@@ -6,7 +6,7 @@ import warnings
 from scenes import photo
 from voxlume.compute import write_image
 from voxlume.compute.equalize import pipeline
-from voxlume.gui.shell.batch_run import BatchRun
+from voxlume.gui.shell.batch_run import BatchOptions, BatchRun
 
 
 class Panic(BaseException):
@@ -25,7 +25,7 @@ def test_a_warning_and_a_panic_while_computing_reach_the_rows_of_their_files(app
         write_image(tmp_path / f"{height}.png", photo((height, 20)))
     batch = BatchRun(app.open("equalize", tmp_path / "10.png"))
     monkeypatch.setattr(pipeline, "_equalize", equalize)
-    batch.start(tmp_path, tmp_path / "out", overwrite=False, rerun=False)
+    batch.start(tmp_path, tmp_path / "out", BatchOptions())
     app.settle(60)
     rows = csv.DictReader((tmp_path / "out" / "summary.csv").read_text().splitlines())
     outcomes = [(row["status"], row["warnings"]) for row in rows]

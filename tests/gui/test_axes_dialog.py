@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
 
 from scenes import photo
-from voxlume.compute import EqualizeSettings
+from voxlume.compute.equalize.settings import EqualizeJobSettings
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.workflow.edits import PanelState
 
@@ -34,7 +34,7 @@ def test_slices_become_channels_and_undo_brings_them_back(ui, tmp_path):
     when_asked(lambda dialog: choose(dialog, 0, "C"))
     ui.press("What the axes mean…")
     assert np.array_equal(panel.controller.data.volume.data, data[:1])
-    assert panel.parts.rows["channel"].isVisible() and "may be channels" not in ui.banners()
+    assert panel.parts.channel.isVisible() and "may be channels" not in ui.banners()
     ui.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert np.array_equal(panel.controller.data.volume.data, data)
 
@@ -68,7 +68,7 @@ def test_confirming_the_axes_keeps_the_edits(ui, tmp_path):
 def test_a_stored_file_that_needs_an_answer_gets_it_and_keeps_its_settings(ui, tmp_path):
     np.save(tmp_path / "a.npy", data := photo((40, 50, 2)))
     controller = ui.panel("equalize").controller
-    controller.restore(PanelState((FileSource(str(tmp_path / "a.npy")),), EqualizeSettings(region=(1, 2, 9, 9))), {})
+    controller.restore(PanelState((FileSource(str(tmp_path / "a.npy")),), EqualizeJobSettings(region=(1, 2, 9, 9))), {})
     ui.settle()
     when_asked(lambda dialog: None)
     ui.press("Say which…")

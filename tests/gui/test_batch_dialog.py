@@ -1,6 +1,6 @@
+from driver import table_column
 from scenes import photo
 from voxlume.compute import write_image
-from voxlume.gui.shell.batch import BatchDialog
 
 
 def test_the_dialog_names_what_it_passes_over_and_can_compute_again(ui, tmp_path):
@@ -11,14 +11,13 @@ def test_the_dialog_names_what_it_passes_over_and_can_compute_again(ui, tmp_path
         write_image(folder / f"{index}.png", photo((40, 40), seed=index))
     (folder / "1.png").rename(folder / "1.jpg")
     ui.open("equalize", folder / "0.png")
-    ui.menu("Apply to folder…")
-    dialog = ui.window.findChild(BatchDialog)
-    for rerun, expected in ((False, "2 done"), (False, "2 skipped"), (True, "2 done")):
-        dialog.rerun.setChecked(rerun)
-        dialog.start.click()
-        ui.settle()
-        assert dialog.status.text().startswith(expected)
-        of_folders, of_files, of_picture = dialog.problems.toPlainText().splitlines()
-        assert of_folders.endswith("passed over: day 2.")
-        assert of_files.endswith("passed over: notes.docx.")
-        assert of_picture.startswith("1.jpg: ") and "holds PNG" in of_picture
+    for rerun, expected in ((False, "done"), (False, "skipped"), (True, "done")):
+        review = ui.apply_to_folder(rerun=rerun)
+        assert [row["status"] for row in ui.model.review.rows] == [expected] * 2
+        assert "passed over: day 2." in review.status.text() and "passed over: notes.docx." in review.status.text()
+        assert table_column(review.table, "file") == ["0.png", "1.jpg"]
+        assert "holds PNG" in table_column(review.table, "warnings")[1] and not review.plot.isVisible()
+    ui.click_row(review.table, 1)
+    assert ui.model.current.state.sources[0].name == "1.jpg" and ui.model.current.is_current
+    ui.panel("sample")
+    assert not review.isVisible()

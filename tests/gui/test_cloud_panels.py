@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from driver import RIGHT, pixels, wait_until
+from driver import RIGHT, pixels, screenshot, wait_until
 from scenes import CAMERA, pose, pose_errors, room_depth, terrain
 from voxlume.compute import Cloud, align_depth, read_cloud, read_image, sample_cloud, write_cloud, write_image
 from voxlume.compute.geometry.pose import move_points
@@ -85,7 +85,7 @@ def test_every_colouring_and_method_looks_different(ui, panel, opengl):
     ):
         for value in values:
             ui.choose(row, value)
-            looks.add(panel.scene.screenshot().tobytes())
+            looks.add(screenshot(panel.scene).tobytes())
     assert len(looks) == len(panel.controller.clouds.colourings) + 2 == 8
 
 
@@ -98,7 +98,11 @@ def test_several_clouds_are_exported_and_sent_to_align(ui, panel, tmp_path):
         exported.points, SURVEY[indices]
     )
     assert np.array_equal(exported.fields["time"], 1e9 + indices)
-    assert read_image(ui.export(2, tmp_path / "view.png")).data.shape == (panel.scene.height(), panel.scene.width(), 3)
+    assert read_image(ui.export_figure(tmp_path / "view.png")).data.shape == (
+        panel.scene.height(),
+        panel.scene.width(),
+        3,
+    )
     ui.open("sample", tmp_path / "survey.ply", tmp_path / "out.pcd")
     assert [len(own.indices) for own in panel.controller.picks] == [1000, 1000]
     for _ in range(2):
@@ -119,11 +123,11 @@ def test_thresholds_playback_and_the_matrix(ui, opengl):
         np.allclose(panel.controller.result.alignment.transform, expected.transform, atol=1e-4)
         and "Converged" in panel.verdict.label.text()
     )
-    last = panel.scene.screenshot()
+    last = screenshot(panel.scene)
     ui.slide(panel.player.slider, 0)
     assert (
         np.array_equal(panel.viewer.layers[0].pose, np.eye(4))
-        and (panel.scene.screenshot() != last).any(axis=2).mean() > 0.03
+        and (screenshot(panel.scene) != last).any(axis=2).mean() > 0.03
     )
     far = np.median(panel.controller.residuals.probe_distances)
     panel.player.display(panel.player.last - 2)

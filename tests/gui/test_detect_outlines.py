@@ -76,7 +76,7 @@ def test_a_cell_in_a_slice_nearby_has_a_ring_and_is_not_added_again(ui, open_cel
     assert labels_shown(panel, [beside]) == [0] and len(ring) and abs(ring - beside).max() < 2
     ui.key(Qt.Key.Key_E)
     ui.click(slices, slices.panes[0].point(beside))
-    assert panel.results.count.text() == "1 cell" and slices.crosshair.tolist() == centre.tolist()
+    assert panel.results.heading.count.text() == "1 cell" and slices.crosshair.tolist() == centre.tolist()
 
 
 @pytest.mark.parametrize("depth", [1, 30])
@@ -87,9 +87,9 @@ def test_a_click_splits_a_cell_and_a_right_click_merges_it_again(ui, open_cells,
     left, right = centre - (0, 0, 7), centre + np.array((0, 0, 7))
     ui.key(Qt.Key.Key_E)
     ui.click(slices, slices.panes[0].point(right))
-    assert panel.results.count.text() == "2 cells" and labels_shown(panel, [left, right]) == [1, 2]
+    assert panel.results.heading.count.text() == "2 cells" and labels_shown(panel, [left, right]) == [1, 2]
     ui.click(slices, slices.panes[0].point(left), RIGHT)
-    assert panel.results.count.text() == "1 cell" and labels_shown(panel, [left, right]) == [1, 1]
+    assert panel.results.heading.count.text() == "1 cell" and labels_shown(panel, [left, right]) == [1, 1]
     ui.model.undo.undo()
     ui.settle()
     assert labels_shown(panel, [left, right]) == [1, 2]
@@ -100,7 +100,7 @@ def test_deleting_one_of_two_cells_that_overlap_merges_them(ui, open_cells):
     assert sorted(labels_shown(panel, places)) == [1, 2, 3]
     ui.key(Qt.Key.Key_Delete)
     first, second, third = labels_shown(panel, places)
-    assert panel.results.count.text() == "2 cells" and 0 < first == second != third
+    assert panel.results.heading.count.text() == "2 cells" and 0 < first == second != third
 
 
 def test_del_takes_the_cell_at_a_crosshair_that_is_off_the_screen(ui, open_cells):
@@ -126,7 +126,7 @@ def test_adding_twice_at_one_place_gives_one_cell(ui, open_cells):
     for x in (80, 80, 81):
         panel.viewer.slices.go_to((0, 30, x))
         ui.key(Qt.Key.Key_A)
-    assert panel.results.count.text() == "2 cells" and panel.controller.settings.added == ((0, 30, 81),)
+    assert panel.results.heading.count.text() == "2 cells" and panel.controller.settings.added == ((0, 30, 81),)
 
 
 def test_a_click_in_a_projection_adds_the_cell_at_its_own_depth(ui, open_cells):
@@ -182,9 +182,9 @@ def test_a_cell_that_is_added_beyond_the_detection_box_is_outlined_and_exported(
 
 def test_a_volume_exports_labels_which_score_as_known_cells(ui, open_cells, tmp_path):
     panel, _ = open_cells(30, 25, 80)
-    assert not any("Outlines" in title for title in panel.export_choices())
+    assert not any("Outlines" in title for title in panel.export_menu.choices())
     labels = read_volume(path := ui.export("Labels as TIFF…", tmp_path / "labels.tif"))
     assert (labels.data.shape, labels.spacing, labels.unit) == ((30, *SHAPE), (0.5, 0.5, 0.5), "um")
     panel.controller.edit(known=str(path))
     ui.settle()
-    assert panel.results.accuracy.text().endswith("Outline F1 1.000")
+    assert panel.results.heading.accuracy.text().endswith("Outline F1 1.000")

@@ -40,7 +40,9 @@ def test_sliders_give_the_functions_result(ui, panel):
     assert panel.controller.settings.iterations > 1 and np.allclose(
         cells_of(panel).centres, expected.centres, atol=1e-2
     )
-    assert (pixels(panel.viewer) != before).any() and panel.results.count.text() == f"{len(expected.centres)} cells"
+    assert (
+        pixels(panel.viewer) != before
+    ).any() and panel.results.heading.count.text() == f"{len(expected.centres)} cells"
     last = panel.controller.found.overlay.data
     ui.type(panel.view_form["iteration"], "1")
     assert (panel.controller.found.overlay.data > 0).sum() and (panel.controller.found.overlay.data != last).any()
@@ -113,7 +115,7 @@ def test_navigation(ui, panel):
     ui.key(Qt.Key.Key_Right)
     assert slices.crosshair.tolist() == [15, 20, 31]
     for axis, plane in enumerate((VOLUME[15], VOLUME[:, 20], VOLUME[:, :, 31].T)):
-        assert np.array_equal(panel.viewer.planes[axis].values, plane)
+        assert np.array_equal(panel.viewer.planes[axis].values[..., 0], plane)
     assert slices.panes[1].pixels_per_voxel[0] == pytest.approx(2 * slices.panes[1].pixels_per_voxel[1])
     table = panel.results.table
     QTest.mouseClick(
@@ -125,7 +127,7 @@ def test_navigation(ui, panel):
     assert panel.controller.aim.outlines[0][:, 2].mean() < slices.crosshair[2] + 4  # it points at the centre
     panel.view_form["projection"].box.click()
     ui.settle()
-    assert np.array_equal(panel.viewer.planes[2].values, VOLUME.max(axis=2).T)
+    assert np.array_equal(panel.viewer.planes[2].values[..., 0], VOLUME.max(axis=2).T)
 
 
 def test_edits_survive_settings_are_undone_and_are_exported(ui, panel, tmp_path):
@@ -147,7 +149,7 @@ def test_edits_survive_settings_are_undone_and_are_exported(ui, panel, tmp_path)
     assert np.allclose(centres[-2:], (moved, added), atol=0.7)
     for index, name in enumerate(("a.csv", "a.xml", "a.napari.csv")):
         assert np.allclose(
-            read_centres(str(ui.export(index, tmp_path / name))), centres, atol=0.5 if index == 1 else 1e-9
+            read_centres(str(ui.export(index, tmp_path / name))), centres, atol=0.5 if index == 1 else 1e-4
         )
     assert read_volume(ui.export(3, tmp_path / "votes.tif")).spacing == (1, 0.5, 0.5)
     ui.model.undo.setIndex(ui.model.undo.index() - 3)
@@ -166,24 +168,26 @@ def test_radius_box_and_known_cells(ui, panel, tmp_path):
     ui.key(Qt.Key.Key_B)
     ui.drag(slices, at((0, 0, 0)), at((0, 41, 41)))
     inside = (CENTRES[:, 1:] < 41).all(axis=1).sum()
-    assert f"In the box: {inside}\n" in panel.results.details.text()
+    assert f"In the box: {inside}\n" in panel.results.heading.details.text()
     np.savetxt(tmp_path / "known.csv", CENTRES[2:], header="z,y,x", delimiter=",", comments="")
     panel.form["known"].edited.emit(str(tmp_path / "known.csv"))
     ui.settle()
-    assert [own.text() for own in panel.results.classes.values()] == [f"{len(CENTRES) - 2} hits", "2 false", "0 missed"]
-    ui.type(panel.form["spacing"], "0.00065")
-    assert (
-        panel.controller.settings.spacing == (0.00065, 0.5, 0.5) and panel.form["spacing"].boxes[0].text() == "0.00065"
-    )
+    assert [own.text() for own in panel.results.heading.classes.values()] == [
+        f"{len(CENTRES) - 2} hits",
+        "2 false",
+        "0 missed",
+    ]
+    ui.type(panel.voxel_size, "0.00065")
+    assert panel.controller.settings.spacing == (0.00065, 0.5, 0.5) and panel.voxel_size.boxes[0].text() == "0.00065"
 
 
 def test_channels_and_flat_images(ui, tmp_path):
     tifffile.imwrite(tmp_path / "two.tif", np.stack((VOLUME * 0, VOLUME), 1), imagej=True, metadata={"axes": "ZCYX"})
     panel = ui.open(None, tmp_path / "two.tif")
-    assert panel.results.count.text() == "0 cells"
-    ui.type(panel.parts.rows["channel"], "1")
-    panel.view_form["composite"].box.click()
-    ui.settle()
+    assert "Channel 1 looks like nuclei" in ui.banners()
+    ui.choose(panel.parts.channel, 0)
+    assert panel.results.heading.count.text() == "0 cells" and not ui.banners()
+    ui.choose(panel.parts.channel, 1)
     assert len(cells_of(panel).centres) == len(CENTRES) and panel.viewer.planes[0].shown.shape == (90, 110, 3)
     write_image(tmp_path / "flat.tif", (flat := cells((1, 120, 120), (1, 6, 6)))[0][0])
     assert len(cells_of(ui.open("detect", tmp_path / "flat.tif")).centres) == len(flat[1])
@@ -247,8 +251,8 @@ def test_edits_stay_with_their_time_point_and_a_colour_image_counts_in_any_colou
     tifffile.imwrite(tmp_path / "times.tif", np.stack((VOLUME, VOLUME * 0)), imagej=True, metadata={"axes": "TZYX"})
     panel = ui.open(None, tmp_path / "times.tif")
     ui.key(Qt.Key.Key_A)
-    ui.type(panel.parts.rows["time"], "1")
-    assert panel.results.count.text() == "0 cells"
+    ui.enter(panel.parts.time.box, "1")
+    assert panel.results.heading.count.text() == "0 cells"
     flat, centres = cells((1, 120, 120), (1, 6, 6))
     write_image(tmp_path / "blue.tif", flat[0][..., None] * np.float32([0, 0, 1]))
     assert len(cells_of(ui.open("detect", tmp_path / "blue.tif")).centres) == len(centres)
@@ -262,12 +266,14 @@ def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_p
     ui.open("detect", tmp_path / "large.tif")
     ui.type(panel.form["radius"], "100")
     ui.open("detect", tmp_path / "small.tif")
-    assert panel.results.count.text() == "Not counted"
-    assert not any(curve.isVisible() for curve in panel.results.plot.curves.values())
+    assert panel.results.heading.count.text() == "Not counted"
+    assert not any(curve.isVisible() for curve in panel.results.scores.plot.curves.values())
 
 
 def test_an_empty_colour_picture_is_described_without_a_radius_or_a_projection(ui, tmp_path, small_vote_sample):
     write_image(tmp_path / "empty.png", np.full((50, 60, 3), (250, 200, 220), np.uint8))
     panel = ui.open("detect", tmp_path / "empty.png")
-    assert panel.results.details.text() == "0 per million pixels" and panel.reading.text() == "60 × 50 × 1, colour"
+    assert (
+        panel.results.heading.details.text() == "0 per million pixels" and panel.reading.text() == "60 × 50 × 1, colour"
+    )
     assert not panel.view_form["projection"].isVisible()

@@ -1,14 +1,17 @@
 import threading
 
 import numpy as np
+import pydicom
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
+import experiments
 from driver import pixels, pump
 from scenes import photo
 from voxlume.compute import Volume, equalize, read_image, read_volume, write_image, write_volume
 from voxlume.compute.equalize.equalizer import Equalizer
+from voxlume.compute.equalize.histograms import LUMA
 from voxlume.gui.widgets import dialogs
 
 
@@ -106,7 +109,7 @@ def test_the_split_is_dragged_and_pixels_are_read_out(ui):
 def test_a_limit_is_dragged_in_the_histogram(ui):
     panel = ui.panel("equalize")
     ui.choose(panel.form["method"], "stretch")
-    plot, line = panel.histograms.before, panel.histograms.limits["high"]
+    plot, line = panel.histograms.before, panel.histograms.handles[LUMA, 1]
     start, end = (plot.plotItem.vb.mapViewToScene(QPointF(x, 0.5)) for x in (line.value(), 100))
     ui.hover(plot, start)
     QTest.qWait(30)
@@ -157,3 +160,64 @@ def test_a_reference_is_asked_for_and_matched(ui, tmp_path):
     panel.form["reference"].edited.emit(str(tmp_path / "reference.png"))
     ui.settle()
     assert_shows_the_result(panel)
+
+
+def test_each_channel_has_its_own_stretch(ui, tmp_path):
+    panel = ui.open("equalize", experiments.save_stained(tmp_path / "stained.tif"))
+    ui.choose(panel.form["method"], "stretch")
+    assert [row.name.text() for row in panel.channels.rows] == experiments.NAMES
+    handles = panel.histograms.handles
+    assert (handles[0, 0].value(), handles[0, 1].value()) == experiments.MARKER and handles[2, 1].value() < 501
+
+    plot = panel.histograms.before
+    start, end = (plot.plotItem.vb.mapViewToScene(QPointF(x, 0.85)) for x in (handles[2, 1].value(), 300))
+    ui.hover(plot, start)
+    QTest.qWait(30)
+    QTest.mousePress(plot.viewport(), Qt.MouseButton.LeftButton, pos=start.toPoint())
+    QTest.mouseMove(plot.viewport(), end.toPoint(), 30)
+    QTest.mouseRelease(plot.viewport(), Qt.MouseButton.LeftButton, pos=end.toPoint())
+    ui.type(panel.channels.rows[0], "500", index=1)
+    assert np.ravel(panel.controller.settings.limits) == pytest.approx([0, 100, 500, 2, 100, 300], abs=12)
+    written = read_volume(ui.export(0, tmp_path / "out.tif"), channel=None).data
+    assert np.array_equal(written[0], panel.controller.shown.preview.after)
+
+    for row in panel.channels.rows[1:]:
+        ui.tick(row.shown)
+    before = panel.controller.statistics.before
+    assert (before.lowest, before.highest) == experiments.MARKER
+    assert before.mean == pytest.approx(experiments.stained(12, 3)[0].mean())
+    figure = ui.export_figure(tmp_path / "figure.png", lambda dialog: ui.tick(dialog.form["with_before"].box))
+    assert read_image(figure).data.shape == (120, 302, 3)
+
+
+def test_a_ct_opens_in_its_stored_window_and_in_hounsfield_units(ui, tmp_path):
+    stored = np.arange(0, 2400, dtype=np.uint16).reshape(40, 60)
+    header = pydicom.Dataset()
+    header.update(
+        {"SOPClassUID": pydicom.uid.CTImageStorage, "Modality": "CT", "RescaleSlope": 1, "RescaleIntercept": -1024}
+    )
+    header.update({"WindowCenter": [40, -600], "WindowWidth": [400, 1500]})
+    header.set_pixel_data(stored, "MONOCHROME2", 16)
+    header.save_as(tmp_path / "ct.dcm", enforce_file_format=True)
+    panel = ui.open("equalize", tmp_path / "ct.dcm")
+    assert panel.view.captions[0] == "Before  -160 to 240 HU"
+    assert np.abs(panel.controller.shown.before - ((stored - 864.0) / 400).clip(0, 1) * 255).max() <= 0.51
+    assert (panel.controller.statistics.before.lowest, panel.controller.statistics.before.highest) == (-1024, 1375)
+
+    ui.choose(panel.form["method"], "stretch")
+    ui.type(panel.channels.rows[0], "0")
+    ui.type(panel.channels.rows[0], "100", index=1)
+    assert panel.controller.shown.preview.after.ravel()[[1024, 1074, 1124]].tolist() == [0, 32768, 65535]
+
+
+def test_a_time_lapse_shows_what_is_written_for_the_whole(ui, tmp_path):
+    panel = ui.open("equalize", experiments.save_time_lapse(tmp_path / "lapse.tif"))
+    ui.tick(panel.form["all_times"].box)
+    ui.enter(panel.parts.time.box, "2")
+    shown = []
+    for _ in range(2):
+        shown.append(panel.controller.shown.preview.after)
+        written = ui.export("Result of all time points…", tmp_path / "out.tif")
+        assert np.array_equal(read_volume(written, time=2).data[0], shown[-1])
+        ui.tick(panel.form["per_frame"].box)
+    assert not np.array_equal(*shown)

@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+import experiments
 from scenes import cells, cloud, photo, pose, terrain
 from voxlume.compute import read_cloud, read_image, write_cloud, write_image, write_volume
 from voxlume.compute.align.settings import pose_setting
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.io.tables.centres import read_centres
+from voxlume.compute.io.tables.table_writer import with_sensible_digits
 from voxlume.compute.workflow.migrations import migrated
 from voxlume.gui.shell.recent import recent
 from voxlume.gui.widgets import dialogs
@@ -93,7 +95,7 @@ def test_the_copied_command_and_python_give_the_windows_result(ui, tmp_path, mon
             assert np.array_equal(read_image(output).data, result)
             assert np.array_equal(result[controller.shown.preview.rows_and_columns], controller.shown.preview.after)
         elif job == "detect":
-            assert np.array_equal(read_centres(output), result.centres) and np.allclose(
+            assert np.array_equal(read_centres(output), with_sensible_digits(result.centres)) and np.allclose(
                 result.centres, controller.result.detection.centres, atol=1e-3
             )
         elif job == "sample":
@@ -140,3 +142,15 @@ def test_a_stored_view_of_the_gradient_shows_the_voters_weights(request):
     look["shown"] = "gradient"
     expected = {**look, "shown": "weights"}
     assert migrated(stored)["panels"]["detect"]["view"]["look"] == expected
+
+
+def test_a_stored_window_and_level_become_the_limits_of_their_channel(ui, request, tmp_path):
+    stored = json.loads((request.config.rootpath / "tests" / "data" / "stored" / "all.voxlume").read_text())
+    detect = stored["panels"]["detect"]
+    experiments.save_stained(tmp_path / "stained.tif")
+    detect |= {"files": [{"path": "./stained.tif", "reading": {"channel": 1}}], "settings": {"radius": 3.5}}
+    detect["view"]["look"] |= {"window": 400, "level": 500, "composite": False}
+    (tmp_path / "w.voxlume").write_text(json.dumps(stored | {"panels": {"detect": detect}, "current": "detect"}))
+    looks = ui.open(None, tmp_path / "w.voxlume").controller.channels.looks
+    assert [look.is_shown for look in looks] == [False, True, False]
+    assert (looks[1].span, looks[1].colour) == ((300, 700), (255, 255, 255))

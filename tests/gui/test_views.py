@@ -12,6 +12,7 @@ import pytest
 from PySide6.QtCore import QEvent, QPointF
 from PySide6.QtTest import QTest
 
+from driver import screenshot
 from voxlume.gui.views.compare import CompareView
 from voxlume.gui.views.layers import LocalPoints, PointLayer, VolumeLayer
 from voxlume.gui.views.scene import SceneView
@@ -173,9 +174,9 @@ def test_the_scene_draws_its_data_after_a_damaged_camera(opengl, application, sc
         assert time.monotonic() < deadline
         application.processEvents()
         time.sleep(0.01)
-    fitted = scene.screenshot()
+    fitted = screenshot(scene)
     assert (fitted.min(axis=2) > 128).mean() > 0.01
     for damaged in ([0.0] * 17, [math.nan] * 17):
         scene.zoom(1000)
         scene.restore_camera(damaged)
-        assert np.array_equal(scene.screenshot(), fitted)
+        assert np.array_equal(screenshot(scene), fitted)

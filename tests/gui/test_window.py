@@ -7,21 +7,26 @@ import warnings
 import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QDialog, QMessageBox, QSlider
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox, QSlider, QTabBar
 
-from driver import pixels, pump, wait_until
+import experiments
+from driver import pixels, pump, surface, table_column, wait_until
 from scenes import cells, cloud, photo, terrain
 from voxlume.compute import equalize, read_image, write_cloud, write_image, write_volume
 from voxlume.compute.model.errors import BackendWarning
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime import engine
 from voxlume.gui import system
-from voxlume.gui.shell.batch import BatchDialog
+from voxlume.gui.panels.figure_dialog import FigureDialog
 from voxlume.gui.shell.faults import reporting_faults
+from voxlume.gui.views.chart_view import ChartView
 from voxlume.gui.widgets import dialogs
-from voxlume.gui.widgets.rows import NumberRow
+from voxlume.gui.widgets.data_table import DataTable
+from voxlume.gui.widgets.range_slider import RangeSlider
+from voxlume.gui.widgets.rows import ChoiceBox, NumberRow
 from voxlume.kernels import progress
 
 JOBS = ("equalize", "detect", "sample", "align")
@@ -147,12 +152,10 @@ def test_apply_to_folder(ui, tmp_path):
         write_image(tmp_path / f"{index}.png", photo((40, 40), seed=index))
     (tmp_path / "bad.png").write_bytes(b"")
     panel = ui.open("equalize", tmp_path / "0.png")
-    ui.menu("Apply to folder…")
-    dialog = ui.window.findChild(BatchDialog)
-    for expected in ("3 done", "3 skipped"):
-        dialog.start.click()
-        ui.settle()
-        assert expected in dialog.status.text() and "bad.png" in dialog.problems.toPlainText()
+    for expected in ("done", "skipped"):
+        review = ui.apply_to_folder()
+        assert [row["status"] for row in ui.model.review.rows] == [*[expected] * 3, "failed"]
+        assert "3 done, 1 failed" in review.status.text() and "bad.png" in table_column(review.table, "warnings")[3]
     assert np.array_equal(
         read_image(tmp_path / "equalize-results/2.png").data,
         equalize(photo((40, 40), seed=2), panel.controller.settings),
@@ -167,10 +170,12 @@ def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, 
     write_volume(tmp_path / "constant.tif", np.zeros((5, 9, 8), np.uint8))
     write_cloud(tmp_path / "hills.ply", terrain(1500))
     write_cloud(tmp_path / "point.ply", np.ones((1, 3)))
+    experiments.save(tmp_path / "lapse.tif", np.stack([experiments.stained(count, 1) for count in (3, 0)]), "TCYX")
     (tmp_path / "broken.tif").write_bytes(b"II*\0broken")
     files, rng, window, memory = sorted(tmp_path.glob("*.*")), np.random.default_rng(0), ui.window, []
     monkeypatch.setattr(dialogs, "file_to_save", lambda _, __, name, ___: str(tmp_path / "home" / name))
     monkeypatch.setattr(dialogs, "agree", lambda *_: True)
+    monkeypatch.setattr(FigureDialog, "exec", lambda dialog: dialog.accept() or True)
 
     def one_of(options):
         return options[rng.integers(len(options))]
@@ -189,11 +194,23 @@ def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, 
 
     def export():
         if ui.model.current.data is not None:
-            one_of(list(window.panels.current.export_choices().values()))()
+            one_of(list(window.panels.current.export_menu.choices().values()))()
 
     def toggle():
         header = window.panels.current.header
         one_of([*header.modes.values(), *header.switches.values()]).trigger()
+
+    def measure():
+        panel = window.panels.current
+        if lists := [box for box in panel.findChildren(ChoiceBox) if box.isVisible() and box.count()]:
+            (box := one_of(lists)).activated.emit(int(rng.integers(box.count())))
+        for tabs in panel.findChildren(QTabBar):
+            tabs.setCurrentIndex(int(rng.integers(tabs.count())))
+        for view in (*panel.findChildren(ChartView), *panel.findChildren(DataTable), *panel.findChildren(RangeSlider)):
+            if view.isVisible():
+                QTest.mouseClick(
+                    surface(view), Qt.MouseButton.LeftButton, pos=QPoint(*rng.integers(5, 120, 2).tolist())
+                )
 
     def send():
         if ui.model.current.sends:
@@ -202,7 +219,7 @@ def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, 
     actions = [
         lambda: window.opener.open([FileSource(str(one_of(files))) for _ in range(rng.integers(1, 3))], one_of((None, *JOBS))),
         lambda: ui.model.show(one_of(JOBS)),
-        export, toggle, send, ui.model.worker.cancel, ui.model.undo.undo, ui.model.undo.undo, ui.model.undo.redo,
+        export, toggle, send, measure, ui.model.worker.cancel, ui.model.undo.undo, ui.model.undo.undo, ui.model.undo.redo,
         choose, choose, *[slide] * 5,
     ]  # fmt: skip
     for step in range(2000):

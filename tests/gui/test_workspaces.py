@@ -264,7 +264,7 @@ def test_the_window_notices_a_replaced_file_by_itself(ui, tmp_path):
     write_volume(tmp_path / "a.tif", volume, overwrite=True)
     wait_until(lambda: "a.tif has changed on disk" in ui.banners())
     ui.press("Reload")
-    assert panel.results.count.text() == f"{len(centres)} cells" and not ui.banners()
+    assert panel.results.heading.count.text() == f"{len(centres)} cells" and not ui.banners()
 
 
 @pytest.mark.parametrize("is_open", [True, False])

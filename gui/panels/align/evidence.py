@@ -26,9 +26,11 @@ def _draw_steps(plot: Plot, values: Sequence[float], colour: str, first_step: in
 class Evidence(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.error = Plot("Error")
+        self.error = Plot("Error", x_title="step", y_title="RMS error")
         self.pairs = Plot("Pairs")
-        self.distances = Plot("Distance to the target", left_axis=False)
+        self.distances = Plot(
+            "Distance to the target", left_axis=False, x_title="distance to the target", y_title="points"
+        )
         self._step_markers = [self.error.marker(), self.pairs.marker()]
         self._inlier_marker = self.distances.marker()
         for plot in (self.error, self.pairs, self.distances):  # so that they stay equally wide
@@ -38,6 +40,7 @@ class Evidence(QWidget):
     def clear_results(self, for_pair: bool) -> None:
         """A folder of frames has its overlap in place of the pairs, and no distances."""
         self.pairs.title = "Pairs" if for_pair else "Overlap"
+        self.pairs.axis_titles = "step", self.pairs.title.lower()
         self.distances.setVisible(for_pair)
         for plot in (self.error, self.pairs, self.distances):
             plot.hide_curves()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.align.pipeline import CloudPair, FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.figure.charts import Chart
 from voxlume.compute.model.notes import Notes
 from voxlume.compute.model.settings import Spec, specs
 from voxlume.compute.model.sources import FileSource, Source
@@ -16,8 +17,9 @@ from voxlume.gui.panels.align.evidence import Evidence
 from voxlume.gui.panels.align.pose_section import PoseSection
 from voxlume.gui.panels.align.tools import Tools
 from voxlume.gui.panels.align.viewer import Viewer
-from voxlume.gui.panels.panel import Contents, split
-from voxlume.gui.panels.scene_panel import ScenePanel
+from voxlume.gui.panels.figure_dialog import FigureSource
+from voxlume.gui.panels.panel import Contents, Panel, split
+from voxlume.gui.panels.scene_figure import scene_figure
 from voxlume.gui.panels.sidebar import send_button
 from voxlume.gui.views.layers import contrast_limits
 from voxlume.gui.widgets import dialogs
@@ -42,7 +44,7 @@ def _file_or_origin(source: Source) -> str:
     return source.path if isinstance(source, FileSource) else f"{source.name}, from {JOBS[source.job].title}"
 
 
-class AlignPanel(ScenePanel):
+class AlignPanel(Panel):
     controller_type = AlignController
     controller: AlignController
     about = (
@@ -104,6 +106,18 @@ class AlignPanel(ScenePanel):
         self.tools.draw(painter)
 
     # Following the controller
+
+    def figure(self) -> FigureSource:
+        return scene_figure(self.scene)
+
+    def charts(self) -> dict[str, Chart]:
+        evidence = self.evidence
+        plots = {
+            "the error": evidence.error,
+            f"the {evidence.pairs.title.lower()}": evidence.pairs,
+            "the distances": evidence.distances,
+        }
+        return {name: plot.chart() for name, plot in plots.items()}
 
     def show_data(self, same_files: bool) -> None:
         controller = self.controller

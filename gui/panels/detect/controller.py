@@ -1,7 +1,7 @@
 """The Vote panel's state and requests: the cells, the edits by hand, the box, and what the viewer reads."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -13,27 +13,32 @@ from PySide6.QtGui import QUndoStack
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.aim import VoterCone, VoteVector, aim_of_voter
 from voxlume.compute.detect.boxes import voxel_box
-from voxlume.compute.detect.edits import covers_a_centre, with_addition
+from voxlume.compute.detect.gates import UnknownColumnError
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
+from voxlume.compute.detect.nuclear_channel import suggested_channel
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.compute.detect.settings import Box, DetectJobSettings
-from voxlume.compute.io.outlines import GEOJSON_SUFFIXES, ROI_SUFFIXES
-from voxlume.compute.io.tables.centres import NAPARI_ENDING, WRITTEN_SUFFIXES
-from voxlume.compute.io.volumes.label_writer import LABEL_SUFFIXES
-from voxlume.compute.model.settings import reset
-from voxlume.compute.model.sources import FileSource, JobState
-from voxlume.compute.runtime.job import MAIN_OUTPUT
+from voxlume.compute.detect.settings import SETTINGS_AFTER_MEASURING, Box, DetectJobSettings
+from voxlume.compute.detect.time_lapse import runs_all_times
+from voxlume.compute.io.tables.centres import WRITTEN_SUFFIXES
+from voxlume.compute.model.notes import Notes
+from voxlume.compute.model.settings import reset, values_of
+from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.workflow.edits import PanelState
+from voxlume.gui.panels.channel_display import ChannelDisplay
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.detect.display import DisplayVolume, PlaneKey
+from voxlume.gui.panels.detect.exports import exports_for
+from voxlume.gui.panels.detect.gate_edits import without_gates_on
+from voxlume.gui.panels.detect.hand_edits import added_with, without_centre
 from voxlume.gui.panels.detect.outline_image import SliceOnScreen, outline_image
 from voxlume.gui.panels.detect.search import CandidateSearch, CandidateSearchResult, SearchKey
-from voxlume.gui.panels.detect.view_settings import ViewSettings
+from voxlume.gui.panels.detect.selection import CellSelection, SelectionKey
+from voxlume.gui.panels.detect.time_points import SIZE_SETTINGS, TimePointsRun, with_edits_of_all_times
+from voxlume.gui.panels.detect.view_settings import ViewSettings, channel_settings_for
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.loader import Loaded
-from voxlume.gui.views.contrast import Span, to_bytes
 from voxlume.gui.worker.worker import Done, Worker
 from voxlume.kernels.interface import Array, Floats3
 from voxlume.kernels.progress import Cancelled
@@ -42,7 +47,6 @@ from voxlume.resources import SAMPLES
 # A volume that is read lazily starts with a box in its middle, which the CPU does in a second or two.
 FIRST_BOX_VOXELS = 6e6
 FIRST_BOX_SLICES = 96
-PLACE_DECIMALS = 2  # of a voxel, to which an edit is stored
 
 
 def _first_box(shape: tuple[int, ...]) -> Box:
@@ -71,6 +75,13 @@ class DetectController(Controller):
         self.counted_all = False  # the result is not just a first look
         self._counting_boxes: dict[tuple[str, ...], Box | None] = {}  # by the files that each was drawn on
         self._search: CandidateSearch | None = None
+        self._selection = CellSelection(self.requests, worker, arrived=self._accept_selection)
+        self._published: DetectResult | None = None  # the selection's last that `_publish` has seen
+        self._unexamined: tuple[Source, ...] = ()  # whose nuclear channel is yet to be sought
+        self.channels = ChannelDisplay(self.view)
+        self.time_points = TimePointsRun(worker, self._report_time_failure)
+        self.time_points.size_found.connect(self.refresh)
+        self.data_changed.connect(self._follow_data)
         self.view.changed.connect(self._follow_view)
 
     @property
@@ -88,9 +99,9 @@ class DetectController(Controller):
         return spacing_in_use(self.data, self.settings)
 
     def settings_for(self, loaded: Loaded, settings: DetectJobSettings, from_recipe: bool) -> DetectJobSettings:
-        self.view.edit(window=None, level=None)
-        if loaded.data.colours is not None:
-            self.view.edit(composite=True)
+        self.channels.reset()
+        if not from_recipe and len(loaded.display.file_looks) > 1:
+            self._unexamined = loaded.sources
         if not from_recipe and self.shows_example:
             settings = reset(settings, ("radius", "radius_z", "threshold"))
         if not from_recipe and self.data is not None and self.data.volume.unit != loaded.data.volume.unit:
@@ -101,40 +112,58 @@ class DetectController(Controller):
         """A `.txt` file is more likely a cloud."""
         return "known" if path.lower().endswith(WRITTEN_SUFFIXES) else None
 
-    def exports(self) -> list[Export]:
-        exports = [
-            Export("Centres as CSV", MAIN_OUTPUT, "-centres.csv", {"CSV": (".csv",), "TSV": (".tsv",)}),
-            Export("Centres for Fiji's Cell Counter", MAIN_OUTPUT, "-centres.xml", {"Cell Counter": (".xml",)}),
-            Export("Centres as napari points", MAIN_OUTPUT, NAPARI_ENDING, {"napari points": (NAPARI_ENDING,)}),
-            Export("Votes as TIFF", "votes", "-votes.tif", {"TIFF": (".tif", ".tiff")}),
-            Export("Labels as TIFF", "labels", "-labels.tif", {"TIFF": LABEL_SUFFIXES}),
-        ]
-        if self.data is not None and self.data.is_flat:
-            exports += [
-                Export("Outlines as ImageJ ROIs", "rois", "-rois.zip", {"ROI set": ROI_SUFFIXES}),
-                Export("Outlines as GeoJSON for QuPath", "geojson", ".geojson", {"GeoJSON": GEOJSON_SUFFIXES}),
-            ]
-        return exports
+    # Exports
 
-    def result_holds(self, output: str, path: str) -> bool:
-        if self.job.outputs[output].run_options(path).get("with_outlines"):
-            return self.result is not None and self.result.outlines is not None
-        return super().result_holds(output, path)
+    def exports(self) -> list[Export]:
+        return exports_for(self.data, self.runs_all_times)
+
+    @property
+    def runs_all_times(self) -> bool:
+        return self.data is not None and runs_all_times(self.data, self.settings)
+
+    @property
+    def exported_state(self) -> JobState:
+        if not self.runs_all_times:
+            return self.state.job_state
+        return JobState(self.state.sources, with_edits_of_all_times(self.state, self.data.default_channel))
+
+    def result_for(self, output: str, path: str) -> Callable[[], Any]:
+        """The result on screen is current. What it lacks for that output is computed."""
+        result = self.result
+        assert result is not None
+        options = self.job.outputs[output].run_options(path)
+        if self.runs_all_times and options.get("with_table"):
+            whole = self.time_points.whole_result(self.data, self.exported_state.settings)
+            return super().result_for(output, path) if whole is None else lambda: whole
+        lacks_measurements = options.get("with_table") and self.settings.measure and not result.cells.is_measured
+        lacks_outlines = (lacks_measurements or options.get("with_outlines")) and result.outlines is None
+        executor = self.worker.executor()
+        if lacks_outlines or options.get("with_votes"):
+            return partial(pipeline.run, result.data, result.settings, executor, **options)
+        if lacks_measurements:
+            return lambda: pipeline.with_gates(pipeline.with_measurements(result, executor), result.settings)
+        return lambda: result
 
     # Finding the cells
 
     def forget_results(self) -> None:
         self.aim = None
         self.counted_all = False
-        self.notices.clear("overlay")
+        self.notices.clear("overlay", "gates")
         self._search = CandidateSearch(self.data, self.requests, self.worker)
         self._search.changed.connect(self._accept_candidates)
+        self._selection = CellSelection(self.requests, self.worker, arrived=self._accept_selection)
+        self.time_points.follow(self.data)
         self.view.edit(box=self._counting_boxes.get(self._files))
+
+    def _follow_data(self, same_files: bool) -> None:
+        self.channels.adopt(self.volume.file_looks, same_files)
+        self.view.edit(**channel_settings_for(self.view.settings, self.channels.file_looks, self.data.channel))
 
     def _follow_view(self, changed: set[str]) -> None:
         if "box" in changed:
             self._counting_boxes[self._files] = self.view.settings.box
-        if changed & {"shown", "iteration"} and self.data is not None:
+        if changed & {"shown", "iteration", "tab"} and self.data is not None:
             self._explain_missing_overlay()
             self.refresh()
 
@@ -143,13 +172,45 @@ class DetectController(Controller):
         view = self.view.settings
         return OverlayChoice(view.shown, (view.iteration or self.settings.iterations) - 1)
 
+    def _settings_in_use(self) -> DetectJobSettings | None:
+        """With the size that all time points share. None while that is estimated."""
+        return self.time_points.with_common_size(self.data, self.settings) if self.runs_all_times else self.settings
+
     def compute(self) -> None:
         assert self._search is not None
         self.point_at(None)
         self._offer_whole_volume()
-        key = SearchKey.of(self.settings, self._overlay_choice)
-        if not self._search.ask(key, self._visible_box):
+        if self._unexamined == self.state.sources:
+            self._look_for_nuclei()
+            return
+        self.notices.clear("time points")
+        if not self.runs_all_times:
+            self.time_points.stop()
+        settings = self._settings_in_use()
+        if settings is None:
+            return
+        if self.runs_all_times:
+            whole = replace(self.exported_state.settings, **values_of(settings, SIZE_SETTINGS))
+            self.time_points.ask(self.data, whole)
+        if not self._search.ask(SearchKey.of(settings, self._overlay_choice), self._visible_box):
             self._select_cells()
+
+    def _look_for_nuclei(self) -> None:
+        """Before the first detection in a file that the user has opened."""
+
+        def done(channel: int | None) -> None:
+            is_still_open = self._unexamined == self.state.sources
+            self._unexamined = ()
+            if channel is None or self.state.has_edits or not is_still_open:
+                self.refresh()
+                return
+            title = self.data.channels.title(channel)
+            self.inputs.choose_part("channel", channel)
+            self.notices.say("open", f"{title} looks like nuclei, so the cells are found in it.")
+
+        if not self.requests.pending("nuclei"):
+            work = partial(suggested_channel, self.data, self.worker.executor())
+            self.requests.in_background("nuclei", work, done, "Looking for the nuclei")
 
     def _accept_candidates(self) -> None:
         self._explain_missing_overlay()
@@ -167,19 +228,58 @@ class DetectController(Controller):
     def _select_cells(self) -> None:
         """The threshold, the edits and the known cells need no voting, so they apply to whatever has been found."""
         found = self.found
-        if found is None or not self.loader.has(self.state.sources):
+        settings = self._settings_in_use()
+        if found is None or settings is None or not self.loader.has(self.state.sources):
             return
-        state = self.state.job_state
-        with_known_cells = self.loader.with_named_files(state.settings)
-        data = self.data if found.nearby_only or with_known_cells is None else with_known_cells
+        with_named_files = self.loader.with_named_files(settings)
+        data = self.data if found.nearby_only or with_named_files is None else with_named_files
+        if not self._selection.has(SelectionKey.of(data, found.candidates, settings)):
+            return
+        is_whole = found.is_for(settings) and not (settings.measure_on and with_named_files is None)
+        if is_whole and (settings.has_gates or self.view.settings.tab != "scores"):
+            self._selection.measure()
+        self._publish(settings, is_whole)
 
-        def done(result: DetectResult) -> None:
-            self.counted_all = not found.nearby_only
-            self.accept_result(state if found.is_for(state.settings) else None, result, result.notes)
+    def _accept_selection(self) -> None:
+        """Under a slider, the settings have moved on since. What has come is shown all the same."""
+        self._select_cells()
+        key = self._selection.key
+        if key is not None and self._published is not self._selection.result:
+            self._publish(replace(key.settings, **values_of(self.settings, SETTINGS_AFTER_MEASURING)), is_whole=False)
 
-        self.requests.in_background(
-            "cells", partial(pipeline.select_cells, data, state.settings, found.candidates), done
-        )
+    def _publish(self, settings: DetectJobSettings, is_whole: bool) -> None:
+        """The selected cells, gated by these settings. `is_whole` says that they are all those of the state."""
+        selected = self._selection.result
+        assert selected is not None and self.found is not None
+        self._published = selected
+        cells = self._selection.cells_with(settings.polygon)
+        self.notices.clear("gates")
+        if settings.has_gates and not cells.is_measured:
+            is_whole = False
+            if (
+                self.result is not None and self.result.cells.is_measured
+            ):  # it stays, so that the colours do not flicker
+                return
+        else:
+            try:
+                cells = cells.gated(settings)
+            except UnknownColumnError as error:
+                is_whole = False
+                remove = partial(self.edit, **without_gates_on(error.column, settings))
+                self.notices.say(
+                    "gates", f"A gate needs {error.column}, which these cells lack.", "error", {"Remove it": remove}
+                )
+        self.counted_all = not self.found.nearby_only
+        notes = selected.notes
+        if self.runs_all_times:
+            shared = {
+                name: value
+                for name, value in values_of(settings, SIZE_SETTINGS).items()
+                if value != getattr(self.settings, name)
+            }
+            notes = notes.joined(Notes(automatic=shared))
+        result = selected._replace(settings=settings, cells=cells, notes=notes)
+        self.accept_result(self.state.job_state if is_whole else None, result, notes)
 
     def _report_failure(self, error: Exception) -> None:
         super()._report_failure(error)
@@ -187,31 +287,27 @@ class DetectController(Controller):
             text = "Cancelled. The cells are counted, but not outlined."
             self.notices.say("cancelled", text, "warning", {"Outline them": self.refresh})
 
+    def _report_time_failure(self, error: Exception) -> None:
+        if isinstance(error, Cancelled):
+            self.notices.say(
+                "cancelled", "Cancelled. Not all time points are counted.", "warning", {"Go on": self.refresh}
+            )
+        else:
+            self.notices.report("time points", error)
+        self.request_failed.emit()
+
     # Edits by hand
 
-    def _added_with(self, added: Sequence[Floats3], place: Array) -> tuple[Floats3, ...]:
-        z, y, x = place.clip(0, np.subtract(self.volume.shape, 1)).round(PLACE_DECIMALS).tolist()
-        radii = np.ones(3) if self.result is None else self.result.detection.voxel_radii
-        return with_addition(added, (z, y, x), radii)
-
     def add_centre(self, place: Array) -> None:
-        self.edit(added=self._added_with(self.settings.added, place))
+        self.edit(added=added_with(self.settings.added, place, self.volume.shape, self.result))
 
     def add_centre_in_projection(self, axis: int, place: Array) -> None:
         self.requests.in_background("depth", partial(self.volume.brightest_along, axis, place), self.add_centre)
 
     def remove_centre(self, centre: Array, moved_to: Array | None = None) -> None:
         """`centre` is one of the result's."""
-        if self.result is None:
-            return
-        added = tuple(place for place in self.settings.added if place != tuple(centre.tolist()))
-        if moved_to is not None:
-            added = self._added_with(added, moved_to)
-        # An added centre may hide a detected one, which must not come back in its place.
-        removed = list(self.settings.removed)
-        if covers_a_centre(self.result.candidates.detection(self.settings.threshold, self.spacing), centre):
-            removed.append(tuple(centre.round(PLACE_DECIMALS).tolist()))
-        self.edit(removed=removed, added=added)
+        if self.result is not None:
+            self.edit(**without_centre(self.settings, self.result, centre, moved_to))
 
     def remove_cell_at(self, voxel: Array, otherwise: Array | None) -> None:
         """The result has outlines. Where they leave the voxel out, the centre `otherwise` is removed."""
@@ -282,9 +378,8 @@ class DetectController(Controller):
         assert self.result is not None
         self.requests.in_background(f"outlines {screen.axis}", partial(outline_image, self.result, screen), done)
 
-    def read_overview(self, span: Span, done: Done) -> None:
-        volume = self.volume
-        self.requests.in_background("overview", lambda: to_bytes(volume.overview, span), done)
+    def read_overview(self, done: Done) -> None:
+        self.requests.in_background("overview", partial(self.volume.overview, self.channels.looks), done)
 
     def point_at(self, voxel: Array | None) -> None:
         """Show where this voxel votes, or for None nothing."""
@@ -293,7 +388,7 @@ class DetectController(Controller):
             self.requests.withdraw("aim")
             self._accept_aim(None)
             return
-        step = partial(aim_of_voter, self.data, self.settings, found.candidates, self._overlay_choice, voxel)
+        step = partial(aim_of_voter, self.data, found.key.settings, found.candidates, self._overlay_choice, voxel)
         self.requests.compute("aim", lambda executor: executor.compute(step), self._accept_aim)
 
     def _accept_aim(self, aim: VoterCone | VoteVector | None) -> None:

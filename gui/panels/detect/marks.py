@@ -1,4 +1,4 @@
-"""What is painted over the slices: circles for cells that are missed or have no outline, the box, and a voter's aim."""
+"""What is painted over the slices: circles for cells that are missed or have no outline, the box, polygons and a voter's aim."""
 
 import math
 
@@ -9,8 +9,9 @@ from PySide6.QtGui import QColor, QPainter
 from voxlume.compute.detect.aim import VoterCone, VoteVector
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import Box
-from voxlume.gui.panels.detect.cell_colours import MISSED, centres_by_colour
-from voxlume.gui.views.drawing import draw_arrows, polygon, set_pen
+from voxlume.gui.panels.detect.cell_colours import MISSED, POLYGON, centres_by_colour, missed_centres
+from voxlume.gui.views.drawing import draw_arrows, draw_label, polygon, set_pen
+from voxlume.gui.views.gestures import GRAB
 from voxlume.gui.views.panes import Pane
 from voxlume.gui.views.slices import SliceView
 from voxlume.gui.widgets.colours import BLUE, ORANGE, RIM, RIM_ALPHA
@@ -71,15 +72,30 @@ def draw_circles(painter: QPainter, slices: SliceView, pane: Pane, centres: Arra
 def draw_cells(painter: QPainter, slices: SliceView, pane: Pane, result: DetectResult, are_outlined: bool) -> None:
     """A circle for each that has no outline. The known cells that were missed never have one."""
     radii = result.detection.voxel_radii
-    for colour, centres in centres_by_colour(result).items():
-        if are_outlined and colour != MISSED:
-            continue
+    circles = (
+        [] if are_outlined else [(colour, centres, False) for colour, centres in centres_by_colour(result).items()]
+    )
+    for colour, centres, is_dashed in [*circles, (MISSED, missed_centres(result), True)]:
         are_few = len(centres) < MOST_THICK_CIRCLES
         if are_few:
             set_pen(painter, RIM, 3.5, alpha=RIM_ALPHA)
             draw_circles(painter, slices, pane, centres, radii)
-        set_pen(painter, colour, 1.5 if are_few else 0, dashed=colour == MISSED)
+        set_pen(painter, colour, 1.5 if are_few else 0, dashed=is_dashed)
         draw_circles(painter, slices, pane, centres, radii)
+
+
+def draw_polygon(painter: QPainter, pane: Pane, corners: Array, number: int | None) -> None:
+    """Of (y, x) corners, in the XY pane. One without a number is still being drawn, and is open."""
+    points = polygon(pane.to_pixels(np.column_stack((np.zeros(len(corners)), corners))))
+    for colour, width, alpha in ((RIM, 3.5, RIM_ALPHA), (POLYGON, 1.5, 255)):
+        set_pen(painter, colour, width, alpha=alpha)
+        if number is None:
+            painter.drawPolyline(points)
+            painter.drawEllipse(points.first(), GRAB / 2, GRAB / 2)
+        else:
+            painter.drawPolygon(points)
+    if number is not None:
+        draw_label(painter, points.first(), str(number), POLYGON, anchor=(0.5, 0.5))
 
 
 def draw_box(painter: QPainter, slices: SliceView, pane: Pane, box: Box) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.gui.panels.detect.cell_colours import CELL_COLOURS, cell_colours
+from voxlume.gui.panels.detect.cell_colours import CELL_COLOURS
 from voxlume.gui.panels.detect.display import cut
 from voxlume.gui.views.plane_axes import PLANE_AXES
 from voxlume.gui.widgets.colours import RIM, RIM_ALPHA
@@ -31,6 +31,8 @@ DOT = _OFFSETS[_DISTANCES < 1.5]
 RING = _OFFSETS[np.rint(_DISTANCES) == 3]
 BORDER = 4  # pixels around the slice, which the marks of its outermost cells reach into
 
+RIM_OWNER = -1
+
 # An image's pixels are indices into this: nothing, a rim, and then the cells' colours.
 RIM_INDEX = 1
 FIRST_CELL_INDEX = 2
@@ -51,10 +53,15 @@ class SliceOnScreen(NamedTuple):
 
 class OutlineImage(NamedTuple):
     plane: SliceOnScreen  # cut down to the volume and its border
-    pixels: Array  # indices into COLOUR_TABLE
+    owners: Array  # for each pixel: the label of the cell that it outlines or marks, RIM_OWNER, or 0; as indices
     labels: Array  # of each pixel
-    result: DetectResult  # that it was drawn from
+    result: DetectResult  # that it was drawn from, but for its gates
     marked: Array  # the indices of the centres that have a dot or a ring
+
+    def pixels(self, colours: Array) -> Array:
+        """Indices into COLOUR_TABLE, for the cells' indices into CELL_COLOURS."""
+        of_owners = np.concatenate(([0], FIRST_CELL_INDEX + colours, [RIM_INDEX]), dtype=np.uint8, casting="unsafe")
+        return np.asarray(of_owners.take(self.owners))
 
     def label_at(self, place: Array) -> int:
         """Of the pixel that shows this (z, y, x), and 0 beyond them."""
@@ -67,30 +74,37 @@ def outline_image(result: DetectResult, screen: SliceOnScreen) -> OutlineImage:
     detection = result.detection
     radii = detection.voxel_radii
     radius_on_screen = (radii[list(PLANE_AXES[plane.axis])] / plane.steps).min()
-    colour_of_label = np.append(0, FIRST_CELL_INDEX + cell_colours(result)).astype(np.uint8)
 
-    pixels = np.zeros(labels.shape, np.uint8)
-    is_edge = _differs_from_a_neighbour(labels) & (labels > 0)
-    pixels[is_edge] = colour_of_label[labels[is_edge]]
+    owners = np.where(_differs_from_a_neighbour(labels), labels, 0)
     if radius_on_screen >= LEAST_RADIUS_FOR_THICK_LINES:
-        pixels = np.where(labels == 0, _grown(pixels), pixels)
+        owners = np.where(labels == 0, _grown(owners), owners)
 
     in_slice, near_slice = _centres_to_mark(detection.centres, radii, labels, plane)
     if radius_on_screen < LEAST_RADIUS_FOR_RINGS:
         near_slice = near_slice[:0]
     dot = DOT if radius_on_screen >= LEAST_RADIUS_FOR_DOTS else PIXEL
     for chosen, mark in ((in_slice, dot), (near_slice, RING)):
-        _draw_marks(pixels, _pixels_of(detection.centres[chosen], plane), mark, colour_of_label[chosen + 1])
+        _draw_marks(owners, _pixels_of(detection.centres[chosen], plane), mark, chosen + 1)
 
-    rim = np.minimum(_grown(pixels), RIM_INDEX)
-    pixels = np.maximum(pixels, rim)
-    return OutlineImage(plane, pixels, labels, result, np.append(in_slice, near_slice))
+    is_drawn = owners > 0
+    owners[_grown(is_drawn) & ~is_drawn] = RIM_OWNER
+    return OutlineImage(plane, owners.astype(np.intp), labels, result, np.append(in_slice, near_slice))
 
 
-def _draw_marks(pixels: Array, middles: Array, offsets: Array, colours: Array) -> None:
+def plain_outlines(result: DetectResult, screen: SliceOnScreen, thickness: int) -> Array:
+    """For a figure, without marks and rims: the label that each of the pixels outlines, or 0."""
+    plane, labels = _labels_on_screen(result, screen)
+    owners = np.where(_differs_from_a_neighbour(labels), labels, 0)
+    for _ in range(thickness - 1):
+        owners = np.where((owners == 0) & (labels == 0), _grown(owners), owners)
+    top, left = np.rint(np.subtract(screen.top_left, plane.top_left) / screen.steps).astype(int).tolist()
+    return owners[top : top + screen.shape[0], left : left + screen.shape[1]]
+
+
+def _draw_marks(owners: Array, middles: Array, offsets: Array, labels: Array) -> None:
     places = middles[:, None] + offsets
-    rows, columns = np.moveaxis(places.clip(0, np.subtract(pixels.shape, 1)), -1, 0)
-    pixels[rows, columns] = colours[:, None]
+    rows, columns = np.moveaxis(places.clip(0, np.subtract(owners.shape, 1)), -1, 0)
+    owners[rows, columns] = labels[:, None]
 
 
 def _labels_on_screen(result: DetectResult, screen: SliceOnScreen) -> tuple[SliceOnScreen, Array]:

@@ -44,14 +44,17 @@ class OverlayPlane(NamedTuple):
         in_plane = None if directions is None else cut(directions, axis, index or 0)[..., pane.axes] / UNIT_LENGTH
         return cls(cut(values, axis, index or 0), in_plane, overlay.corner[pane.axes], overlay.steps[pane.axes])
 
-    def show_in(self, item: object, colour_map: str, opacity: float) -> None:
+    def colours(self, colour_map: str, opacity: float) -> tuple[Array, Array | None]:
+        """RGBA pixels, or else indices with their table of RGBA colours."""
         alpha = (OVERLAY_ALPHA * 255 * opacity).astype(np.uint8)
-        corner, steps = self.corner.tolist(), self.steps.tolist()
         if self.directions is None:
-            place_image(item, self.values, corner, steps, np.column_stack((colour_table(colour_map), alpha)))
-        else:
-            hues = (127.5 * (1 + self.directions @ TO_COLOURS)).astype(np.uint8)
-            place_image(item, np.dstack((hues, alpha[self.values])), corner, steps)
+            return self.values, np.column_stack((colour_table(colour_map), alpha))
+        hues = (127.5 * (1 + self.directions @ TO_COLOURS)).astype(np.uint8)
+        return np.dstack((hues, alpha[self.values])), None
+
+    def show_in(self, item: object, colour_map: str, opacity: float) -> None:
+        pixels, table = self.colours(colour_map, opacity)
+        place_image(item, pixels, self.corner.tolist(), self.steps.tolist(), table)
 
     def draw_directions(self, painter: QPainter, pane: Pane, radii_on_screen: Array) -> None:
         """Arrows on a lattice of the screen. `radii_on_screen` are a typical cell's, across and down."""

@@ -1,136 +1,157 @@
-"""The count, the histogram of scores, and the list of centres."""
+"""The column beside the picture: the count, a page of plots and their controls, and the table of cells."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QTabBar, QWidget
 
-from voxlume.compute.detect.counting import CellCountInBox, MeasuredVoxelMask, count_in_box
-from voxlume.compute.detect.outline_scoring import OutlineScore
-from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.compute.detect.scoring import MatchScore
-from voxlume.compute.detect.settings import Box
-from voxlume.compute.model.settings import tidy_number
-from voxlume.gui.panels.detect.cell_colours import FALSE, HIT, MISSED
-from voxlume.gui.views.plot import Plot
-from voxlume.gui.widgets.basics import STRETCH, arrange, format_number, label
-from voxlume.gui.widgets.colours import BLUE, GRAY
-from voxlume.gui.widgets.table import Table
-from voxlume.kernels.interface import Array
+from voxlume.compute.detect.cell_table import CellTable, joined_in_time
+from voxlume.compute.detect.column_titles import ColumnTitles
+from voxlume.compute.detect.gates import UnknownColumnError
+from voxlume.compute.figure.charts import Chart
+from voxlume.compute.model.settings import specs
+from voxlume.gui.panels.detect.controller import DetectController
+from voxlume.gui.panels.detect.count_heading import CountHeading
+from voxlume.gui.panels.detect.measure_page import MeasurePage
+from voxlume.gui.panels.detect.scores_page import ScoresPage, scores_chart
+from voxlume.gui.panels.detect.time_page import TimePage
+from voxlume.gui.panels.detect.view_settings import ViewSettings
+from voxlume.gui.widgets.basics import arrange
+from voxlume.gui.widgets.data_table import DataTable
+from voxlume.gui.widgets.scrolled import ScrolledIfNeeded
 
-COUNTING = "Counting…"
-
-SCORE_BINS = 40
-SCORE_DECIMALS = 3
-PLOT_HEIGHT = 112  # pixels
-
-# The histogram ends at three times the 90th percentile, so that a few bright specks do not squeeze the cells together.
-TYPICAL_QUANTILE = 0.9
-MOST_ABOVE_TYPICAL = 3
-END_MARGIN = 1.05
-
-
-def highest_plotted(scores: Array) -> float:
-    if not len(scores):
-        return 1.0
-    return END_MARGIN * float(min(scores.max(), MOST_ABOVE_TYPICAL * np.quantile(scores, TYPICAL_QUANTILE)))
-
-
-def _density_in_words(count: CellCountInBox, unit: str, is_flat: bool) -> str:
-    """For a number that can be read, micrometres become millimetres, and pixels count by the million."""
-    size = count.size
-    measure = f"{unit}{'²' if is_flat else '³'}"
-    if unit == "µm":
-        size /= 1000 ** (2 if is_flat else 3)
-        measure = measure.replace("µm", "mm")
-    elif unit == "px":
-        size /= 1e6
-        measure = f"million {'pixels' if is_flat else 'voxels'}"
-    density = format_number(count.cells / size, 3) if size > 0 else "–"
-    return f"{density} per {measure}"
+TABS = specs(ViewSettings)["tab"].choices or {}
+MEASURING_WIDTH = 320  # pixels, at least, beside a plot of measurements
+UNMEASURED_COLUMNS = ("id", "z", "y", "x", "score")
+TABLE_LINES = 4  # that the table keeps, however little room there is
 
 
 class Results(QWidget):
-    def __init__(self, rows: Sequence[QWidget], set_threshold: Callable[[float], object]) -> None:
+    cell_chosen = Signal(int, int)  # its time point and its id
+
+    def __init__(self, controller: DetectController, score_rows: Sequence[QWidget]) -> None:
         super().__init__()
-        self.count = label(style="figure")
-        self.details = label(style="dim", wrap=True)
+        self._controller = controller
+        self._listed: CellTable | None = None  # what the table shows
+        self.heading = CountHeading()
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        for title in TABS.values():
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(lambda index: controller.view.edit(tab=list(TABS)[index]))
 
-        # Against the known cells
-        self.classes = {colour: label() for colour in (HIT, FALSE, MISSED)}
-        for colour, class_label in self.classes.items():
-            class_label.setStyleSheet(f"border: none; border-left: 4px solid {colour}")
-        self.accuracy = label(wrap=True)
-        classes = arrange(QWidget(), *self.classes.values(), STRETCH, gap=10)
-        self._scored = arrange(QWidget(), classes, self.accuracy, down=True, gap=1)
-        self._scored.hide()
+        self.scores = ScoresPage(score_rows, lambda value: controller.edit(threshold=value))
+        self.measurements = MeasurePage(controller)
+        self.measurements.cell_chosen.connect(self._choose_in_result)
+        self.measurements.drag_ended.connect(self.display)
+        self.time = TimePage(controller)
+        self._pages = dict(zip(TABS, (self.scores, self.measurements, self.time), strict=True))
+        self.table = DataTable("Cells")
+        self.table.setMinimumHeight(TABLE_LINES * self.table.verticalHeader().defaultSectionSize())
+        self.table.chosen.connect(self._choose_in_table)
 
-        self.plot = Plot("Scores", left_axis=False)
-        self.plot.setFixedHeight(PLOT_HEIGHT)
-        self.plot.legend = {"left out": GRAY, "kept": BLUE}
-        self._threshold_line = self.plot.marker(lambda value: set_threshold(tidy_number(max(value, 0))))
-        self.table = Table("Centres")
+        page = ScrolledIfNeeded(arrange(QWidget(), *self._pages.values(), down=True, gap=0))
+        arrange(self, self.heading, self.tabs, page, self.table, down=True, gap=0, grow=self.table)
+        controller.request_failed.connect(self.heading.stop_counting)
 
-        heading = arrange(QWidget(), self.count, self.details, self._scored, down=True, margins=(12, 8), gap=2)
-        controls = arrange(QWidget(), *rows, down=True, margins=(12, 6))
-        arrange(self, heading, self.plot, controls, self.table, down=True, gap=0, grow=self.table)
+    @property
+    def _tab(self) -> str:
+        tab: str = self._controller.view.settings.tab
+        return "scores" if tab == "time" and self._controller.data.volume.times == 1 else tab
 
-    def clear_results(self) -> None:
-        self.count.setText(COUNTING)
-        self.details.clear()
-        self._scored.hide()
-        self.plot.hide_curves()
-        self.table.display({})
+    @property
+    def _titles(self) -> ColumnTitles:
+        result = self._controller.result
+        return ColumnTitles.of(self._controller.data if result is None else result.data, self._controller.settings)
 
-    def stop_counting(self) -> None:
-        if self.count.text() == COUNTING:
-            self.count.setText("Not counted")
+    def clear_results(self, same_files: bool) -> None:
+        self.heading.clear_results(same_files)
+        self.scores.plot.hide_curves()
+        self.measurements.clear_results()
+        self.tabs.setTabVisible(list(TABS).index("time"), self._controller.data.volume.times > 1)
+        if not same_files or self._tab != "time":
+            self._list(None, ())
 
-    def display(self, result: DetectResult, counted_all: bool) -> None:
-        detection = result.detection
-        count = len(detection.centres)
-        self.count.setText(f"{count:,} {'cell' if count == 1 else 'cells'}" if counted_all else COUNTING)
-        self._plot_scores(result.candidates.scores, detection.threshold)
-        self._scored.setVisible(result.score is not None)
-        if result.score is not None:
-            self._display_score(result.score, result.outline_score)
-        z, y, x = detection.centres.T.round(1)
-        places = {"y": y, "x": x} if result.data.is_flat else {"z": z, "y": y, "x": x}
-        self.table.display({"cell": np.arange(1, count + 1), **places, "score": detection.scores.round(SCORE_DECIMALS)})
+    def display_state(self) -> None:
+        """What does not wait for a result."""
+        with QSignalBlocker(self.tabs):
+            self.tabs.setCurrentIndex(list(TABS).index(self._tab))
+        for name, page in self._pages.items():
+            page.setVisible(name == self._tab)
+        self.setMinimumWidth(0 if self._tab == "scores" else MEASURING_WIDTH)
+        self.measurements.display_gates(self._titles)
+        self.display_time_points()
 
-    def display_details(self, result: DetectResult, box: Box | None, measured: MeasuredVoxelMask, unit: str) -> None:
-        detection = result.detection
-        lines = []
-        if len(detection.centres):
-            lines.append(f"{detection.polarity.capitalize()}, of radius {format_number(detection.radius, 3)} {unit}")
-        count = count_in_box(result, box, measured)
-        if box is not None:
-            lines.append(f"In the box: {count.cells:,}")
-        lines.append(_density_in_words(count, unit, result.data.is_flat))
-        if result.settings.added or result.settings.removed:
-            lines.append(f"{len(result.settings.added)} added, {len(result.settings.removed)} removed by hand")
-        self.details.setText("\n".join(lines))
+    def display(self) -> None:
+        controller = self._controller
+        result = controller.result
+        if result is None:
+            return
+        titles = self._titles
+        self.heading.display(result, controller.counted_all, controller.box, controller.volume.measured, titles.unit)
+        if self._tab == "scores":
+            self.scores.display(result)
+            self._list(result.cells, UNMEASURED_COLUMNS)
+        elif self._tab == "measurements":
+            self.measurements.display(result, titles)
+            # Painting the table would take as long as all else, so it waits for the end of a drag.
+            if (result.cells.is_measured or self._listed is None) and not self.measurements.is_dragged:
+                self._list(
+                    result.cells,
+                    ("id", result.settings.plot_x, result.settings.plot_y, "positive", *result.cells.columns),
+                )
 
-    def _plot_scores(self, scores: Array, threshold: float) -> None:
-        """The heights are square roots, since the chance peaks far outnumber the cells."""
-        end = highest_plotted(scores)
-        edges = np.linspace(0, end or 1, SCORE_BINS + 1)
-        is_kept = scores >= threshold
-        tallest = 0.0
-        for name, chosen in (("left out", ~is_kept), ("kept", is_kept)):
-            counts, _ = np.histogram(scores[chosen].clip(max=end), edges)
-            self.plot.draw(name, edges, np.sqrt(counts), self.plot.legend[name])
-            tallest = max(tallest, math.sqrt(counts.max()))
-        self.plot.set_ranges((0, end), (0, tallest))
-        if not self._threshold_line.moving:
-            self._threshold_line.setValue(min(threshold, end))
+    def display_time_points(self) -> None:
+        if self._tab != "time":
+            return
+        try:
+            tables = self._controller.time_points.tables(self._controller.settings)
+        except UnknownColumnError:  # a banner says so
+            tables = {}
+        self.time.display(tables, self._titles)
+        cells = joined_in_time(tables) if tables else None
+        first = ("t", "id", self._controller.settings.plot_value, "positive")
+        self._list(cells, (*first, *(() if cells is None else cells.columns)))
 
-    def _display_score(self, score: MatchScore, outline_score: OutlineScore | None) -> None:
-        self.classes[HIT].setText(f"{score.hit.sum()} hits")
-        self.classes[FALSE].setText(f"{(~score.hit).sum()} false")
-        self.classes[MISSED].setText(f"{len(score.missed)} missed")
-        lines = [f"F1 {score.f1:.3f}, precision {score.precision:.2f}, recall {score.recall:.2f}"]
-        if outline_score is not None:
-            lines.append(f"Outline F1 {outline_score.f1:.3f}")
-        self.accuracy.setText("\n".join(lines))
+    def _list(self, cells: CellTable | None, names: Sequence[str | None]) -> None:
+        """Those of the names that the cells have, in their order."""
+        self._listed = cells
+        if cells is None:
+            self.table.display({})
+            return
+        titles = self._titles
+        columns = cells.columns if cells.is_positive is None else cells.columns | {"positive": cells.is_positive}
+        listed = [name for name in names if name in columns and not (name == "z" and titles.is_flat)]
+        short = {"z": "z", "y": "y", "x": "x"} if self._tab == "scores" else {}  # so that all fit the narrow column
+        self.table.display({short.get(name) or titles.title(name): columns[name] for name in listed}, cells.is_kept)
+
+    def charts(self) -> Mapping[str, Chart]:
+        result = self._controller.result
+        if self._tab == "time":
+            chart = self.time.plot.chart()
+            is_whole = any(len(series.x) == self._controller.data.volume.times for series in chart.series)
+            return {self.time.value.currentText(): chart} if is_whole else {}
+        if self._tab == "measurements":
+            return {self.measurements.plot.chart().x_title: self.measurements.plot.chart()}
+        return {} if result is None else {"the scores": scores_chart(result)}
+
+    # The selected cell
+
+    def mark(self, time: int, cell_id: int | None, row: int | None, scroll: bool) -> None:
+        """`row` is the cell's in the result's table."""
+        self.measurements.mark(row)
+        if self._listed is not None:
+            columns = self._listed.columns
+            is_it = (columns["id"] == cell_id) & (columns.get("t", time) == time) if cell_id is not None else []
+            self.table.select(next(iter(np.flatnonzero(is_it).tolist()), None), scroll)
+
+    def _choose_in_table(self, row: int) -> None:
+        assert self._listed is not None
+        columns = self._listed.columns
+        time = columns["t"][row] if "t" in columns else self._controller.state.sources[0].options.time
+        self.cell_chosen.emit(int(time), int(columns["id"][row]))
+
+    def _choose_in_result(self, row: int) -> None:
+        if self._controller.result is not None:
+            cell_id = int(self._controller.result.cells.columns["id"][row])
+            self.cell_chosen.emit(self._controller.state.sources[0].options.time, cell_id)

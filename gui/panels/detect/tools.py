@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF
 from voxlume.compute.model.settings import tidy_number
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.panels.detect.marks import cut_by_pane, radii_on_screen
+from voxlume.gui.panels.detect.polygon_tool import POLYGON_HINT, polygon_tool
 from voxlume.gui.panels.detect.viewer import DraggedCell, Viewer
 from voxlume.gui.panels.header import Mode
 from voxlume.gui.views.gestures import GRAB, Gesture, Handler
@@ -42,10 +43,18 @@ class Tools:
             Mode("Edit", "E", "edit", EDIT_HINT, self._edit),
             Mode("Radius", "R", "radius", RADIUS_HINT, self._measure),
             Mode("Box", "B", "box", BOX_HINT, self._draw_box),
+            Mode(
+                "Polygon",
+                "G",
+                "box",
+                POLYGON_HINT,
+                polygon_tool(self._controller, self._viewer, self._leave_tool),
+                has_button=False,
+            ),
         ]
 
-    def _cell_at(self, pane: Pane, at: QPointF) -> Array | None:
-        """The centre of the cell that the pointer is in."""
+    def cell_at(self, pane: Pane, at: QPointF) -> Array | None:
+        """The centre of the cell that the pointer is in. There is a result."""
         image = self._viewer.outlines.image_in(pane)
         if image is None:
             return self._circle_at(pane, at, share=1)
@@ -90,7 +99,7 @@ class Tools:
         if pane is None or result is None:
             return None
         radii = result.detection.voxel_radii
-        centre = self._cell_at(pane, press.start) if press.right else self._mark_at(pane, press.start)
+        centre = self.cell_at(pane, press.start) if press.right else self._mark_at(pane, press.start)
         pan = self._slices.default_handler(press)
 
         def beside_cells(now: Gesture) -> None:

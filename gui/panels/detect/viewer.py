@@ -7,15 +7,16 @@ import numpy as np
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget
 
+from voxlume.compute.detect.polygons import parse_polygon
 from voxlume.compute.detect.settings import Box
+from voxlume.compute.figure.channels import ChannelLook
 from voxlume.gui.panels.detect import marks
-from voxlume.gui.panels.detect.cell_colours import centres_by_colour
+from voxlume.gui.panels.detect.cell_colours import MISSED, SELECTED, centres_by_colour, missed_centres
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.panels.detect.display import Plane, PlaneKey
 from voxlume.gui.panels.detect.outline_layer import OutlineLayer
 from voxlume.gui.panels.detect.overlay_plane import OverlayPlane
 from voxlume.gui.views.camera import BEHIND_SENSOR
-from voxlume.gui.views.contrast import Span
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import LocalPoints, PointLayer, VolumeLayer
 from voxlume.gui.views.panes import Pane, place_window
@@ -54,6 +55,7 @@ class Viewer(QStackedWidget):
         # While a tool is dragged
         self.dragged_cell: DraggedCell | None = None
         self.dragged_box: Box | None = None
+        self.open_polygon: list[Array] = []  # its (y, x) corners so far
 
         self._forget_volume()
         controller.overlay_changed.connect(self._follow_overlay)
@@ -64,11 +66,12 @@ class Viewer(QStackedWidget):
         self._asked_planes: dict[int, PlaneKey] = {}
         self.overlay_planes: dict[int, OverlayPlane] = {}
         self._overlay_keys: dict[int, Hashable] = {}
-        self._asked_overview: Span | None = None
+        self._asked_overview: tuple[ChannelLook, ...] | None = None
         self._overview: VolumeLayer | None = None
 
     def show_data(self, same_files: bool) -> None:
         self._forget_volume()
+        self.outlines.selected = None
         self.outlines.refresh()
         shape = self._controller.volume.shape
         if not same_files:
@@ -99,24 +102,17 @@ class Viewer(QStackedWidget):
             self.setCurrentWidget(self.slices)
             self._refresh_slices()
 
-    def _span(self) -> Span:
-        view = self._controller.view.settings
-        black, white = self._controller.volume.span
-        window = view.window or white - black
-        level = (black + white) / 2 if view.level is None else view.level
-        return level - window / 2, level + window / 2
-
     # The slices
 
     def _refresh_slices(self) -> None:
-        view = self._controller.view.settings
+        looks = self._controller.channels.looks
         volume = self._controller.volume
         self.slices.projected = self._is_projected
         planes_are_coming = False
         for pane in self.slices.shown:
             axis = pane.normal
             position = None if self.slices.projected else int(self.slices.crosshair[axis])
-            key = PlaneKey(axis, position, pane.visible(), self._span(), view.composite and volume.has_channels)
+            key = PlaneKey(axis, position, pane.visible(), looks)
             if self._asked_planes.get(axis) != key:
                 self._asked_planes[axis] = key
                 self._controller.read_plane(key, self._show_plane)
@@ -124,8 +120,10 @@ class Viewer(QStackedWidget):
                 self._show_overlay(pane, position)
             else:
                 planes_are_coming = True
-        self.outlines.refresh()
-        if volume.lazy or not planes_are_coming:  # otherwise one paint, when they come, serves all
+        is_repainted = self.outlines.refresh()
+        if not is_repainted and (
+            volume.lazy or not planes_are_coming
+        ):  # otherwise one paint, when they come, serves all
             self.slices.redraw()
 
     def _show_plane(self, plane: Plane) -> None:
@@ -166,6 +164,17 @@ class Viewer(QStackedWidget):
         box = self.dragged_box or controller.box
         if box is not None:
             marks.draw_box(painter, self.slices, pane, box)
+        if pane.normal == 0:
+            for number, text in enumerate(controller.settings.polygon, start=1):
+                marks.draw_polygon(painter, pane, parse_polygon(text), number)
+            if self.open_polygon:
+                marks.draw_polygon(painter, pane, np.array(self.open_polygon), None)
+        if controller.result is not None and self.outlines.selected is not None and not self.outlines.are_drawn:
+            detection = controller.result.detection
+            set_pen(painter, SELECTED, 2.5)
+            marks.draw_circles(
+                painter, self.slices, pane, detection.centres[[self.outlines.selected]], detection.voxel_radii
+            )
         if self.dragged_cell is not None:
             set_pen(painter, "white", 2)
             marks.draw_circles(painter, self.slices, pane, self.dragged_cell.centre[None], self.dragged_cell.radii)
@@ -175,9 +184,9 @@ class Viewer(QStackedWidget):
     # The 3-D view, whose world has x, y, z in the spacing's units
 
     def _refresh_scene(self) -> None:
-        if self._asked_overview != self._span():
-            self._asked_overview = self._span()
-            self._controller.read_overview(self._span(), self._show_overview)
+        if self._asked_overview != self._controller.channels.looks:
+            self._asked_overview = self._controller.channels.looks
+            self._controller.read_overview(self._show_overview)
         self._show_layers()
 
     def _show_overview(self, voxels: Array) -> None:
@@ -194,9 +203,12 @@ class Viewer(QStackedWidget):
         self.scene.layers = [self._overview]
         result = self._controller.result
         if result is not None and self._controller.view.settings.centres:
-            for colour, centres in centres_by_colour(result).items():
+            for colour, centres in (*centres_by_colour(result).items(), (MISSED, missed_centres(result))):
                 size = 1 if len(centres) < MOST_LARGE_POINTS else SMALL_POINT_SIZE
-                self.scene.layers.append(PointLayer(LocalPoints.of(self._in_world(centres + 0.5)), colour, size=size))
+                if len(centres):
+                    self.scene.layers.append(
+                        PointLayer(LocalPoints.of(self._in_world(centres + 0.5)), colour, size=size)
+                    )
         self.scene.unit = self.slices.unit
         if self.scene.fitted:
             self.scene.fit()

@@ -1,11 +1,12 @@
 """The Equalize panel's state and requests. Only the pixels on screen are rendered; an export renders all."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
 
@@ -13,24 +14,30 @@ from voxlume.compute.equalize.job import EQUALIZE
 from voxlume.compute.equalize.pipeline import EqualizeInput
 from voxlume.compute.equalize.preview import Statistics, preview, statistics
 from voxlume.compute.equalize.settings import EqualizeJobSettings
+from voxlume.compute.equalize.time_lapse import runs_all_times
+from voxlume.compute.figure.channels import ChannelLook, ChannelSettings, by_channel, with_entry
+from voxlume.compute.figure.contrast import Span
 from voxlume.compute.io.formats import writable_formats
+from voxlume.compute.io.time_lapse_writer import TIME_LAPSE_SUFFIXES
 from voxlume.compute.io.writing import losses
-from voxlume.compute.model.settings import Settings, matters, setting
+from voxlume.compute.model.settings import matters, setting
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT
+from voxlume.gui.panels.channel_display import CHANNEL_SETTINGS, ChannelDisplay
 from voxlume.gui.panels.controller import Controller
-from voxlume.gui.panels.equalize.display import ShownPreview, shown_preview
+from voxlume.gui.panels.equalize.display import FileChannels, ShownPreview, file_channels, shown_preview
 from voxlume.gui.panels.exports import Export, Send
 from voxlume.gui.panels.loader import Loaded
 from voxlume.gui.worker.worker import Worker
 from voxlume.resources import SAMPLES
 
+DRAGGED_DIGITS = 4  # significant ones, of a limit that is dragged
 LIVE_PIXELS = 300_000  # are counted for the histograms while a slider moves; all are once it rests
 
 
 @dataclass(frozen=True, kw_only=True)
-class ViewSettings(Settings):
+class ViewSettings(ChannelSettings):
     split: bool = setting(False, bool, "Split", "One picture with a line to drag, in place of two.")
     log: bool = setting(False, bool, "Logarithmic histograms", "Shows values that few pixels have.")
     slice: int = setting(0, int, "Slice", "The slice of the stack that is shown.", low=0)
@@ -43,12 +50,15 @@ class EqualizeController(Controller):
         EqualizeJobSettings(method="clahe", clip_limit=3, tiles=(4, 6), widen_chroma=True),
     )
     view_settings_type = ViewSettings
+    prepare_display = staticmethod(file_channels)
     sends = (Send("Equalized copy", MAIN_OUTPUT, "detect"),)
 
     statistics_changed = Signal()
 
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
+        self.channels = ChannelDisplay(self.view)
+        self.data_changed.connect(lambda same_files: self.channels.adopt(self.file_channels.looks, same_files))
         self.view.changed.connect(self._follow_view)
         self._visible: tuple[slice, slice] | None = None
         self.forget_results()
@@ -64,6 +74,7 @@ class EqualizeController(Controller):
         return int(min(self.view.settings.slice, len(self.data.picture.slices) - 1))
 
     def settings_for(self, loaded: Loaded, settings: EqualizeJobSettings, from_recipe: bool) -> EqualizeJobSettings:
+        self.channels.reset()
         self.view.edit(slice=len(loaded.data.picture.slices) // 2)
         return settings
 
@@ -74,13 +85,73 @@ class EqualizeController(Controller):
             self.refresh()
 
     def _follow_view(self, changed: set[str]) -> None:
-        if "slice" in changed and self.data is not None:
+        if changed & {"slice", *CHANNEL_SETTINGS} and self.data is not None:
             self.refresh()
 
-    def set_limit(self, name: str, percent: float) -> None:
-        """Move the stretch's `low` or `high`, as far as the other allows."""
+    # The channels, which are counted as in the file
+
+    @property
+    def file_channels(self) -> FileChannels:
+        assert self.loader.loaded is not None
+        channels: FileChannels = self.loader.loaded.display
+        return channels
+
+    @property
+    def equalized_channels(self) -> range:
+        picture = self.data.picture
+        return range(picture.first_channel, picture.first_channel + picture.colours)
+
+    @property
+    def equalized_looks(self) -> Sequence[ChannelLook]:
+        """A single one always shows."""
+        channels = self.equalized_channels
+        looks = self.channels.looks[channels.start : channels.stop]
+        return looks if len(looks) > 1 else [looks[0]._replace(is_shown=True)]
+
+    @property
+    def stretches_each_channel(self) -> bool:
+        """The channels' limits are then the stretch's. Otherwise they only say how the original is shown."""
+        is_by_luminance = self.data.picture.rgb and self.settings.color == "luminance"
+        return bool(self.settings.method == "stretch" and not is_by_luminance)
+
+    def set_channel_limits(self, channel: int, span: Span | None) -> None:
+        if self.stretches_each_channel:
+            self.drag(limits=with_entry(self.settings.limits, channel, span))
+        else:
+            self.channels.set_limits(channel, span)
+
+    def renderer(self, rows_and_columns: tuple[slice, slice]) -> Callable[[Executor], ShownPreview]:
+        """For that part of the slice as it is shown now. The files that the settings name have been read."""
+        data = self.loader.with_named_files(self.settings)
+        step = partial(preview, data, self.settings, self.slice_index, rows_and_columns)
+        channels = self.equalized_channels
+        looks = self.equalized_looks
+        own_limits = {} if self.stretches_each_channel else by_channel(self.view.settings.limits)
+        # A stain's channel gets limits of its own, or a dim one would not show beside a bright one.
+        has_own_range = len(looks) > 1 and not data.picture.rgb
+        spans = [
+            own_limits.get(channel, own.value_range if has_own_range else self.file_channels.display_range)
+            for channel, own in zip(channels, self.channels.file_looks[channels.start :], strict=False)
+        ]
+        return lambda executor: shown_preview(data.picture, executor.compute(step), looks, spans)
+
+    def move_stretch_end(self, plane: int, end: int, value: float) -> None:
+        """Its black point (0) or white point (1), as far as the other allows.
+
+        One plane that has no limits of its own moves the percentile, which suits other files too.
+        """
+        assert self.statistics is not None
+        channel = plane + self.data.picture.first_channel
+        percentiles = self.statistics.percentiles
+        if percentiles is None or (plane >= 0 and channel in by_channel(self.settings.limits)):
+            ends = list(by_channel(self.settings.limits).get(channel, self.statistics.stretch_ends[plane]))
+            ends[end] = float(f"{value:.{DRAGGED_DIGITS}g}")
+            if ends[0] < ends[1]:
+                self.set_channel_limits(channel, (ends[0], ends[1]))
+            return
+        percent = round(float(np.interp(value, percentiles.values, percentiles.heights, left=0)), 3)
         least_gap = 0.001  # the last digit that the boxes show
-        if name == "low":
+        if end == 0:
             self.edit(low=max(min(percent, self.settings.high - least_gap), 0))
         else:
             self.edit(high=min(max(percent, self.settings.low + least_gap), 100))
@@ -110,14 +181,17 @@ class EqualizeController(Controller):
             math.prod(settings.region[2:]) if settings.region and matters(settings, "region") else height * width
         )
         live_step = math.ceil(math.sqrt(counted_area / LIVE_PIXELS)) or 1
-        counted = settings, index, data.notes.files
+        shown = [look.is_shown for look in self.equalized_looks]
+        counted = settings, index, data.notes.files, tuple(shown)
         is_counted = counted == self._counted
 
         def count(step: int, executor: Executor) -> Statistics:
-            return executor.compute(partial(statistics, data, settings, index, step))
+            return executor.compute(partial(statistics, data, settings, index, step, shown))
+
+        render_visible = self.renderer(visible)
 
         def render(executor: Executor) -> Iterator[ShownPreview | Statistics]:
-            yield shown_preview(data.picture, executor.compute(partial(preview, data, settings, index, visible)))
+            yield render_visible(executor)
             if not is_counted:
                 yield count(live_step, executor)
 
@@ -145,8 +219,12 @@ class EqualizeController(Controller):
         self.statistics_changed.emit()
 
     def exports(self) -> list[Export]:
+        if runs_all_times(self.data, self.settings):
+            formats = {"TIFF": TIME_LAPSE_SUFFIXES}
+            return [Export("Result of all time points", MAIN_OUTPUT, "-equalized.tif", formats, needs_result=False)]
         if self.data.picture.stack:
-            return [Export("Result", MAIN_OUTPUT, "-equalized.tif", writable_formats("volume"), needs_result=False)]
+            title = "Result" if self.data.time_lapse is None else "Result of this time point"
+            return [Export(title, MAIN_OUTPUT, "-equalized.tif", writable_formats("volume"), needs_result=False)]
         suffix = self.job.output_suffix(Path(self.state.sources[0].name))
         return [Export("Result", MAIN_OUTPUT, f"-equalized{suffix}", writable_formats("image"), needs_result=False)]
 

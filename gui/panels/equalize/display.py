@@ -1,37 +1,66 @@
 """The pixels before and after, as the bytes that the screen shows. It runs on the worker."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.compute.equalize.picture import Picture
+from voxlume.compute.equalize.pipeline import EqualizeInput
 from voxlume.compute.equalize.preview import Preview
-from voxlume.gui.views.contrast import Span, composite, to_bytes
+from voxlume.compute.figure.channels import ChannelLook, composite, file_looks
+from voxlume.compute.figure.contrast import Span, to_bytes
+from voxlume.compute.io.inputs import describe_volume, load_channels
+from voxlume.compute.model.read_options import DEFAULT_READ_OPTIONS
+from voxlume.compute.model.sources import SentData
 from voxlume.kernels.interface import Array
+
+
+class FileChannels(NamedTuple):
+    """All that the file has, whichever of them is equalized."""
+
+    looks: tuple[ChannelLook, ...]
+    display_range: Span | None
+    value_unit: str
+
+
+def file_channels(data: EqualizeInput) -> FileChannels:
+    source = data.source
+    assert source is not None and data.original is not None
+    if source.options.channel is None:  # all have been read
+        source = SentData(source.name, data.original, DEFAULT_READ_OPTIONS)
+    channels = load_channels(source, describe_volume(source))
+    return FileChannels(file_looks(channels, share_limits=channels.rgb), channels.display_range, channels.value_unit)
 
 
 class ShownPreview(NamedTuple):
     preview: Preview
     before: Array  # uint8: gray, RGB or RGBA
     after: Array
+    before_looks: Sequence[ChannelLook]  # of the picture's channels, in real values
+    after_looks: Sequence[ChannelLook]
 
 
-def _as_bytes(picture: Picture, values: Array, span: Span, full_span: Span) -> Array:
-    shown = to_bytes(values, span)
-    if picture.alpha:
-        colours = np.broadcast_to(shown[..., :-1], (*shown.shape[:2], 3))
-        alpha_span = (0, 1) if values.dtype.kind == "f" else full_span
-        return np.dstack((colours, to_bytes(values[..., -1], alpha_span)))
-    if shown.ndim == 2 or picture.rgb:
+def _as_bytes(picture: Picture, values: Array, looks: Sequence[ChannelLook], full_span: Span) -> Array:
+    shown = composite(values.reshape(*values.shape[:2], -1), looks)
+    if not picture.alpha:
         return shown
-    if picture.colours == 1:
-        return shown[..., 0]
-    return composite(list(np.moveaxis(shown, 2, 0)))
+    colours = np.broadcast_to(shown.reshape(*shown.shape[:2], -1), (*shown.shape[:2], 3))
+    alpha_span = (0, 1) if values.dtype.kind == "f" else full_span
+    return np.dstack((colours, to_bytes(values[..., -1], alpha_span)))
 
 
-def shown_preview(picture: Picture, preview: Preview) -> ShownPreview:
-    return ShownPreview(
-        preview,
-        _as_bytes(picture, preview.before, preview.before_span, preview.full_span),
-        _as_bytes(picture, preview.after, preview.after_span, preview.full_span),
-    )
+def shown_preview(
+    picture: Picture, preview: Preview, looks: Sequence[ChannelLook], spans: Sequence[Span | None]
+) -> ShownPreview:
+    """`spans` are the limits of the original for each of the picture's channels, or None for the range of its values."""
+    used_low, used_high = map(picture.scale.real, preview.before_span)
+    before_looks = [look._replace(span=span or (used_low, used_high)) for look, span in zip(looks, spans, strict=True)]
+    stored = [
+        look._replace(span=(picture.scale.stored(look.span[0]), picture.scale.stored(look.span[1])))
+        for look in before_looks
+    ]
+    after_looks = [look._replace(span=preview.after_span) for look in looks]
+    before = _as_bytes(picture, preview.before, stored, preview.full_span)
+    after = _as_bytes(picture, preview.after, after_looks, preview.full_span)
+    return ShownPreview(preview, before, after, before_looks, after_looks)

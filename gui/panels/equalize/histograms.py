@@ -1,16 +1,20 @@
 """The histograms before and after, with the figures that sum them up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.equalize.preview import Curve, Histogram, Statistics
-from voxlume.compute.equalize.settings import EqualizeSettings
-from voxlume.gui.views.contrast import CHANNEL_COLOURS, RGB_COLOURS
-from voxlume.gui.views.plot import Plot
+from voxlume.compute.equalize.preview import Histogram, Statistics
+from voxlume.compute.figure.channels import ChannelLook
+from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.contrast import Span
+from voxlume.compute.figure.pictures import legible
+from voxlume.compute.io.channels import WHITE
+from voxlume.gui.views.plot import Plot, style_marker
 from voxlume.gui.widgets.basics import arrange
 from voxlume.gui.widgets.colours import BLUE, GRAY, ORANGE
 from voxlume.gui.widgets.table import Table
@@ -31,28 +35,46 @@ def _top_of(heights: Array) -> float:
     return float(max(top, 1))
 
 
-def _draw_histogram(plot: Plot, histogram: Histogram, rgb: bool, log: bool) -> None:
+def _draw_histogram(plot: Plot, histogram: Histogram, looks: Sequence[ChannelLook], log: bool) -> None:
     edges = histogram.edges
     counts = histogram.counts
-    colours: Sequence[str] = CHANNEL_COLOURS if len(counts) > 1 else [BLUE]
-    if rgb:
-        colours = RGB_COLOURS
     heights = np.log1p(counts) if log else counts
     heights = np.minimum(heights / _top_of(heights), PLOT_TOP)
 
     plot.hide_curves()
-    for channel, (channel_heights, colour) in enumerate(zip(heights, colours, strict=False)):
-        plot.draw(f"channel {channel}", edges, channel_heights, colour)
+    for channel, look in enumerate(looks):
+        if look.is_shown:
+            plot.draw(f"channel {channel}", edges, heights[channel], _curve_colour(look))
     plot.draw("CDF", edges[1:], np.cumsum(counts.sum(axis=0)) / max(counts.sum(), 1), GRAY)
     plot.set_ranges((edges[0], edges[-1]), (0, PLOT_TOP))
 
 
-def _figures(histogram: Histogram) -> list[str]:
-    return [f"{histogram.clipped:.2%}", f"{abs(histogram.entropy):.2f} bits", f"{histogram.contrast:.1%}"]
+def _curve_colour(look: ChannelLook) -> str:
+    return BLUE if look.colour == WHITE else "#" + bytes(legible(look.colour)).hex()
+
+
+def histogram_chart(histogram: Histogram, looks: Sequence[ChannelLook], unit: str) -> Chart:
+    series = [
+        Series(look.name, "histogram", histogram.edges, counts, _curve_colour(look))
+        for look, counts in zip(looks, histogram.counts, strict=True)
+        if look.is_shown
+    ]
+    return Chart(f"value ({unit})" if unit else "value", "pixels", series)
+
+
+def _figures(histogram: Histogram) -> dict[str, str | float]:
+    return {
+        "Lowest": histogram.lowest,
+        "Highest": histogram.highest,
+        "Mean": histogram.mean,
+        "SD": histogram.deviation,
+        "Clipped": f"{histogram.clipped:.2%}",
+        "Entropy": f"{abs(histogram.entropy):.2f} bits",
+    }
 
 
 class Histograms(QWidget):
-    limit_moved = Signal(str, float)  # the stretch's `low` or `high`, and its percentile
+    end_moved = Signal(int, int, float)  # a plane, 0 for its black point or 1 for its white point, and the value
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,38 +82,41 @@ class Histograms(QWidget):
         self.before.legend = {"CDF": GRAY, "transfer curve": ORANGE}
         self.after = Plot("After", left_axis=False)
         self.after.legend = {"CDF": GRAY}
-        self.limits = {name: self.before.marker(partial(self._drag_limit, name)) for name in ("low", "high")}
-        self.table = Table("Figures", passive=True)
+        self.handles: dict[tuple[int, int], Any] = {}  # of the stretch, by their plane and their end
+        self.table = Table("Figures")
         self.table.setFixedWidth(TABLE_WIDTH_IN_LINES * self.fontMetrics().height())
-        self._percentiles: Curve | None = None
         arrange(self, self.before, self.after, self.table, gap=0)
-
-    def _drag_limit(self, name: str, value: float) -> None:
-        if self._percentiles is not None:
-            percent = np.interp(value, self._percentiles.values, self._percentiles.heights, left=0)
-            self.limit_moved.emit(name, round(float(percent), 3))
 
     def clear_results(self) -> None:
         self.before.hide_curves()
         self.after.hide_curves()
         self.table.display({})
-        for line in self.limits.values():
-            line.hide()
+        for handle in self.handles.values():
+            handle.hide()
 
-    def display(self, statistics: Statistics, settings: EqualizeSettings, rgb: bool, log: bool) -> None:
-        _draw_histogram(self.before, statistics.before, rgb, log)
-        _draw_histogram(self.after, statistics.after, rgb, log)
+    def display(self, statistics: Statistics, looks: Sequence[ChannelLook], log: bool) -> None:
+        """`looks` are those of the picture's channels."""
+        _draw_histogram(self.before, statistics.before, looks, log)
+        _draw_histogram(self.after, statistics.after, looks, log)
+        self.before.legend = {"CDF": GRAY}
         if statistics.transfer_curve is not None:
             self.before.draw("curve", *statistics.transfer_curve, ORANGE, dashed=True)
-        self._percentiles = statistics.percentiles
-        self._place_limits(settings)
-        names = ["Clipped", "Entropy", "Contrast"]
-        self.table.display({"": names, "Before": _figures(statistics.before), "After": _figures(statistics.after)})
+            self.before.legend["transfer curve"] = ORANGE
+        self._place_handles(statistics.stretch_ends, looks)
+        before, after = _figures(statistics.before), _figures(statistics.after)
+        self.table.display({"": list(before), "Before": list(before.values()), "After": list(after.values())})
 
-    def _place_limits(self, settings: EqualizeSettings) -> None:
-        for name, line in self.limits.items():
-            line.setVisible(self._percentiles is not None)
-            if self._percentiles is not None and not line.moving:
-                values, percentages = self._percentiles
-                index = np.searchsorted(percentages, getattr(settings, name), "right" if name == "low" else "left")
-                line.setValue(values[min(index, len(values) - 1)])
+    def _place_handles(self, ends: Mapping[int, Span], looks: Sequence[ChannelLook]) -> None:
+        """Those of several channels have their colours, and lie one above the other so that each can be reached."""
+        shown = [plane for plane in ends if plane < 0 or looks[plane].is_shown]
+        for (plane, _), handle in self.handles.items():
+            handle.setVisible(plane in shown)
+        for place, plane in enumerate(shown, start=1):
+            colour = _curve_colour(looks[plane]) if len(ends) > 1 else ORANGE
+            for end, value in enumerate(ends[plane]):
+                if (plane, end) not in self.handles:
+                    self.handles[plane, end] = self.before.marker(partial(self.end_moved.emit, plane, end))
+                handle = self.handles[plane, end]
+                if not handle.moving:
+                    style_marker(handle, colour, ((place - 1) / len(shown), place / len(shown)))
+                    handle.setValue(value)

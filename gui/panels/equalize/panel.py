@@ -1,30 +1,38 @@
 """The Equalize panel: the picture before and after, over their histograms."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
+from voxlume.compute.figure.channels import ChannelLook, by_channel
+from voxlume.compute.figure.charts import Chart
+from voxlume.compute.io.channel_values import ValueScale
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.settings import matters
+from voxlume.gui.panels.channel_display import CHANNEL_SETTINGS
+from voxlume.gui.panels.channel_list import ChannelList
 from voxlume.gui.panels.equalize.controller import EqualizeController
-from voxlume.gui.panels.equalize.histograms import Histograms
+from voxlume.gui.panels.equalize.figure import equalize_figure
+from voxlume.gui.panels.equalize.histograms import Histograms, histogram_chart
 from voxlume.gui.panels.equalize.region import draw_region, region_gesture
+from voxlume.gui.panels.figure_dialog import FigureSource
 from voxlume.gui.panels.header import Mode, Switch
 from voxlume.gui.panels.panel import Contents, Panel, split
 from voxlume.gui.panels.part_rows import PartRows
 from voxlume.gui.panels.sidebar import send_button
 from voxlume.gui.views.compare import CompareView
-from voxlume.gui.views.contrast import Span
 from voxlume.gui.views.gestures import Gesture, Handler
 from voxlume.gui.views.panes import Pane
 from voxlume.gui.widgets import dialogs
-from voxlume.gui.widgets.basics import action, arrange, format_number, tool_button
+from voxlume.gui.widgets.basics import action, arrange, format_number, label, tool_button
 from voxlume.gui.widgets.form import Section
 from voxlume.gui.widgets.player import Player
 from voxlume.kernels.interface import Array
 
-HISTOGRAMS_HEIGHT = 170  # pixels, at first
+HISTOGRAMS_HEIGHT = 176  # pixels, at first
 REGION_HINT = "Drag a rectangle whose histogram sets the table; drag it or its corners; click outside to remove it."
 
 
@@ -47,10 +55,13 @@ class EqualizePanel(Panel):
         self.slices.moved.connect(lambda index: self.controller.view.edit(slice=index))
 
         self.histograms = Histograms()
-        self.histograms.limit_moved.connect(self.controller.set_limit)
+        self.histograms.end_moved.connect(self.controller.move_stretch_end)
         self.controller.statistics_changed.connect(self._show_statistics)
 
-        pictures = arrange(QWidget(), self.view, self.slices, down=True, gap=0)
+        help_text = "All channels, each with a table of its own, or just one."
+        self.parts = PartRows(self.controller, "Channel", help_text, self.form["all_times"])
+        self.channels = ChannelList(self.controller.channels, self.controller.set_channel_limits)
+        pictures = arrange(QWidget(), self.view, self.slices, self.parts.time_bar, down=True, gap=0)
         return Contents(
             self.view,
             split(pictures, self.histograms, HISTOGRAMS_HEIGHT),
@@ -63,18 +74,19 @@ class EqualizePanel(Panel):
 
     def _sections(self) -> list[QWidget]:
         rows_for = self.form.rows_for
-        self.parts = PartRows(self.controller)
+        self._meaning_of_limits = label(style="dim")
+        self._channel_section = Section("Channels", self._meaning_of_limits, self.channels)
         self.send = send_button(self.controller, "detect", "Find cells in the equalized copy. No file is written.")
         self._more = Section("More", *rows_for("bins"), folded=True)
         contrast = Section(
             "Contrast",
             *self.parts.widgets,
             *rows_for("method", "reference", "clip_limit", "tiles", "low", "high", "gamma", "strength"),
-            *rows_for("per_slice", "color", "saturation", "widen_chroma"),
+            *rows_for("per_frame", "per_slice", "color", "saturation", "widen_chroma"),
             self.send,
         )
         counted = Section("Pixels that count", *rows_for("ignore_black", "black_level", "region"))
-        return [contrast, counted, Section("View", *self.view_form.rows_for("log")), self._more]
+        return [contrast, self._channel_section, counted, Section("View", *self.view_form.rows_for("log")), self._more]
 
     def show_data(self, same_files: bool) -> None:
         data = self.controller.data
@@ -83,24 +95,26 @@ class EqualizePanel(Panel):
             "color": picture.rgb,
             "saturation": picture.rgb,
             "widen_chroma": picture.rgb and picture.data.dtype == np.uint16,
-            "per_slice": picture.stack,
+            "per_slice": len(picture.slices) > 1,
+            "per_frame": data.time_lapse is not None,
         }
         self.form.leave_out(name for name in applies if not applies[name])
         self.form["region"].adapt(automatic=(0, 0, *picture.shape[:2]))
-        if isinstance(data.original, Volume):
-            self.parts.set_counts(
-                len(picture.slices), 1 if picture.rgb else data.original.channels, data.original.times
-            )
-        else:
-            self.parts.set_counts(slices=1, channels=1, times=1)
+        looks = self.controller.channels.file_looks
+        is_one_picture = picture.rgb or len(looks) == 1
+        times = data.original.times if isinstance(data.original, Volume) else 1
+        self.parts.set_parts(
+            len(picture.slices), [""] if is_one_picture else [look.name for look in looks], times, "All"
+        )
         self.slices.setVisible(len(picture.slices) > 1)
         self.slices.set_steps(len(picture.slices) - 1, self.controller.slice_index)
-        self.histograms.clear_results()
 
-        self.view.before.clear()
-        self.view.after.clear()
         self.view.set_extent((1, *picture.shape[:2]))
-        if not same_files:
+        if not same_files:  # otherwise the earlier picture stays until the next, so that playing does not flicker
+            self.histograms.clear_results()
+            self.view.before.clear()
+            self.view.after.clear()
+            self._channel_section.fold(picture.rgb and picture.data.itemsize == 1)
             self.view.fit()
         self._tell_visible_part()
         self._read_out(None, QPointF())
@@ -108,6 +122,7 @@ class EqualizePanel(Panel):
     def show_state(self) -> None:
         settings = self.controller.settings
         self.parts.display()
+        self._show_channels()
         self._more.setVisible(settings.method == "clahe" and self.controller.data.picture.data.itemsize > 1)
         if not matters(settings, "region"):
             self.set_mode("")
@@ -117,7 +132,7 @@ class EqualizePanel(Panel):
         self.view.redraw()
         if self.slices.value != self.controller.slice_index:
             self.slices.set_steps(self.slices.last, self.controller.slice_index)
-        if "log" in changed:
+        if changed & {"log", *CHANNEL_SETTINGS}:
             self._show_statistics()
 
     def show_mode(self) -> None:
@@ -128,25 +143,65 @@ class EqualizePanel(Panel):
     def show_result(self) -> None:
         shown = self.controller.shown
         if shown is not None:
-            preview = shown.preview
+            unit = self.controller.file_channels.value_unit
             self.view.captions = (
-                self._caption("Before", preview.before_span),
-                self._caption("After", preview.after_span),
+                self._caption("Before", shown.before_looks, unit),
+                self._caption("After", shown.after_looks),
             )
-            self.view.display(shown.before, shown.after, preview.rows_and_columns)
+            self.view.display(shown.before, shown.after, shown.preview.rows_and_columns)
+            self._show_channels()
 
-    def _caption(self, name: str, span: Span) -> str:
-        """Data of more than 8 bits also says which values are black and white."""
-        if self.controller.data.picture.data.itemsize == 1:
+    def _caption(self, name: str, looks: Sequence[ChannelLook], unit: str = "") -> str:
+        """It also says which values are black and white, if all channels agree and they are not just those of a byte."""
+        spans = {look.span for look in looks}
+        if len(spans) > 1 or spans == {(0, 255)}:
             return name
-        black, white = span
-        return f"{name}  {format_number(black)} to {format_number(white)}"
+        black, white = spans.pop()
+        return f"{name}  {format_number(black)} to {format_number(white)} {unit}".strip()
+
+    def _show_channels(self) -> None:
+        controller = self.controller
+        channels = controller.equalized_channels
+        if controller.stretches_each_channel:
+            meaning = "The stretch's black and white points"
+            own = by_channel(controller.settings.limits)
+            ends = {} if controller.statistics is None else controller.statistics.stretch_ends
+            automatic = {channels.start + plane: span for plane, span in ends.items() if plane >= 0}
+        else:
+            meaning = "How the original is shown"
+            own = by_channel(controller.view.settings.limits)
+            before = () if controller.shown is None else controller.shown.before_looks
+            automatic = {channel: look.span for channel, look in zip(channels, before, strict=False)}
+        spans = automatic | own
+        looks = [
+            look._replace(span=spans.get(channel, look.span)) for channel, look in enumerate(controller.channels.looks)
+        ]
+        if len(channels) == 1:
+            looks[channels.start] = looks[channels.start]._replace(is_shown=True)
+        unit = controller.file_channels.value_unit
+        self._meaning_of_limits.setText(f"{meaning}, in {unit}" if unit else meaning)
+        self.channels.display(looks, own, only=channels.start if len(channels) == 1 else None)
 
     def _show_statistics(self) -> None:
         controller = self.controller
+        self._show_channels()
         if controller.statistics is not None:
-            rgb = controller.data.picture.rgb
-            self.histograms.display(controller.statistics, controller.settings, rgb, controller.view.settings.log)
+            self.histograms.display(
+                controller.statistics, self.controller.equalized_looks, controller.view.settings.log
+            )
+
+    def figure(self) -> FigureSource:
+        return equalize_figure(self.controller, self.view.panes[0])
+
+    def charts(self) -> dict[str, Chart]:
+        statistics = self.controller.statistics
+        if statistics is None:
+            return {}
+        looks = self.controller.equalized_looks
+        return {
+            "the histogram before": histogram_chart(statistics.before, looks, self.controller.file_channels.value_unit),
+            "the histogram after": histogram_chart(statistics.after, looks, ""),
+        }
 
     def _tell_visible_part(self) -> None:
         self.controller.look_at(self.view.panes[0].visible())
@@ -172,11 +227,12 @@ class EqualizePanel(Panel):
         row = (y - rows.start) // rows.step
         column = (x - columns.start) // columns.step
 
-        def in_words(values: Array) -> str:
-            return " ".join(format_number(value, 5) for value in np.ravel(values[row, column]).tolist())
+        def in_words(values: Array, scale: ValueScale) -> str:
+            numbers = (format_number(value, 5) for value in scale.real(np.ravel(values[row, column])).tolist())
+            return " ".join((*numbers, scale.unit)).strip()
 
         place = f"x {columns.start + column * columns.step}, y {rows.start + row * rows.step}"
-        return f"{place}:  {in_words(preview.before)}  →  {in_words(preview.after)}"
+        return f"{place}:  {in_words(preview.before, self.controller.data.picture.scale)}  →  {in_words(preview.after, ValueScale())}"
 
     def _region_tool(self, press: Gesture) -> Handler | None:
         pane = self.view.pane_at(press.start)

@@ -20,9 +20,9 @@ TABLE_WIDTH_IN_LINES = 27
 class Evidence(QWidget):
     def __init__(self, compare: Callable[[], object]) -> None:
         super().__init__()
-        self.plot = Plot("Covering radius by count", log=True)
+        self.plot = Plot("Covering radius by count", log=True, x_title="samples", y_title="covering radius")
         self._marker = self.plot.marker()
-        self.table = Table("Comparison", passive=True)
+        self.table = Table("Comparison")
         self.table.setMinimumWidth(TABLE_WIDTH_IN_LINES * self.fontMetrics().height())
         self.compare = button("Compare with random and voxel grid", compare)
         comparison = arrange(QWidget(), self.table, self.compare, down=True, margins=(8, 4))

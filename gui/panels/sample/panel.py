@@ -3,15 +3,17 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from voxlume.compute.figure.charts import Chart
 from voxlume.compute.model.settings import Spec, specs
 from voxlume.compute.sample.preview import METHODS
 from voxlume.compute.sample.settings import DEFAULT_COUNT, GOALS
-from voxlume.gui.panels.panel import Contents, split
+from voxlume.gui.panels.figure_dialog import FigureSource
+from voxlume.gui.panels.panel import Contents, Panel, split
 from voxlume.gui.panels.sample.controller import SampleController, ViewSettings, covering_radius
 from voxlume.gui.panels.sample.display import BY_SAMPLES
 from voxlume.gui.panels.sample.evidence import Evidence
 from voxlume.gui.panels.sample.tools import Tools
-from voxlume.gui.panels.scene_panel import ScenePanel
+from voxlume.gui.panels.scene_figure import scene_figure
 from voxlume.gui.panels.sidebar import send_button
 from voxlume.gui.views.camera import VIEWS
 from voxlume.gui.views.layers import PointLayer
@@ -38,7 +40,7 @@ LARGER_WHEN_ALONE = 1.3
 CLOUD_BRIGHTNESS = 0.8  # so that the samples stand out
 
 
-class SamplePanel(ScenePanel):
+class SamplePanel(Panel):
     controller_type = SampleController
     controller: SampleController
     about = (
@@ -89,6 +91,12 @@ class SamplePanel(ScenePanel):
         ]
         points = self.view_form.rows_for("colour_map", "point_size", "cloud", "shading")
         return [Section("Samples", *samples), Section("View", self.view_form["method"], self.colouring, *points)]
+
+    def figure(self) -> FigureSource:
+        return scene_figure(self.scene)
+
+    def charts(self) -> dict[str, Chart]:
+        return {"the covering radius": self.evidence.plot.chart()}
 
     def show_data(self, same_files: bool) -> None:
         clouds = self.controller.clouds

@@ -1,0 +1,123 @@
+"""The control for a file's channels: on and off, colours and limits. Equalize and Vote share it."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtWidgets import QCheckBox, QColorDialog, QMenu, QToolButton, QVBoxLayout, QWidget
+
+from voxlume.compute.figure.channels import ChannelLook, Rgb
+from voxlume.gui.panels.channel_display import ChannelDisplay
+from voxlume.gui.widgets.basics import ElidedLabel, action, arrange, as_tooltip, format_number, tool_button
+from voxlume.gui.widgets.numbers import NumberBox
+from voxlume.gui.widgets.range_slider import RangeSlider
+
+SetLimits = Callable[[int, Any], object]  # takes a channel, and its unchecked span or None for the automatic one
+
+NAMED_COLOURS = {
+    "Gray": (255, 255, 255),
+    "Red": (255, 0, 0),
+    "Green": (0, 255, 0),
+    "Blue": (0, 0, 255),
+    "Cyan": (0, 255, 255),
+    "Magenta": (255, 0, 255),
+    "Yellow": (255, 255, 0),
+}
+SWATCH_SIZE = QSize(14, 14)
+LIMIT_BOX_WIDTH = 58  # pixels
+MOST_ROWS = 64  # more channels are a spectrum, and would take seconds to lay out
+
+
+def _swatch(colour: Rgb) -> QIcon:
+    pixmap = QPixmap(SWATCH_SIZE)
+    pixmap.fill(QColor(*colour))
+    return QIcon(pixmap)
+
+
+class ChannelRow(QWidget):
+    def __init__(self, channel: int, display: ChannelDisplay, set_limits: SetLimits) -> None:
+        super().__init__()
+        self._set_colour = partial(display.set_colour, channel)
+        self._set_limits = partial(set_limits, channel)
+        self._look: ChannelLook | None = None
+
+        self.shown = QCheckBox()
+        self.shown.clicked.connect(lambda: display.set_shown(channel, self.shown.isChecked()))
+        self.swatch = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.swatch.setIconSize(SWATCH_SIZE)
+        self.swatch.setToolTip(as_tooltip("Its colour"))
+        self.swatch.setMenu(self._colour_menu())
+        self.name = ElidedLabel(style="")
+        self.boxes = [NumberBox(whole=False, width=LIMIT_BOX_WIDTH) for _ in range(2)]
+        for index, (box, end) in enumerate(zip(self.boxes, ("black", "in full colour"), strict=True)):
+            box.setToolTip(as_tooltip(f"The value that is {end}, in the data's own units."))
+            box.entered.connect(partial(self._enter_limit, index))
+        reset = tool_button(
+            action(self, "Automatic limits", partial(self._set_limits, None), icon_name="reset"), size=13
+        )
+        reset.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # by keyboard, an emptied box does the same
+        self.slider = RangeSlider()
+        self.slider.moved.connect(lambda low, high: self._set_limits((low, high)))
+
+        line = arrange(QWidget(), self.shown, self.swatch, self.name, *self.boxes, reset, gap=3, grow=self.name)
+        arrange(self, line, self.slider, down=True, gap=0)
+
+    def _colour_menu(self) -> QMenu:
+        menu = QMenu(self)
+        for name, colour in NAMED_COLOURS.items():
+            menu.addAction(_swatch(colour), name, partial(self._set_colour, colour))
+        menu.addAction("Another…", self._ask_for_colour)
+        menu.addAction("The file's", partial(self._set_colour, None))
+        return menu
+
+    def _ask_for_colour(self) -> None:
+        assert self._look is not None
+        colour = QColorDialog.getColor(QColor(*self._look.colour), self, "Channel colour")
+        if colour.isValid():
+            self._set_colour((colour.red(), colour.green(), colour.blue()))
+
+    def _enter_limit(self, index: int, typed: float | str | None) -> None:
+        assert self._look is not None
+        span: list[Any] = list(self._look.span)
+        span[index] = typed
+        self._set_limits(None if typed is None else tuple(span))
+
+    def display(self, look: ChannelLook, is_alone: bool, is_automatic: bool) -> None:
+        if self._look is None or look.colour != self._look.colour:
+            self.swatch.setIcon(_swatch(look.colour))
+        self._look = look
+        self.shown.setVisible(not is_alone)
+        self.shown.setChecked(look.is_shown)
+        self.shown.setAccessibleName(f"Show {look.name}")
+        self.name.setText("Limits" if is_alone and look.name == "Channel 0" else look.name)
+        for box, value, end in zip(self.boxes, look.span, ("Lower", "Upper"), strict=True):
+            box.display(None if is_automatic else float(f"{value:.7g}"))
+            box.setPlaceholderText(format_number(value).replace(",", ""))
+            box.setAccessibleName(f"{end} limit of {look.name}")
+        self.slider.setVisible(look.is_shown)
+        self.slider.display(look.span, look.value_range, look.hex_colour)
+
+
+class ChannelList(QWidget):
+    """Limits go to the `display`, unless the panel takes them with `set_limits`."""
+
+    def __init__(self, display: ChannelDisplay, set_limits: SetLimits | None = None) -> None:
+        super().__init__()
+        self.rows: list[ChannelRow] = []
+        self._new_row = partial(ChannelRow, display=display, set_limits=set_limits or display.set_limits)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(4)
+
+    def display(self, looks: Sequence[ChannelLook], with_own_limits: Collection[int], only: int | None = None) -> None:
+        """Of all channels, or `only` of one."""
+        while len(self.rows) < min(len(looks), MOST_ROWS):
+            self.rows.append(self._new_row(len(self.rows)))
+            self._layout.addWidget(self.rows[-1])
+        for channel, row in enumerate(self.rows):
+            is_listed = channel < len(looks) and only in (None, channel)
+            row.setVisible(is_listed)
+            if is_listed:
+                row.display(looks[channel], len(looks) == 1 or only is not None, channel not in with_own_limits)
