@@ -67,6 +67,39 @@ def until_painted(ui, view, act, arrived):
     return statistics.median(times[2:])
 
 
+def gates(ui, folder):
+    """From the pointer's move in the plot until the picture has its new colours. The plot and the table are painted too."""
+    from PySide6.QtCore import QPoint
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QApplication
+
+    from driver import LEFT, PLAIN
+
+    write_image(folder / "field.npy", np.tile(cells((1, 680, 680), (5, 5, 5))[0][0].clip(0).astype(np.uint16), (8, 8)))
+    ui.model.current.edit(radius=5)
+    panel = ui.open("detect", folder / "field.npy")
+    ui.tab(panel.results.tabs, "Measure")
+    page = panel.results.measurements
+    for kind, against in (("histogram", None), ("scatter plot", "mean_0")):
+        ui.choose(page.up, against)
+        plot = page.plot.viewport()
+        middle = plot.rect().center()
+        QTest.mousePress(plot, LEFT, PLAIN, middle)
+        times = []
+        for step in range(25):
+            start = time.perf_counter()
+            QTest.mouseMove(plot, middle + QPoint(8 + step, 0))
+            for _ in range(2):  # a graphics view asks for its paint in one round, and gets it in the next
+                QApplication.processEvents()
+            times.append(1e3 * (time.perf_counter() - start))
+            assert panel.controller.is_current
+        QTest.mouseRelease(plot, LEFT, PLAIN, middle)
+        row(
+            f"{len(panel.controller.result.detection.centres):,} cells: a gate in a {kind}",
+            statistics.median(times[2:]),
+        )
+
+
 def measure(bench, folder):
     from driver import Driver
 
@@ -99,6 +132,8 @@ def measure(bench, folder):
             f"512³ with {len(panel.controller.result.detection.centres):,} outlined cells: one step along {'zyx'[axis]}",
             stepped,
         )
+
+    gates(ui, folder)
 
     size = 20_000_000 if bench.gpu else 2_000_000
     write_cloud(folder / "cloud.npy", cloud("surface", size))
