@@ -1,4 +1,4 @@
-"""Draws each panel, with its bundled sample, into docs/images.
+"""Draws each panel with its bundled sample, and a review of synthetic images, into docs/images.
 
 xvfb-run -s "-screen 0 1600x1000x24" python docs/screenshots.py [BACKEND [FOLDER]]
 """
@@ -23,14 +23,33 @@ SETTINGS = {  # a change in each panel, so that the status bar has the time of a
 
 def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
     sys.path.append(str(DOCS.parent / "tests"))
+    import experiments
     from driver import Driver
 
     ui = Driver(backend, (1360, 800))
-    for job, settings in SETTINGS.items():
-        ui.panel(job).controller.edit(**settings)
+
+    def save(name: str) -> None:
         ui.settle()
         QTest.qWait(600)
-        ui.window.grab().save(str(Path(folder, f"{job}.png")))
+        ui.window.grab().save(str(Path(folder, f"{name}.png")))
+
+    for job, settings in SETTINGS.items():
+        ui.panel(job).controller.edit(**settings)
+        save(job)
+
+    vote = ui.panel("detect")
+    ui.tab(vote.results.tabs, "Measure")
+    vote.controller.edit(plot_x="mean_0", polarity="auto")
+    ui.settle()
+    vote.controller.edit(positive=[f"mean_0 > {vote.controller.result.cells.average('mean_0'):.3g}"])
+    save("measure")
+
+    vote.controller.edit(positive=[], plot_x="size")
+    with tempfile.TemporaryDirectory() as data:
+        plate = experiments.save_conditions(Path(data, "plate"))
+        ui.open("detect", plate / "control/a.tif")
+        ui.click_row(ui.apply_to_folder(plate).table, 1)
+        save("review")
     ui.close()
 
 
