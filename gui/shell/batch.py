@@ -73,7 +73,8 @@ class BatchDialog(QDialog):
         self.inputs.textChanged.connect(self._suggest_conditions)
         self.recursive = QCheckBox("Take the subfolders too, each as a condition")
         self.one_radius = QCheckBox("One cell radius for all files")
-        self.one_radius.setChecked(True)
+        self.recursive.toggled.connect(self._suggest_one_radius)
+        self._suggest_one_radius(has_conditions=False)
         self.overwrite = QCheckBox("Replace results that were made from other data or with other settings")
         self.rerun = QCheckBox("Compute again what is already done")
 
@@ -100,6 +101,11 @@ class BatchDialog(QDialog):
         if folder.strip():
             work = partial(has_only_subfolders, Path(folder).expanduser(), self._controller.job)
             self._controller.worker.in_background((self, "look"), work, self.recursive.setChecked, lambda _: None)
+
+    def _suggest_one_radius(self, has_conditions: bool) -> None:
+        """As on the command line, so that either can go on with a batch that the other began."""
+        rule = self._controller.job.batch.common_values
+        self.one_radius.setChecked(rule is not None and rule.are_wanted(self._controller.settings, has_conditions))
 
     def _finish(self, review: BatchReview, finished: FinishedBatch) -> None:
         review.begin(self._controller, finished)
