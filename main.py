@@ -74,7 +74,7 @@ def _run_once(job: Job, request: JobRequest, executor: Executor, terminal: Termi
 
 def _run_batch(job: Job, batch: Batch, arguments: argparse.Namespace, executor: Executor, terminal: Terminal) -> int:
     if arguments.correct:
-        batch = with_correction(batch, arguments.correct)
+        batch = with_correction(job, batch, arguments.correct)
     summary = run_and_review(job, batch, getattr(arguments, PLOT_OUTPUT, None), executor, terminal)
     rows = summary.pop("files")
     if arguments.json:
@@ -119,7 +119,7 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
     if outputs.keys() - {PLOT_OUTPUT} != {MAIN_OUTPUT} or (job.has_target and not target):
         raise SettingError("With several inputs, give -o FOLDER and no other output; align also needs a TARGET.")
     batch = Batch(
-        [FileSource(path, recipe.reading) for path in paths],
+        [job.source_for(FileSource(path, recipe.reading), recipe.settings) for path in paths],
         recipe.settings,
         outputs[MAIN_OUTPUT],
         target,

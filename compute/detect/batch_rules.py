@@ -39,4 +39,5 @@ BATCH_RULES = BatchRules(
     common_values=CommonValues(_wants_one_radius, _calibration_of, own_size, common_radii),
     plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
     own_settings=("one_radius", *PLOT_SETTINGS),
+    shared_edits=("box", "polygon", "measure_on", "measure_time", "known", "known_unit"),
 )

@@ -117,7 +117,9 @@ def at_time(source: FileSource, time: int) -> FileSource:
 
 def as_time_lapse(source: FileSource) -> FileSource:
     """A folder of numbered files, which would be stacked as slices, with each file as a time point."""
-    if source.options.axes or find_format(Path(source.path), source.options) is not FOLDER:
+    if source.options.axes or not Path(source.path).is_dir():
+        return source
+    if find_format(Path(source.path), source.options) is not FOLDER:
         return source
     with collecting_notes():  # the job reports them
         try:

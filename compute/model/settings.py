@@ -239,6 +239,11 @@ def names_of_edits(settings: Settings) -> list[str]:
     return [name for name, spec in specs(type(settings)).items() if spec.edit]
 
 
+def edits_in(settings: Settings) -> dict[str, Any]:
+    """Those that have been made, with their values."""
+    return {name: value for name, value in changed_fields(settings).items() if name in names_of_edits(settings)}
+
+
 def without_edits(settings: S) -> S:
     return reset(settings, names_of_edits(settings))
 

@@ -84,6 +84,7 @@ class BatchRules(NamedTuple):
     common_values: CommonValues | None = None
     plotted: PlottedValues | None = None
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
+    shared_edits: tuple[str, ...] = ()  # those that a command gives to all inputs, even where it corrects one of them
 
 
 def _no_named_files(data: Any, settings: Any) -> Any:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import psutil
 
 from voxlume.compute.io.reading import describe_pixels
-from voxlume.compute.model.errors import FileError, SettingError, VoxlumeError
-from voxlume.compute.model.notes import collecting_notes
+from voxlume.compute.model.errors import FileError, FileWarning, SettingError, VoxlumeError
+from voxlume.compute.model.notes import collecting_notes, warn
 from voxlume.compute.model.settings import from_values, reset
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.runtime.executor import Executor
@@ -42,6 +42,8 @@ class Batch(NamedTuple):
     # Both go by the inputs' paths.
     subfolders: Mapping[str, str] = {}  # where the output goes. The first folder of each is the input's condition
     corrections: Mapping[str, Values] = {}  # edits by hand, in place of any that the folder has kept for the input
+
+    updates: bool = False  # replace outputs that a batch has made with other settings, unless they were changed by hand
 
     def for_one_input(self, path: str) -> "Batch":
         """It keeps what the whole batch has found and written."""
@@ -80,11 +82,6 @@ def _check_outputs(batch: Batch, folder: Path, outputs: Sequence[Path]) -> None:
     refuse_shared_outputs({source.path: str(output) for source, output in zip(batch.inputs, outputs, strict=True)})
 
 
-class _PlannedFile(NamedTuple):
-    state: JobState
-    output: Path
-
-
 def _absolute(path: str) -> str:
     return str(Path(path).absolute())
 
@@ -98,55 +95,82 @@ def _subfolders(batch: Batch) -> list[str]:
     return [batch.subfolders.get(source.path, "") for source in batch.inputs]
 
 
-def _planned_files(job: Job, batch: Batch, folder: BatchFolder, executor: Executor) -> list[_PlannedFile]:
-    """Each input with its output, and with the values that all share and its own corrections among its settings."""
+def _with_values(job: Job, state: JobState, values: Values, output: Path) -> JobState:
+    """The values come from the folder's records."""
+    try:
+        return replace(state, settings=from_values(job.settings_type, {**vars(state.settings), **values}))
+    except SettingError as error:
+        text = f"The records of {output} do not suit {job.name}. {error.text} Choose another folder."
+        raise FileError(text) from None
+
+
+def _final_states(
+    job: Job, batch: Batch, folder: BatchFolder, outputs: Sequence[Path], executor: Executor
+) -> list[JobState]:
+    """Each input's, with the values that all share and with its own corrections. The first are estimated if need be."""
     states = _plain_states(job, batch)
-    outputs = folder.reserve_outputs(job, states, _subfolders(batch))
     inputs = [state.sources[0].first_file for state in states]
     rule = job.batch.common_values
     common: Mapping[FileSource, Values] = {}
     if states and rule is not None and rule.are_wanted(batch.settings, bool(batch.subfolders)):
         common = common_values(job, inputs, states[0].settings, folder, batch.overwrite, executor)
-    if batch.corrections:
-        by_input = dict(zip((source.path for source in batch.inputs), outputs, strict=True))
-        folder.keep_corrections({by_input[path]: values for path, values in batch.corrections.items()})
     corrections = folder.corrections()
+    return [
+        _with_values(job, state, {**common.get(source, {}), **corrections.get(output, {})}, output)
+        for state, source, output in zip(states, inputs, outputs, strict=True)
+    ]
 
-    planned = []
-    for state, source, output in zip(states, inputs, outputs, strict=True):
-        values = {**vars(state.settings), **common.get(source, {}), **corrections.get(output, {})}
-        try:
-            planned.append(_PlannedFile(replace(state, settings=from_values(job.settings_type, values)), output))
-        except SettingError as error:
-            raise FileError(
-                f"The records of {output} do not suit {job.name}. {error.text} Choose another folder."
-            ) from None
-    return planned
+
+def _keep_corrections(batch: Batch, folder: BatchFolder, outputs: Sequence[Path]) -> None:
+    """Stores the new ones, and warns of earlier ones whose input has changed since."""
+    earlier = folder.corrections()
+    for source, output in zip(batch.inputs, outputs, strict=True):
+        key = f"input of {output.relative_to(folder.path).as_posix()}"
+        if source.path in batch.corrections:
+            folder.keep_corrections({output: batch.corrections[source.path]})
+            folder.keep_stamp(key, source.path)
+        elif output in earlier and not folder.is_as_stamped(key, source.path):
+            text = f"{source.path} has changed since it was corrected by hand. Check whether those edits still fit."
+            warn(text, FileWarning, "To remove them, name it with --correct and give no edits.")
+
+
+def _outputs(job: Job, batch: Batch, folder: BatchFolder) -> list[Path]:
+    return folder.outputs_for(job, _plain_states(job, batch), _subfolders(batch))
+
+
+def kept_correction(job: Job, batch: Batch, path: str) -> Values:
+    """The edits by hand that the batch's folder holds for one of its inputs."""
+    folder = BatchFolder(Path(batch.folder).absolute())
+    (output,) = _outputs(job, batch.for_one_input(path), folder)
+    return folder.corrections().get(output, {})
 
 
 def state_in_batch(job: Job, batch: Batch, path: str, executor: Executor) -> JobState:
     """That with which a batch that has run made the output of one of its inputs."""
     folder = BatchFolder(Path(batch.folder).absolute())
-    (planned,) = _planned_files(job, batch.for_one_input(path), folder, executor)
-    return planned.state
+    batch = batch.for_one_input(path)
+    (state,) = _final_states(job, batch, folder, _outputs(job, batch, folder), executor)
+    return state
 
 
 def run_batch(
     job: Job, batch: Batch, executor: Executor, done: Callable[[Summary], None] | None = None
 ) -> list[Summary]:
     """A row of `summary.csv` for each input. `done` sees each as it comes."""
-    path = Path(batch.folder).absolute()
-    folder = BatchFolder(path)
-    _check_outputs(batch, path, folder.outputs_for(job, _plain_states(job, batch), _subfolders(batch)))
+    folder = BatchFolder(Path(batch.folder).absolute())
+    _check_outputs(batch, folder.path, _outputs(job, batch, folder))
     folder.prepare(_subfolders(batch), batch.overwrite)
+    outputs = folder.reserve_outputs(job, _plain_states(job, batch), _subfolders(batch))
+    _keep_corrections(batch, folder, outputs)
+    states = _final_states(job, batch, folder, outputs, executor)
 
     tasks = []
-    for source, (state, output) in zip(batch.inputs, _planned_files(job, batch, folder, executor), strict=True):
+    for source, state, output in zip(batch.inputs, states, outputs, strict=True):
         request = JobRequest(
             state, {MAIN_OUTPUT: str(output)}, batch.overwrite, typed=batch.typed, with_recipe=batch.with_recipe
         )
-        is_corrected = source.path in batch.corrections
-        tasks.append(partial(row_for, job.name, request, batch.subfolders.get(source.path), batch.rerun, is_corrected))
+        updates = batch.updates or source.path in batch.corrections
+        tasks.append(partial(row_for, job.name, request, batch.subfolders.get(source.path), batch.rerun, updates))
 
     rows: list[Summary] = []  # as they come, until all are there in the inputs' order
 

@@ -18,6 +18,7 @@ from voxlume.compute.runtime.executor import EngineRunner, Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT, Job, Summary
 from voxlume.compute.workflow.batch_folder import remove_partial_files_of, sole_writer_of
 from voxlume.compute.workflow.batch_records import BatchRecord
+from voxlume.compute.workflow.export_recipes import recipe_path
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.kinds import kind_of
 from voxlume.compute.workflow.running import JobRequest, load_named_files, load_sources, run_request
@@ -77,17 +78,19 @@ def _as_row(summary: Summary) -> Summary:
     return row
 
 
-def _resume_or_run(job: Job, request: JobRequest, rerun: bool, is_corrected: bool, executor: Executor) -> Summary:
+def _resume_or_run(job: Job, request: JobRequest, rerun: bool, updates: bool, executor: Executor) -> Summary:
     source = Path(request.state.sources[0].first_file.path)
     with reading(source):
         source.stat()  # a missing input is named, and not the output that it has left
     output = Path(request.outputs[MAIN_OUTPUT])
     record = BatchRecord(job.name, request.state, output)
-    earlier = None if rerun else _summary_if_done(job, request.state, record, executor)
+    lacks_recipe = request.with_recipe and not Path(recipe_path(str(output))).exists()
+    earlier = None if rerun or lacks_recipe else _summary_if_done(job, request.state, record, executor)
     if earlier is not None:
         return {"status": "skipped", "warnings": "", **earlier}
 
-    may_replace = record.owns_output() or (is_corrected and record.output_is_untouched())
+    has_lost_output = record.is_of_this_work and not output.exists()  # its recipe may still be there
+    may_replace = record.owns_output() or has_lost_output or (updates and record.output_is_untouched())
     request = request._replace(overwrite=request.overwrite or may_replace)
     if output.is_file() and not request.overwrite:
         raise FileError(
@@ -109,11 +112,11 @@ def _resume_or_run(job: Job, request: JobRequest, rerun: bool, is_corrected: boo
 
 
 def row_for(
-    job: str, request: JobRequest, subfolder: str | None, rerun: bool, is_corrected: bool, runner: EngineRunner
+    job: str, request: JobRequest, subfolder: str | None, rerun: bool, updates: bool, runner: EngineRunner
 ) -> Summary:
     """The job goes by its name, since this may be sent to another machine.
 
-    The output of a file that `is_corrected` just now is replaced, unless it has been changed by hand.
+    With `updates`, an output that was made with other settings is replaced, unless it has been changed by hand.
     """
     row = {"input": request.state.sources[0].first_file.path, "output": request.outputs[MAIN_OUTPUT]}
     if subfolder is not None:
@@ -121,7 +124,7 @@ def row_for(
     with collecting_all_warnings() as collector, sole_writer_of(Path(row["output"])):
         start = time.monotonic()
         try:
-            outcome = _resume_or_run(JOBS[job], request, rerun, is_corrected, Executor(runner=runner))
+            outcome = _resume_or_run(JOBS[job], request, rerun, updates, Executor(runner=runner))
         except INTERRUPTIONS:
             raise
         except BaseException as error:  # whatever one file provokes, also a panic in Rust, the rest go on

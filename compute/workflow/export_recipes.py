@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from voxlume.compute.model.settings import changed_fields, names_of_edits
+from voxlume.compute.model.settings import changed_fields, edits_in
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.workflow.recipes import RECIPE_SUFFIX, ExportRecord, Recipe, write_recipe
 
@@ -25,13 +25,10 @@ def write_export_recipe(
     export: str, job: str, state: JobState, automatic: Mapping[str, Any], overwrite: bool, **more: Any
 ) -> None:
     """Edits by hand are only recorded, so that the recipe can be used on other files. `more` is recorded too."""
-    edits = {
-        name: value for name, value in changed_fields(state.settings).items() if name in names_of_edits(state.settings)
-    }
     details = {
         "file": Path(export).name,
         "inputs": list(map(_described, state.sources)),
-        "edits": edits or None,
+        "edits": edits_in(state.settings) or None,
         **more,
     }
     recipe = Recipe(job, state.settings, state.sources[0].options)

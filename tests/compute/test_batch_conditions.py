@@ -98,3 +98,53 @@ def test_other_jobs_keep_the_subfolders_and_links_lead_nowhere_twice(run, plate)
     assert sorted(path.parent.name for path in plate.glob("out/*/*.tif")) == sorted(
         np.repeat(["control", "treated"], 2)
     )
+
+
+def test_corrections_add_up_and_leave_the_batchs_box_to_all(run):
+    batch = f"{BATCH} --box 0 0 0 1 120 118"
+    run(batch)
+    in_box = pooled_counts()
+    assert in_box["control", "a.tif"] == 8
+    for x, left in ((19, 7), (47, 6), (47, 6)):
+        run(f"{batch} --correct plate/control/a.tif --removed 0 18 {x}")
+        assert dict(pooled_counts()) == {**in_box, ("control", "a.tif"): left}
+
+
+def test_a_corrected_input_that_has_changed_is_named(run, plate):
+    run(f"{BATCH} --correct plate/control/a.tif --added 0 105 130")
+    assert not run(BATCH)["warnings"]
+    experiments.save(plate / "control/a.tif", experiments.nuclei(4), "YX")
+    (warning,) = run(f"{BATCH} --overwrite")["warnings"]
+    assert "a.tif has changed since it was corrected" in warning
+
+
+def test_a_batch_replaces_its_own_plot_and_no_other_file(run):
+    Path("mine.csv").write_text("mine")
+    for _ in range(2):
+        run(f"{BATCH} --plot plot.svg")
+    assert main(f"{BATCH} --correct plate/control/a.tif --plot mine.csv".split()) == 1
+    assert Path("mine.csv").read_text() == "mine"
+
+
+def test_a_plot_says_how_many_files_it_lacks(run, plate):
+    experiments.save(plate / "treated/empty.tif", experiments.nuclei(0), "YX")
+    assert "lacks 1 of the 5 files" in run(f"{BATCH} --plot plot.svg --plot-value size")["warnings"][-1]
+
+
+def test_overwriting_estimates_the_radius_again(run, plate):
+    run(BATCH)
+    for path in plate.glob("*/*.tif"):
+        experiments.save(path, experiments.nuclei(4, 11), "YX")
+    assert run(f"{BATCH} --overwrite")["files"][0]["radius"] == pytest.approx(5.5, rel=0.1)
+
+
+def test_a_lost_result_or_recipe_is_made_again(run):
+    run(BATCH)
+    assert run(f"{BATCH} --with-recipe")["done"] == 4 and Path("out/control/a.csv.recipe.toml").exists()
+    Path("out/control/a.csv").unlink()
+    assert run(f"{BATCH} --with-recipe")["done"] == 1 and pooled_counts() == COUNTS
+
+
+def test_folders_of_frames_are_time_lapses_in_a_batch_too(run):
+    summary = run("detect plate/control plate/treated -o out --voters learned --all-times")
+    assert [row["counts"] for row in summary["files"]] == [[10, 12], [4, 6]]
