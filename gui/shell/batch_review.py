@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from voxlume.compute.model.notes import collecting_notes
-from voxlume.compute.model.settings import changed_fields, names_of_edits, reset, values_of, without_edits
+from voxlume.compute.model.settings import changed_fields, edits_in, reset, values_of, without_edits
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.job import Summary
 from voxlume.compute.workflow.batch import Batch, run_batch, state_in_batch
@@ -17,10 +17,6 @@ from voxlume.compute.workflow.batch_summary import SUMMARY_FILE
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.shell.batch_run import FinishedBatch
 from voxlume.kernels.progress import Cancelled
-
-
-def _edits_in(settings: Any) -> dict[str, Any]:
-    return {name: value for name, value in changed_fields(settings).items() if name in names_of_edits(settings)}
 
 
 class BatchReview(QObject):
@@ -38,6 +34,7 @@ class BatchReview(QObject):
         self._unsaved: dict[int, Mapping[str, Any]] = {}  # likewise, the edits that it is yet to be made with
         self._common_names: set[str] = set()  # of the settings that the batch has found for all files
         self._is_writing = False
+        self._must_reopen = False
 
     def begin(self, controller: Controller, finished: FinishedBatch) -> None:
         self.close()
@@ -59,7 +56,7 @@ class BatchReview(QObject):
         self.rows = []
         self._opened = {}
         self._common_names = set()
-        self._is_writing = False
+        self._is_writing = self._must_reopen = False
         self.changed.emit()
 
     @property
@@ -76,26 +73,33 @@ class BatchReview(QObject):
 
     def open(self, row: int) -> None:
         """With the settings that the batch gave it."""
+        if row in self._opened:
+            self._show_in_panel(self._opened[row])
+        else:
+            self._ask_for_state(row, then_open=True)
+
+    def _ask_for_state(self, row: int, then_open: bool) -> None:
         controller, batch = self.controller, self._batch
         assert controller is not None and batch is not None
 
         def done(state: JobState) -> None:
             self._opened[row] = state
-            self._common_names |= (
-                changed_fields(without_edits(state.settings)).keys() - changed_fields(batch.settings).keys()
-            )
-            own_settings = values_of(controller.settings, controller.job.batch.own_settings)  # such as what is plotted
-            controller.inputs.open_state(
-                replace(state, settings=replace(state.settings, **own_settings)), self._common_names
-            )
+            set_in_state = changed_fields(without_edits(state.settings))
+            self._common_names |= set_in_state.keys() - changed_fields(batch.settings).keys()
+            if then_open:
+                self._show_in_panel(state)
+            self.changed.emit()
 
-        if row in self._opened:
-            done(self._opened[row])
-        else:
-            work = partial(state_in_batch, controller.job, batch, batch.inputs[row].path, controller.worker.executor())
-            controller.worker.in_background(
-                (self, "open"), work, done, partial(controller.notices.report, "open failed")
-            )
+        work = partial(state_in_batch, controller.job, batch, batch.inputs[row].path, controller.worker.executor())
+        controller.worker.in_background((self, "open"), work, done, partial(controller.notices.report, "open failed"))
+
+    def _show_in_panel(self, state: JobState) -> None:
+        controller = self.controller
+        assert controller is not None
+        own_settings = values_of(controller.settings, controller.job.batch.own_settings)  # such as what is plotted
+        controller.inputs.open_state(
+            replace(state, settings=replace(state.settings, **own_settings)), self._common_names
+        )
 
     @property
     def open_row(self) -> int | None:
@@ -132,8 +136,8 @@ class BatchReview(QObject):
         if row is not None and controller.loader.has(controller.state.sources):
             state = self._opened[row]
             if getattr(state.settings, "all_times", False) == getattr(controller.settings, "all_times", False):
-                edits = _edits_in(controller.exported_state.settings)
-                if edits != _edits_in(state.settings):
+                edits = edits_in(controller.exported_state.settings)
+                if edits != edits_in(state.settings):
                     self._opened[row] = replace(state, settings=replace(without_edits(state.settings), **edits))
                     self._unsaved[row] = edits
                     if not self._is_writing:
@@ -146,24 +150,34 @@ class BatchReview(QObject):
         rows = sorted(self._unsaved)
         corrections = {batch.inputs[row].path: self._unsaved[row] for row in rows}
         self._unsaved = {}
-        self._run(
-            batch._replace(
-                inputs=[batch.inputs[row] for row in rows], overwrite=False, rerun=False, corrections=corrections
-            ),
-            rows,
-        )
+        inputs = [batch.inputs[row] for row in rows]
+        self._run(batch._replace(inputs=inputs, overwrite=False, rerun=False, corrections=corrections), rows)
 
     def run_again(self) -> None:
-        """All files, with the panel's settings. Their corrections stay."""
-        assert self.controller is not None and self._batch is not None
-        settings = without_edits(self.controller.settings)
-        self._batch = self._batch._replace(settings=settings, overwrite=True, rerun=False)
-        self._opened = {
-            row: replace(state, settings=replace(settings, **_edits_in(state.settings)))
-            for row, state in self._opened.items()
-        }
+        """All files, with the panel's settings. Their corrections stay, and so does a table that was changed by hand."""
+        controller, batch, row = self.controller, self._batch, self.open_row
+        assert controller is not None and batch is not None and row is not None
+        in_panel = controller.settings
+        opened = self._opened[row]
+        # What the batch has found for the open file is no choice of the user's for the others.
+        found = [name for name in self._common_names if getattr(in_panel, name) == getattr(opened.settings, name)]
+        of_the_batch = values_of(batch.settings, controller.job.batch.own_settings)
+        settings = replace(reset(without_edits(in_panel), found), **of_the_batch)
+
+        self._batch = batch._replace(settings=settings, overwrite=False, rerun=False, updates=True)
+        self._opened = {row: replace(opened, settings=replace(without_edits(in_panel), **edits_in(opened.settings)))}
+        self._common_names = set(found)
+        self._must_reopen = True
         self._run(self._batch, list(range(len(self.rows))))
         self.changed.emit()
+
+    def _reopen(self) -> None:
+        """After a run with other settings, which may have found another radius."""
+        row = self.open_row
+        has_other_settings = self.panel_has_other_settings
+        self._must_reopen = False
+        if row is not None:
+            self._ask_for_state(row, then_open=not has_other_settings)
 
     def _run(self, batch: Batch, rows: list[int]) -> None:
         controller = self.controller
@@ -180,6 +194,8 @@ class BatchReview(QObject):
                 self._is_writing = False
                 if self._unsaved:
                     self._write_corrections()
+                elif self._must_reopen:
+                    self._reopen()
                 self.changed.emit()
 
         def done(new_rows: list[Summary]) -> None:

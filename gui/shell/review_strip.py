@@ -108,6 +108,8 @@ class ReviewStrip(QFrame):
             self.value.offer(titles)
             self.value.display(self._plotted_name)
             self._dots = plotted_rows(controller.job, self._listed, self._plotted_name)
+            unplotted = len(self._listed) - len(self._dots)
+            self.plot.title = f"{unplotted} of {len(self._listed)} files lack it" if unplotted else ""
             self.plot.display(condition_chart(controller.job, self._listed, self._plotted_name))
             self._mark_open_file()
 

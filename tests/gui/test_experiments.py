@@ -274,3 +274,19 @@ def test_a_three_channel_figure_with_a_scale_bar(ui, panel):
     on_outline = np.argwhere((outlined == rgb_of(DETECTED)).all(axis=2)) / 4 - 0.375
     from_centres = np.linalg.norm(on_outline[:, None] - places(12)[:, 1:], axis=2).min(axis=1)
     assert len(on_outline) > 12 * 100 and from_centres == pytest.approx(experiments.RADIUS, abs=1.5)
+
+
+def test_running_all_again_keeps_each_files_radius_and_a_table_changed_by_hand(ui):
+    plate = experiments.save_conditions(Path("plate"))
+    panel = ui.open("detect", plate / "control/a.tif")
+    review = ui.apply_to_folder(plate, one_radius=False)
+    radii = column(read_rows(plate / "detect-results/summary.csv"), "radius")
+    changed = plate / "detect-results/treated/b.csv"
+    changed.write_text(changed.read_text().replace("b.tif", "mine"))
+
+    ui.click_row(review.table, 0)
+    panel.controller.edit(leave_out=["x > 120"])
+    ui.settle()
+    ui.press("Run all again with the panel's settings")
+    assert [row["radius"] for row in ui.model.review.rows[:3]] == list(radii[:3]) and radii[0] < radii[2]
+    assert "mine" in changed.read_text() and "already exists" in table_column(review.table, "warnings")[3]
