@@ -166,7 +166,7 @@ def test_a_plot_keeps_its_text_and_comes_with_its_recipe(detect):
 def test_a_gate_is_written_as_it_is_read():
     for text in ("border", "size < 20", "mean_1 >= -1.5e-07", "polygon_1 = 0"):
         assert str(Gate.parse(text.replace(" ", ""))) == text
-    assert Gate.parse("size > 1").holds({"size": np.array([np.nan, 1, 2])}).tolist() == [False, False, True]
+    assert Gate.parse("size > 1").passed_by({"size": np.array([np.nan, 1, 2])}).tolist() == [False, False, True]
 
 
 def test_polygons_that_share_an_edge_share_no_cell():
@@ -186,3 +186,23 @@ def test_sensible_digits():
         "1e-300",
         "nan",
     ]
+
+
+def test_an_undeclared_fill_value_is_left_out_of_every_channel(detect):
+    channels = experiments.stained(12, 3).astype(np.float32)
+    channels[:, :, :10] = -9999
+    experiments.save(Path("filled.tif"), channels, "CYX")
+    warnings = detect("filled.tif --channel 1 --voters learned")["warnings"]
+    assert sum("-9999" in warning for warning in warnings) == 1
+    assert all(column(read_rows(OUT), f"ring_mean_{channel}").min() >= 100 for channel in range(3))
+
+
+def test_a_gate_on_a_polygon_that_is_not_drawn_is_ignored_with_a_warning(detect):
+    summary = detect(f"{STAIN} --leave-out 'polygon_1 = 0'")
+    assert summary["count"] == 12 and "until that polygon is drawn" in summary["warnings"][0]
+
+
+def test_without_measuring_the_table_is_the_released_one(detect):
+    summary = detect(f"{STAIN} --no-measure --added-at 3 0 100 100")
+    table = np.loadtxt(OUT, delimiter=",", skiprows=1)
+    assert table.shape == (12, 7) and table[:, :3].tolist() == summary["centres"] and "added" not in summary

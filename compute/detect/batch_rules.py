@@ -2,10 +2,10 @@
 
 from voxlume.compute.detect.charts import plottable_names, plotted_value
 from voxlume.compute.detect.column_titles import ColumnTitles
-from voxlume.compute.detect.common_size import common_radii, own_size
+from voxlume.compute.detect.common_radius import common_radii, estimate_radii
 from voxlume.compute.detect.settings import PLOT_SETTINGS, DetectJobSettings
 from voxlume.compute.io.inputs import describe_volume
-from voxlume.compute.io.units import unit_name, unit_text
+from voxlume.compute.io.units import length_label, unit_name, unit_text
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.job import BatchRules, CommonValues, PlottedValues, Summary
 
@@ -28,7 +28,7 @@ def _calibration_of(source: FileSource, settings: DetectJobSettings) -> str:
 
 def _plotted_titles(row: Summary) -> dict[str, str]:
     is_calibrated = row.get("spacing", [1, 1, 1])[1:] != [1, 1]
-    unit = unit_text(row.get("unit")) or ("units" if is_calibrated else "px")
+    unit = length_label(row.get("unit"), is_calibrated)
     titles = ColumnTitles(unit, row.get("measured_dimensions") == 2, tuple(row.get("measured_channels", ())))
     return {name: titles.value_title(name) for name in plottable_names(row)}
 
@@ -36,7 +36,7 @@ def _plotted_titles(row: Summary) -> dict[str, str]:
 BATCH_RULES = BatchRules(
     shown=("count", "positive", "left_out", "added", "removed"),
     pooled_table="cells.csv",
-    common_values=CommonValues(_wants_one_radius, _calibration_of, own_size, common_radii),
+    common_values=CommonValues(_wants_one_radius, _calibration_of, estimate_radii, common_radii),
     plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
     own_settings=("one_radius", *PLOT_SETTINGS),
     shared_edits=("box", "polygon", "measure_on", "measure_time", "known", "known_unit"),

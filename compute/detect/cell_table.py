@@ -8,12 +8,32 @@ import numpy as np
 from voxlume.compute.detect.gates import Gate
 from voxlume.compute.detect.polygons import lie_in_polygon, parse_polygon
 from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.compute.model.notes import JobWarning
 from voxlume.kernels.interface import Array
 
 Columns = dict[str, Array]  # equally long
 
 NOT_AVERAGED = ("t", "id", "z", "y", "x", "border")
-POLYGON = "polygon_"  # and its number from 1, for the column that says which cells lie in it
+POLYGON_PREFIX = "polygon_"  # and its number from 1, for the column that says which cells lie in it
+
+
+def _lacks_its_polygon(gate: Gate, settings: DetectJobSettings) -> bool:
+    """A polygon belongs to one file, but a gate on it stays for the next, and goes into recipes and batches."""
+    number = gate.column.removeprefix(POLYGON_PREFIX)
+    return gate.column.startswith(POLYGON_PREFIX) and number.isdecimal() and int(number) > len(settings.polygon)
+
+
+def _gates_in_effect(texts: Sequence[str], settings: DetectJobSettings) -> list[Gate]:
+    return [gate for gate in map(Gate.parse, texts) if not _lacks_its_polygon(gate, settings)]
+
+
+def ignored_gate_warnings(settings: DetectJobSettings) -> tuple[JobWarning, ...]:
+    gates = map(Gate.parse, (*settings.positive, *settings.leave_out))
+    return tuple(
+        JobWarning(f"The gate '{gate}' is ignored until that polygon is drawn.", "The flag is --polygon.")
+        for gate in gates
+        if _lacks_its_polygon(gate, settings)
+    )
 
 
 class CellTable(NamedTuple):
@@ -41,20 +61,21 @@ class CellTable(NamedTuple):
 
     def with_polygons(self, polygons: Sequence[str]) -> "CellTable":
         """In place of any that it has."""
-        columns = {name: values for name, values in self.columns.items() if not name.startswith(POLYGON)}
+        columns = {name: values for name, values in self.columns.items() if not name.startswith(POLYGON_PREFIX)}
         for number, text in enumerate(polygons, start=1):
-            columns[f"{POLYGON}{number}"] = lie_in_polygon(columns["y"], columns["x"], parse_polygon(text))
+            columns[f"{POLYGON_PREFIX}{number}"] = lie_in_polygon(columns["y"], columns["x"], parse_polygon(text))
         return self._replace(columns=columns)
 
     def gated(self, settings: DetectJobSettings) -> "CellTable":
-        """A cell is left out if any such gate holds, and positive if all of those do."""
+        """A cell is left out if it passes any such gate, and positive if it passes all of those."""
         is_kept = np.ones(len(self.is_kept), bool)
-        for text in settings.leave_out:
-            is_kept &= ~Gate.parse(text).holds(self.columns)
+        for gate in _gates_in_effect(settings.leave_out, settings):
+            is_kept &= ~gate.passed_by(self.columns)
+        positive_gates = _gates_in_effect(settings.positive, settings)
         is_positive = is_kept.copy()
-        for text in settings.positive:
-            is_positive &= Gate.parse(text).holds(self.columns)
-        return CellTable(self.columns, is_kept, is_positive if settings.positive else None)
+        for gate in positive_gates:
+            is_positive &= gate.passed_by(self.columns)
+        return CellTable(self.columns, is_kept, is_positive if positive_gates else None)
 
     def kept_columns(self) -> Columns:
         """The rows that are not left out, with the column `positive` if there is such a gate."""
@@ -71,7 +92,7 @@ class CellTable(NamedTuple):
             counts["positive"] = int(np.count_nonzero(self.is_positive))
             counts["positive_share"] = counts["positive"] / count if count else None
         for name, is_inside in self.columns.items():
-            if name.startswith(POLYGON):
+            if name.startswith(POLYGON_PREFIX):
                 counts[f"in_{name}"] = int(np.count_nonzero(is_inside & self.is_kept))
         return counts
 
@@ -83,7 +104,7 @@ class CellTable(NamedTuple):
 
     @property
     def averaged_names(self) -> list[str]:
-        return [name for name in self.columns if name not in NOT_AVERAGED and not name.startswith(POLYGON)]
+        return [name for name in self.columns if name not in NOT_AVERAGED and not name.startswith(POLYGON_PREFIX)]
 
 
 def joined_in_time(by_time: Mapping[int, CellTable]) -> CellTable:

@@ -55,6 +55,6 @@ class Gate(NamedTuple):
             return self.column
         return f"{self.column} {self.comparison} {self.limit:.12g}"
 
-    def holds(self, columns: Mapping[str, Array]) -> Array:
-        """For each cell. It holds for none that lacks the value."""
+    def passed_by(self, columns: Mapping[str, Array]) -> Array:
+        """For each cell. One that lacks the value does not pass."""
         return np.asarray(COMPARISONS[self.comparison](column_named(self.column, columns), self.limit))

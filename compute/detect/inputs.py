@@ -9,7 +9,7 @@ from voxlume.compute.detect.settings import Box, DetectJobSettings
 from voxlume.compute.io.channel_values import Channels
 from voxlume.compute.io.tables.centres import PLAIN_STACK
 from voxlume.compute.io.tables.stack_order import StackOrder
-from voxlume.compute.io.units import unit_text
+from voxlume.compute.io.units import length_label
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.lazy import Crop, LazyArray
@@ -75,8 +75,8 @@ def with_unit_of(data: DetectInput, settings: DetectJobSettings) -> DetectInput:
 
 def length_unit_text(data: DetectInput, settings: DetectJobSettings) -> str:
     """As it is shown beside a length."""
-    is_calibrated = any(data.volume.spacing) or settings.spacing
-    return unit_text(with_unit_of(data, settings).volume.unit) or ("units" if is_calibrated else "px")
+    is_calibrated = any(data.volume.spacing) or settings.spacing is not None
+    return length_label(with_unit_of(data, settings).volume.unit, is_calibrated)
 
 
 def corner_of(box: Box | None) -> tuple[int, int, int]:

@@ -41,16 +41,20 @@ def load(inputs: Sequence[Input]) -> DetectInput:
         default_channel,
         stack=_stack_order(source, layout, channel),
         colours=ColourPicture(volume, voxels) if has_colours(volume) else None,
-        channels=load_channels(source, layout, gray if volume.channels == 1 else volume),
+        channels=_with_holes(load_channels(source, layout, gray if volume.channels == 1 else volume), source.name),
         original=None if origin is None else _channels_as_read(origin),
     )
+
+
+def _with_holes(channels: Channels, name: str) -> Channels:
+    return channels._replace(values=without_undeclared_fill(channels.values, name))
 
 
 def _channels_as_read(origin: FileSource) -> Channels:
     """All those of a file that another job has read, whether as an image or as a volume."""
     whole = replace(origin, options=replace(origin.options, channel=None))
     pixels = SentData(origin.name, load_pixels(whole), DEFAULT_READ_OPTIONS)
-    return load_channels(pixels, describe_volume(pixels))
+    return _with_holes(load_channels(pixels, describe_volume(pixels)), origin.name)
 
 
 def _stack_order(source: Input, layout: PixelLayout, channel: int | None) -> StackOrder:
@@ -84,4 +88,4 @@ def _channels_to_measure(data: DetectInput, path: str, time: int | None) -> Chan
     shape = channels.values.shape[:3]
     if shape != data.volume.data.shape:
         raise DataError(f"{source.name} has the shape {shape}, but the input has {data.volume.data.shape}.")
-    return channels
+    return _with_holes(channels, source.name)

@@ -21,10 +21,9 @@ MOST_SIDE = 1024  # pixels of the middle slice, likewise
 
 # Tuned. A channel's fit is a correlation.
 LEAST_FIT = 0.7  # of any that is suggested
-EQUAL_FIT = (
-    0.05  # among channels that fit within this of the best, the one whose cells cover most has all the nuclei...
-)
-EQUAL_COVER = 0.8  # ...unless the channel in use fits so too, and its cells cover this share of that
+# Among the channels that fit within this of the best, the one whose cells cover most has all the nuclei.
+EQUAL_FIT = 0.05
+EQUAL_COVER = 0.8  # the channel in use stays if it is among those, and its cells cover this share of the most
 
 
 def suggested_channel(data: DetectInput, executor: Executor) -> int | None:

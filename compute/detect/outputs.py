@@ -54,21 +54,21 @@ def _write_table(path: str, result: DetectResult | TimeLapseResult, overwrite: b
     data = result.data
     cells = all_cells(result)
     columns = dict(cells.kept_columns())
-    count = cells.kept_count
     name = "" if data.source is None else data.source.name
     centres = np.column_stack([columns.pop(axis) for axis in AXES])
     scores = columns.pop("score")
-    channel = data.file_channel
-    origin = {
-        "id": columns.pop("id"),
-        "file": np.full(count, name),
-        "channel": np.full(count, "mean" if channel is None else channel),
-        "t": columns.pop("t", np.full(count, data.stack.time)),
-    }
-    if cells.is_measured:
-        columns["size_unit"] = np.full(count, _plain_size_unit(result))
+    ids = columns.pop("id")
+    if cells.is_measured:  # otherwise the table is that of 0.1.0, which has only numbers
+        count = cells.kept_count
+        origin = {
+            "id": ids,
+            "file": np.full(count, name),
+            "channel": np.full(count, "mean" if data.file_channel is None else data.file_channel),
+            "t": columns.pop("t", np.full(count, data.stack.time)),
+        }
+        columns = origin | columns | {"size_unit": np.full(count, _plain_size_unit(result))}
     spacing = spacing_in_use(data, result.settings)
-    listed = CentreList(centres, scores, spacing, data.volume.unit, name, data.is_flat, data.stack, origin | columns)
+    listed = CentreList(centres, scores, spacing, data.volume.unit, name, data.is_flat, data.stack, columns)
     write_centres(path, listed, overwrite)
 
 

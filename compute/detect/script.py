@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 
+from voxlume.compute.detect.cell_table import POLYGON_PREFIX
+from voxlume.compute.detect.edits import edits_at
 from voxlume.compute.detect.gates import Gate
 from voxlume.compute.detect.inputs import corner_of
-from voxlume.compute.detect.settings import DetectJobSettings, DetectSettings
+from voxlume.compute.detect.settings import AXES, DetectJobSettings, DetectSettings
 from voxlume.compute.io.inputs import describe_volume, is_colour_picture
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.python_text import ScriptInput, Variable, reader_text, settings_text
 from voxlume.compute.model.settings import narrowed
+
+# The starts of the columns that `measure_cells` lacks, or fills otherwise: its places are centroids, and not centres.
+NOT_FROM_MEASURE_CELLS = (POLYGON_PREFIX, "score", "id", *AXES)
 
 
 def _python_of_volume(source: ScriptInput, lazy: bool) -> list[str]:
@@ -44,8 +49,9 @@ def python_lines(sources: Sequence[ScriptInput], settings: DetectJobSettings) ->
     lines.append(f"result = compute.detect_centres({', '.join(arguments)})")
     if settings.box is not None:
         lines.append(f"result.centres[:] += {corner_of(settings.box)}")
-    if settings.added or settings.removed:
-        edits = f"added={list(settings.added)}, removed={list(settings.removed)}"
+    added, removed = (list(map(tuple, places.tolist())) for places in edits_at(settings, source.options.time))
+    if added or removed:
+        edits = f"added={added}, removed={removed}"
         lines.append(f"result = compute.edit_centres(result, {edits})")
     return lines + (_python_of_gates(source, settings) if settings.has_gates else [])
 
@@ -53,7 +59,7 @@ def python_lines(sources: Sequence[ScriptInput], settings: DetectJobSettings) ->
 def _python_of_gates(source: ScriptInput, settings: DetectJobSettings) -> list[str]:
     """Lines that leave the measurements in `cells`, and for each whether it is `kept` and `positive`."""
     leave_out, positive = ([Gate.parse(text) for text in texts] for texts in (settings.leave_out, settings.positive))
-    needs_more = any(gate.column.startswith(("polygon", "score", "id")) for gate in leave_out + positive)
+    needs_more = any(gate.column.startswith(NOT_FROM_MEASURE_CELLS) for gate in leave_out + positive)
     if isinstance(source, Variable) or settings.box is not None or settings.measure_on or needs_more:
         raise SettingError("These gates need more than the public functions give. Copy as command.")
 

@@ -87,15 +87,9 @@ class DetectJobSettings(DetectSettings):
         (), float, "Added", "A centre to add at one time point.", parts=("t", *AXES), many=True, scope="file", edit=True
     )
     removed_at: tuple[PlaceInTime, ...] = setting(
-        (),
-        float,
-        "Removed",
-        "A centre to remove at one time point.",
-        parts=("t", *AXES),
-        many=True,
-        scope="file",
-        edit=True,
-    )
+        (), float, "Removed", "A centre to remove at one time point.",
+        parts=("t", *AXES), many=True, scope="file", edit=True,
+    )  # fmt: skip
     known: str | None = setting(
         None, str, "Known cells", "A list of true centres, or a label volume, to score the result against.",
         unset="None", file=True, scope="part", edit=True,
@@ -116,13 +110,9 @@ class DetectJobSettings(DetectSettings):
         low=0, unset="The input's", scope="file", edit=True,
     )  # fmt: skip
     positive: tuple[str, ...] = setting(
-        (),
-        str,
-        "Gate",
-        "A cell is positive if it passes all these gates, such as 'mean_1 > 500'.",
-        many=True,
-        form="GATE",
-    )
+        (), str, "Gate", "A cell is positive if it passes all these gates, such as 'mean_1 > 500'.",
+        many=True, form="GATE",
+    )  # fmt: skip
     leave_out: tuple[str, ...] = setting(
         (), str, "Gate", "A cell is left out if it passes any of these gates, such as 'size < 20' or 'border'.",
         many=True, form="GATE",

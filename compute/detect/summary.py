@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from voxlume.compute.detect.cell_table import CellTable
+from voxlume.compute.detect.edits import edits_at
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.outputs import all_cells
 from voxlume.compute.detect.pipeline import DetectResult
@@ -20,14 +21,23 @@ def summarize(result: DetectResult | TimeLapseResult) -> Summary:
     summary |= _of_time_lapse(result) if isinstance(result, TimeLapseResult) else _of_one_image(result)
     summary |= {"unit": result.data.volume.unit, **counts}
 
-    settings = result.settings
-    edits = {"added": settings.added + settings.added_at, "removed": settings.removed + settings.removed_at}
-    summary |= {name: len(places) for name, places in edits.items() if places}
+    summary |= {name: count for name, count in _edit_counts(result).items() if count}
     if cells.is_measured:
         names = [name or f"channel {channel}" for channel, name in enumerate(result.data.measured_channels.names)]
         summary["measured"] = {"dimensions": 2 if result.data.is_flat else 3, "channels": names}
         summary["average"] = {name: cells.average(name) for name in cells.averaged_names}
     return summary | _arrays(cells)
+
+
+def _edit_counts(result: DetectResult | TimeLapseResult) -> dict[str, int]:
+    settings = result.settings
+    if isinstance(result, TimeLapseResult):
+        return {
+            "added": len(settings.added + settings.added_at),
+            "removed": len(settings.removed + settings.removed_at),
+        }
+    added, removed = edits_at(settings, result.data.stack.time)
+    return {"added": len(added), "removed": len(removed)}
 
 
 def _arrays(cells: CellTable) -> Summary:

@@ -8,7 +8,7 @@ import numpy as np
 
 from voxlume.compute.detect import loading, pipeline
 from voxlume.compute.detect.cell_table import CellTable
-from voxlume.compute.detect.common_size import common_polarity, common_radii, own_size
+from voxlume.compute.detect.common_radius import common_polarity, common_radii, estimate_radii
 from voxlume.compute.detect.inputs import DetectInput, with_unit_of
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.io.inputs import at_time
@@ -37,7 +37,7 @@ def runs_all_times(data: DetectInput, settings: DetectJobSettings) -> bool:
     return settings.all_times and data.volume.times > 1
 
 
-def lacks_common_size(settings: DetectJobSettings) -> bool:
+def lacks_radius_or_polarity(settings: DetectJobSettings) -> bool:
     return settings.radius is None or settings.polarity == "auto"
 
 
@@ -50,17 +50,17 @@ def _data_at(data: DetectInput, settings: DetectJobSettings, time: int) -> Detec
     return other._replace(notes=collector.notes())
 
 
-def with_common_size(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> DetectJobSettings:
+def with_common_radius(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> DetectJobSettings:
     """The settings with a radius and a polarity. They do not depend on which time point `data` is of."""
-    if not lacks_common_size(settings):
+    if not lacks_radius_or_polarity(settings):
         return settings
     unedited = reset(settings, ("threshold",))
     times = np.unique(np.linspace(0, data.volume.times - 1, PROBED_TIMES).round().astype(int)).tolist()
-    sizes = []
+    estimates = []
     for done, time in enumerate(times):
         with progress.within("Estimating one radius", done, len(times)):
-            sizes.append(own_size(_data_at(data, settings, time), unedited, executor))
-    with_cells = [size for size in sizes if size is not None]
+            estimates.append(estimate_radii(_data_at(data, settings, time), unedited, executor))
+    with_cells = [estimate for estimate in estimates if estimate is not None]
     if not with_cells:  # any radius will do, as long as it is one
         candidates, _ = pipeline.find_candidates(_data_at(data, settings, 0), unedited, executor)
         return replace(settings, radius=candidates.radius, polarity=candidates.polarity)
@@ -80,7 +80,7 @@ def settings_at(settings: DetectJobSettings, time: int, own_time: int) -> Detect
 
 
 def cells_at(data: DetectInput, settings: DetectJobSettings, time: int, executor: Executor) -> TimePointCells:
-    """The settings have the common size."""
+    """The settings have the common radius."""
     own = settings_at(settings, time, data.stack.time)
     result = pipeline.run(_data_at(data, own, time), own, executor, with_table=True)
     return TimePointCells(result.cells, result.notes)
@@ -89,7 +89,7 @@ def cells_at(data: DetectInput, settings: DetectJobSettings, time: int, executor
 def result_of(
     data: DetectInput, asked: DetectJobSettings, common: DetectJobSettings, time_points: Sequence[TimePointCells]
 ) -> TimeLapseResult:
-    """`asked` are the settings before they got their common size."""
+    """`asked` are the settings before they got their common radius."""
     notes = data.notes
     for time_point in time_points:
         notes = notes.joined(time_point.notes._replace(automatic={}))
@@ -107,7 +107,7 @@ def _edits_beyond_the_end(settings: DetectJobSettings, times: int) -> tuple[JobW
 
 
 def run(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> TimeLapseResult:
-    common = with_common_size(data, settings, executor)
+    common = with_common_radius(data, settings, executor)
     count = data.volume.times
     time_points = []
     for time in range(count):

@@ -23,7 +23,7 @@ MOST_SHOWN_AT_FIRST = len(CHANNEL_COLOURS)
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelSettings(Settings):
-    """What the user has changed of the file's own look. Channels count from 0."""
+    """What the user has changed of the file's own style. Channels count from 0."""
 
     show: tuple[tuple[int], ...] = setting(
         (), int, "Show", "A channel to show, beside those that are shown anyway.", low=0, parts=("channel",), many=True
@@ -66,7 +66,7 @@ def with_entry(entries: Sequence[tuple[Any, ...]], channel: int, values: tuple[A
     return others if values is None else sorted([*others, (channel, *values)])
 
 
-class ChannelLook(NamedTuple):
+class ChannelStyle(NamedTuple):
     name: str
     is_shown: bool
     colour: Rgb
@@ -83,18 +83,18 @@ def is_photo(channels: Channels) -> bool:
     return channels.rgb and channels.values.dtype == np.uint8
 
 
-def file_looks(channels: Channels, share_limits: bool) -> tuple[ChannelLook, ...]:
+def file_styles(channels: Channels, share_limits: bool) -> tuple[ChannelStyle, ...]:
     """As the file asks, or else as suits its values. A photo's colours share their limits, which keeps its hues."""
     probes = thinned(channels.values)
     count = probes.shape[3]
-    looks = []
+    styles = []
     for channel in range(count):
         span, value_range = automatic_span(probes if share_limits else probes[..., channel])
         span = channels.display_range or span
         value_range = min(value_range[0], span[0]), max(value_range[1], span[1])
         is_shown = channel < MOST_SHOWN_AT_FIRST
-        looks.append(ChannelLook(channels.title(channel), is_shown, _colour_of(channels, channel), span, value_range))
-    return tuple(looks)
+        styles.append(ChannelStyle(channels.title(channel), is_shown, _colour_of(channels, channel), span, value_range))
+    return tuple(styles)
 
 
 def _colour_of(channels: Channels, channel: int) -> Rgb:
@@ -109,31 +109,31 @@ def _colour_of(channels: Channels, channel: int) -> Rgb:
     return WHITE if count == 1 else CHANNEL_COLOURS[channel % len(CHANNEL_COLOURS)]
 
 
-def chosen_looks(looks: Sequence[ChannelLook], settings: ChannelSettings) -> tuple[ChannelLook, ...]:
+def chosen_styles(styles: Sequence[ChannelStyle], settings: ChannelSettings) -> tuple[ChannelStyle, ...]:
     """The file's, with what the user has changed."""
     shown, hidden, colours, limits = map(by_channel, (settings.show, settings.hide, settings.colour, settings.limits))
     return tuple(
-        look._replace(
-            is_shown=(look.is_shown or channel in shown) and channel not in hidden,
-            colour=colours.get(channel, look.colour),
-            span=limits.get(channel, look.span),
+        style._replace(
+            is_shown=(style.is_shown or channel in shown) and channel not in hidden,
+            colour=colours.get(channel, style.colour),
+            span=limits.get(channel, style.span),
         )
-        for channel, look in enumerate(looks)
+        for channel, style in enumerate(styles)
     )
 
 
-def composite(values: Array, looks: Sequence[ChannelLook]) -> Array:
+def composite(values: Array, styles: Sequence[ChannelStyle]) -> Array:
     """(..., C) values as uint8, by adding each channel in its colour: RGB, or gray where one white channel shows."""
-    shown = {channel: look for channel, look in enumerate(looks) if look.is_shown}
-    if [look.colour for look in shown.values()] == [WHITE]:
-        ((channel, look),) = shown.items()
-        return to_bytes(values[..., channel], look.span)
-    if tuple(look.colour for look in shown.values()) == PRIMARIES and len({look.span for look in looks}) == 1:
-        return to_bytes(values[..., list(shown)] if len(looks) > len(shown) else values[..., :3], looks[0].span)
+    shown = {channel: style for channel, style in enumerate(styles) if style.is_shown}
+    if [style.colour for style in shown.values()] == [WHITE]:
+        ((channel, style),) = shown.items()
+        return to_bytes(values[..., channel], style.span)
+    if tuple(style.colour for style in shown.values()) == PRIMARIES and len({style.span for style in styles}) == 1:
+        return to_bytes(values[..., list(shown)] if len(styles) > len(shown) else values[..., :3], styles[0].span)
     total = np.zeros((3, *values.shape[:-1]), np.uint16)
-    for channel, look in shown.items():
-        levels = to_bytes(values[..., channel], look.span)
-        for primary, share in zip(total, look.colour, strict=True):
+    for channel, style in shown.items():
+        levels = to_bytes(values[..., channel], style.span)
+        for primary, share in zip(total, style.colour, strict=True):
             if share:
                 primary += levels if share == 255 else levels * np.uint16(share) // np.uint16(255)
     return np.stack(list(np.minimum(total, 255)), axis=-1, dtype=np.uint8, casting="unsafe")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxlume.compute.figure.channels import ChannelSettings, chosen_looks, composite, file_looks, is_photo
+from voxlume.compute.figure.channels import ChannelSettings, chosen_styles, composite, file_styles, is_photo
 from voxlume.compute.figure.pictures import FigureSettings, Legends, figure_size, resized, with_legends
 from voxlume.compute.io.inputs import describe_volume, load_channels, load_volume
 from voxlume.compute.io.parts import unused_time_points, warn_of_assumed_axes
-from voxlume.compute.io.units import unit_text
+from voxlume.compute.io.units import length_label, unit_text
 from voxlume.compute.model.errors import FileWarning, SettingError
 from voxlume.compute.model.notes import warn
 from voxlume.compute.model.settings import setting
@@ -53,17 +53,19 @@ def figure_of_file(source: FileSource, settings: FileFigureSettings) -> Array:
     highest = max(source.options.channel or 0, *named, 0)
     if highest >= len(channels.names):
         raise SettingError(f"There is no channel {highest:g}: there are {len(channels.names)}, counted from 0.")
-    looks = chosen_looks(file_looks(channels, is_photo(channels)), settings)
+    styles = chosen_styles(file_styles(channels, is_photo(channels)), settings)
     if source.options.channel is not None:
-        looks = tuple(look._replace(is_shown=channel == source.options.channel) for channel, look in enumerate(looks))
+        styles = tuple(
+            style._replace(is_shown=channel == source.options.channel) for channel, style in enumerate(styles)
+        )
 
     _, rows, columns, _ = channels.values.shape
     _, step_y, step_x = volume.spacing
-    unit = unit_text(volume.unit) or ("units" if step_x else "px")
+    unit = length_label(volume.unit, is_calibrated=bool(step_x))
     if settings.pixel_size is not None:
         step_y = step_x = settings.pixel_size
         unit = unit_text("um")
     extent = rows * (step_y or step_x or 1), columns * (step_x or 1)
     height, width = figure_size(extent, columns, settings.width)
-    pixels = resized(composite(_plane(channels.values, settings), looks), height, width)
-    return with_legends(pixels, Legends.of_channels(extent[1] / width, unit, looks, channels.value_unit), settings)
+    pixels = resized(composite(_plane(channels.values, settings), styles), height, width)
+    return with_legends(pixels, Legends.of_channels(extent[1] / width, unit, styles, channels.value_unit), settings)

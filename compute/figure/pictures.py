@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.figure.channels import ChannelLook, Rgb
+from voxlume.compute.figure.channels import ChannelStyle, Rgb
 from voxlume.compute.figure.contrast import Span
 from voxlume.compute.io.channel_values import COLOUR_NAMES
 from voxlume.compute.io.channels import WHITE, lut_of
@@ -62,13 +62,17 @@ class Legends(NamedTuple):
     colour_bars: Sequence[ColourBar] = ()
 
     @classmethod
-    def of_channels(cls, per_pixel: float, unit: str, looks: Sequence[ChannelLook], value_unit: str = "") -> "Legends":
+    def of_channels(
+        cls, per_pixel: float, unit: str, styles: Sequence[ChannelStyle], value_unit: str = ""
+    ) -> "Legends":
         """A single gray channel needs no name, and nor do a photo's colours."""
-        shown = [look for look in looks if look.is_shown]
-        has_names = len(looks) > 1 and tuple(look.name for look in shown) != COLOUR_NAMES
-        names = [(look.name, look.colour) for look in shown] if has_names else []
-        titles = [" ".join(filter(None, (look.name if len(looks) > 1 else "", value_unit))) for look in shown]
-        bars = [ColourBar(title, lut_of(look.colour).T, look.span) for title, look in zip(titles, shown, strict=True)]
+        shown = [style for style in styles if style.is_shown]
+        has_names = len(styles) > 1 and tuple(style.name for style in shown) != COLOUR_NAMES
+        names = [(style.name, style.colour) for style in shown] if has_names else []
+        titles = [" ".join(filter(None, (style.name if len(styles) > 1 else "", value_unit))) for style in shown]
+        bars = [
+            ColourBar(title, lut_of(style.colour).T, style.span) for title, style in zip(titles, shown, strict=True)
+        ]
         return cls(per_pixel, unit, names, bars)
 
 

@@ -25,7 +25,8 @@ def is_measured(values: Array) -> Array:
 
 def measured_probes(data: Array) -> Array:
     """On the host: some measurements from a few slices, which cost little even in a volume that is read lazily."""
-    strides = [side // most + 1 for side, most in zip(data.shape, PROBES[-data.ndim :], strict=True)]
+    sides = data.shape[: len(PROBES)]  # all channels are taken
+    strides = [side // most + 1 for side, most in zip(sides, PROBES[-len(sides) :], strict=True)]
     probes = host(data[tuple(slice(None, None, stride) for stride in strides)])
     return np.asarray(probes[is_measured(probes)])
 

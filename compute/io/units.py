@@ -63,6 +63,11 @@ def unit_text(unit: str | None) -> str:
     return UNIT_SYMBOLS.get(unit or "", unit or "")
 
 
+def length_label(unit: str | None, is_calibrated: bool) -> str:
+    """What stands beside a length in an image, also where its pixel size has no unit or is not known."""
+    return unit_text(unit) or ("units" if is_calibrated else "px")
+
+
 def unit_name(spelling: str | None) -> str | None:
     """A unit that is not known here keeps the file's spelling."""
     if spelling is None:

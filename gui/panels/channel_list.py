@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QColorDialog, QMenu, QToolButton, QVBoxLayout, QWidget
 
-from voxlume.compute.figure.channels import ChannelLook, Rgb
+from voxlume.compute.figure.channels import ChannelStyle, Rgb
 from voxlume.gui.panels.channel_display import ChannelDisplay
 from voxlume.gui.widgets.basics import ElidedLabel, action, arrange, as_tooltip, format_number, tool_button
 from voxlume.gui.widgets.numbers import NumberBox
@@ -41,7 +41,7 @@ class ChannelRow(QWidget):
         super().__init__()
         self._set_colour = partial(display.set_colour, channel)
         self._set_limits = partial(set_limits, channel)
-        self._look: ChannelLook | None = None
+        self._style: ChannelStyle | None = None
 
         self.shown = QCheckBox()
         self.shown.clicked.connect(lambda: display.set_shown(channel, self.shown.isChecked()))
@@ -73,31 +73,31 @@ class ChannelRow(QWidget):
         return menu
 
     def _ask_for_colour(self) -> None:
-        assert self._look is not None
-        colour = QColorDialog.getColor(QColor(*self._look.colour), self, "Channel colour")
+        assert self._style is not None
+        colour = QColorDialog.getColor(QColor(*self._style.colour), self, "Channel colour")
         if colour.isValid():
             self._set_colour((colour.red(), colour.green(), colour.blue()))
 
     def _enter_limit(self, index: int, typed: float | str | None) -> None:
-        assert self._look is not None
-        span: list[Any] = list(self._look.span)
+        assert self._style is not None
+        span: list[Any] = list(self._style.span)
         span[index] = typed
         self._set_limits(None if typed is None else tuple(span))
 
-    def display(self, look: ChannelLook, is_alone: bool, is_automatic: bool) -> None:
-        if self._look is None or look.colour != self._look.colour:
-            self.swatch.setIcon(_swatch(look.colour))
-        self._look = look
+    def display(self, style: ChannelStyle, is_alone: bool, is_automatic: bool) -> None:
+        if self._style is None or style.colour != self._style.colour:
+            self.swatch.setIcon(_swatch(style.colour))
+        self._style = style
         self.shown.setVisible(not is_alone)
-        self.shown.setChecked(look.is_shown)
-        self.shown.setAccessibleName(f"Show {look.name}")
-        self.name.setText("Limits" if is_alone and look.name == "Channel 0" else look.name)
-        for box, value, end in zip(self.boxes, look.span, ("Lower", "Upper"), strict=True):
+        self.shown.setChecked(style.is_shown)
+        self.shown.setAccessibleName(f"Show {style.name}")
+        self.name.setText("Limits" if is_alone and style.name == "Channel 0" else style.name)
+        for box, value, end in zip(self.boxes, style.span, ("Lower", "Upper"), strict=True):
             box.display(None if is_automatic else float(f"{value:.7g}"))
             box.setPlaceholderText(format_number(value).replace(",", ""))
-            box.setAccessibleName(f"{end} limit of {look.name}")
-        self.slider.setVisible(look.is_shown)
-        self.slider.display(look.span, look.value_range, look.hex_colour)
+            box.setAccessibleName(f"{end} limit of {style.name}")
+        self.slider.setVisible(style.is_shown)
+        self.slider.display(style.span, style.value_range, style.hex_colour)
 
 
 class ChannelList(QWidget):
@@ -111,13 +111,15 @@ class ChannelList(QWidget):
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(4)
 
-    def display(self, looks: Sequence[ChannelLook], with_own_limits: Collection[int], only: int | None = None) -> None:
+    def display(
+        self, styles: Sequence[ChannelStyle], with_own_limits: Collection[int], only: int | None = None
+    ) -> None:
         """Of all channels, or `only` of one."""
-        while len(self.rows) < min(len(looks), MOST_ROWS):
+        while len(self.rows) < min(len(styles), MOST_ROWS):
             self.rows.append(self._new_row(len(self.rows)))
             self._layout.addWidget(self.rows[-1])
         for channel, row in enumerate(self.rows):
-            is_listed = channel < len(looks) and only in (None, channel)
+            is_listed = channel < len(styles) and only in (None, channel)
             row.setVisible(is_listed)
             if is_listed:
-                row.display(looks[channel], len(looks) == 1 or only is not None, channel not in with_own_limits)
+                row.display(styles[channel], len(styles) == 1 or only is not None, channel not in with_own_limits)

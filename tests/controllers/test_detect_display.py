@@ -15,6 +15,6 @@ def test_padding_and_hot_pixels_do_not_set_the_range(rows, value, metadata):
     voxels = np.random.default_rng(0).uniform(100, 200, (1, 20, 20))
     voxels[0, :rows, :rows] = value
     shown = DisplayVolume(loading.load([SentData("a", Volume(voxels, metadata=metadata), ReadOptions())]))
-    (look,) = shown.file_looks
-    assert look.span == pytest.approx((100, 200), abs=3)
-    assert 100 <= look.value_range[0] < look.value_range[1] < 2500
+    (style,) = shown.file_styles
+    assert style.span == pytest.approx((100, 200), abs=3)
+    assert 100 <= style.value_range[0] < style.value_range[1] < 2500

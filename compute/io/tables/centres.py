@@ -53,6 +53,8 @@ def _csv_columns(found: CentreList) -> dict[str, Array]:
     physical = zip("zyx", (found.centres * found.spacing).T, strict=True)
     in_units = {f"{axis}_{found.unit or SPACING_UNIT}": column for axis, column in physical}
     columns = {**in_voxels, **in_units, "score": found.scores, **found.more}
+    if not found.more:  # a plain list of centres keeps all its digits
+        return columns
     return {name: with_sensible_digits(values) for name, values in columns.items()}
 
 

@@ -81,9 +81,8 @@ def _real_values(frames: Sequence[Frame]) -> dict[str, Any]:
     window = _stored_window(header)
     unit = "HU" if header.get("Modality") == "CT" else ""
     is_rescaled = len({frame.rescale for frame in frames}) > 1
-    if (
-        header.PhotometricInterpretation == "MONOCHROME1"
-    ):  # its values have been turned round, so real ones would mislead
+    if header.PhotometricInterpretation == "MONOCHROME1":
+        # Its values have been turned round, so real ones would mislead.
         if window is None:
             return {}
         black, white = window if is_rescaled else ((end - intercept) / slope for end in window)

@@ -13,10 +13,10 @@ from PySide6.QtGui import QUndoStack
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.aim import VoterCone, VoteVector, aim_of_voter
 from voxlume.compute.detect.boxes import voxel_box
+from voxlume.compute.detect.cell_table import CellTable, ignored_gate_warnings
 from voxlume.compute.detect.gates import UnknownColumnError
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
-from voxlume.compute.detect.nuclear_channel import suggested_channel
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import SETTINGS_AFTER_MEASURING, Box, DetectJobSettings
@@ -24,10 +24,11 @@ from voxlume.compute.detect.time_lapse import runs_all_times
 from voxlume.compute.io.tables.centres import WRITTEN_SUFFIXES
 from voxlume.compute.model.notes import Notes
 from voxlume.compute.model.settings import reset, values_of
-from voxlume.compute.model.sources import FileSource, JobState, Source
+from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.panels.channel_display import ChannelDisplay
 from voxlume.gui.panels.controller import Controller
+from voxlume.gui.panels.detect.channel_suggestion import ChannelSuggestion
 from voxlume.gui.panels.detect.display import DisplayVolume, PlaneKey
 from voxlume.gui.panels.detect.exports import exports_for
 from voxlume.gui.panels.detect.gate_edits import without_gates_on
@@ -35,7 +36,7 @@ from voxlume.gui.panels.detect.hand_edits import added_with, without_centre
 from voxlume.gui.panels.detect.outline_image import SliceOnScreen, outline_image
 from voxlume.gui.panels.detect.search import CandidateSearch, CandidateSearchResult, SearchKey
 from voxlume.gui.panels.detect.selection import CellSelection, SelectionKey
-from voxlume.gui.panels.detect.time_points import SIZE_SETTINGS, TimePointsRun, with_edits_of_all_times
+from voxlume.gui.panels.detect.time_points import RADIUS_SETTINGS, TimePointsRun, with_edits_of_all_times
 from voxlume.gui.panels.detect.view_settings import ViewSettings, channel_settings_for
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.loader import Loaded
@@ -77,10 +78,10 @@ class DetectController(Controller):
         self._search: CandidateSearch | None = None
         self._selection = CellSelection(self.requests, worker, arrived=self._accept_selection)
         self._published: DetectResult | None = None  # the selection's last that `_publish` has seen
-        self._unexamined: tuple[Source, ...] = ()  # whose nuclear channel is yet to be sought
+        self._suggestion = ChannelSuggestion(self)
         self.channels = ChannelDisplay(self.view)
         self.time_points = TimePointsRun(worker, self._report_time_failure)
-        self.time_points.size_found.connect(self.refresh)
+        self.time_points.radius_found.connect(self.refresh)
         self.data_changed.connect(self._follow_data)
         self.view.changed.connect(self._follow_view)
 
@@ -100,8 +101,8 @@ class DetectController(Controller):
 
     def settings_for(self, loaded: Loaded, settings: DetectJobSettings, from_recipe: bool) -> DetectJobSettings:
         self.channels.reset()
-        if not from_recipe and len(loaded.display.file_looks) > 1:
-            self._unexamined = loaded.sources
+        if not from_recipe and len(loaded.display.file_styles) > 1:
+            self._suggestion.want_for(loaded.sources)
         if not from_recipe and self.shows_example:
             settings = reset(settings, ("radius", "radius_z", "threshold"))
         if not from_recipe and self.data is not None and self.data.volume.unit != loaded.data.volume.unit:
@@ -157,8 +158,8 @@ class DetectController(Controller):
         self.view.edit(box=self._counting_boxes.get(self._files))
 
     def _follow_data(self, same_files: bool) -> None:
-        self.channels.adopt(self.volume.file_looks, same_files)
-        self.view.edit(**channel_settings_for(self.view.settings, self.channels.file_looks, self.data.channel))
+        self.channels.adopt(self.volume.file_styles, same_files)
+        self.view.edit(**channel_settings_for(self.view.settings, self.channels.file_styles, self.data.channel))
 
     def _follow_view(self, changed: set[str]) -> None:
         if "box" in changed:
@@ -173,15 +174,15 @@ class DetectController(Controller):
         return OverlayChoice(view.shown, (view.iteration or self.settings.iterations) - 1)
 
     def _settings_in_use(self) -> DetectJobSettings | None:
-        """With the size that all time points share. None while that is estimated."""
-        return self.time_points.with_common_size(self.data, self.settings) if self.runs_all_times else self.settings
+        """With the radius that all time points share. None while that is estimated."""
+        return self.time_points.with_common_radius(self.data, self.settings) if self.runs_all_times else self.settings
 
     def compute(self) -> None:
         assert self._search is not None
         self.point_at(None)
         self._offer_whole_volume()
-        if self._unexamined == self.state.sources:
-            self._look_for_nuclei()
+        if self._suggestion.is_due:
+            self._suggestion.request()
             return
         self.notices.clear("time points")
         if not self.runs_all_times:
@@ -190,27 +191,10 @@ class DetectController(Controller):
         if settings is None:
             return
         if self.runs_all_times:
-            whole = replace(self.exported_state.settings, **values_of(settings, SIZE_SETTINGS))
+            whole = replace(self.exported_state.settings, **values_of(settings, RADIUS_SETTINGS))
             self.time_points.ask(self.data, whole)
         if not self._search.ask(SearchKey.of(settings, self._overlay_choice), self._visible_box):
             self._select_cells()
-
-    def _look_for_nuclei(self) -> None:
-        """Before the first detection in a file that the user has opened."""
-
-        def done(channel: int | None) -> None:
-            is_still_open = self._unexamined == self.state.sources
-            self._unexamined = ()
-            if channel is None or self.state.has_edits or not is_still_open:
-                self.refresh()
-                return
-            title = self.data.channels.title(channel)
-            self.inputs.choose_part("channel", channel)
-            self.notices.say("open", f"{title} looks like nuclei, so the cells are found in it.")
-
-        if not self.requests.pending("nuclei"):
-            work = partial(suggested_channel, self.data, self.worker.executor())
-            self.requests.in_background("nuclei", work, done, "Looking for the nuclei")
 
     def _accept_candidates(self) -> None:
         self._explain_missing_overlay()
@@ -233,53 +217,55 @@ class DetectController(Controller):
             return
         with_named_files = self.loader.with_named_files(settings)
         data = self.data if found.nearby_only or with_named_files is None else with_named_files
-        if not self._selection.has(SelectionKey.of(data, found.candidates, settings)):
+        key = SelectionKey.of(data, found.candidates, settings)
+        self._selection.request_if_missing(key)
+        if not key.is_same_as(self._selection.key):
             return
-        is_whole = found.is_for(settings) and not (settings.measure_on and with_named_files is None)
-        if is_whole and (settings.has_gates or self.view.settings.tab != "scores"):
+        is_final = found.is_for(settings) and not (settings.measure_on and with_named_files is None)
+        if is_final and (settings.has_gates or self.view.settings.tab != "scores"):
             self._selection.measure()
-        self._publish(settings, is_whole)
+        self._publish(settings, is_final)
 
     def _accept_selection(self) -> None:
         """Under a slider, the settings have moved on since. What has come is shown all the same."""
         self._select_cells()
         key = self._selection.key
         if key is not None and self._published is not self._selection.result:
-            self._publish(replace(key.settings, **values_of(self.settings, SETTINGS_AFTER_MEASURING)), is_whole=False)
+            self._publish(replace(key.settings, **values_of(self.settings, SETTINGS_AFTER_MEASURING)), is_final=False)
 
-    def _publish(self, settings: DetectJobSettings, is_whole: bool) -> None:
-        """The selected cells, gated by these settings. `is_whole` says that they are all those of the state."""
+    def _publish(self, settings: DetectJobSettings, is_final: bool) -> None:
+        """The selected cells, gated by these settings. With `is_final`, they are the result of the current state."""
         selected = self._selection.result
         assert selected is not None and self.found is not None
         self._published = selected
         cells = self._selection.cells_with(settings.polygon)
         self.notices.clear("gates")
-        if settings.has_gates and not cells.is_measured:
-            is_whole = False
-            if (
-                self.result is not None and self.result.cells.is_measured
-            ):  # it stays, so that the colours do not flicker
-                return
-        else:
-            try:
-                cells = cells.gated(settings)
-            except UnknownColumnError as error:
-                is_whole = False
-                remove = partial(self.edit, **without_gates_on(error.column, settings))
-                self.notices.say(
-                    "gates", f"A gate needs {error.column}, which these cells lack.", "error", {"Remove it": remove}
-                )
+        shows_measured_cells = self.result is not None and self.result.cells.is_measured
+        if settings.has_gates and not cells.is_measured and shows_measured_cells:
+            return  # those stay until these are measured, so that the colours do not flicker
+
+        gated = self._gated(cells, settings)
+        notes = selected.notes.joined(Notes(ignored_gate_warnings(settings), automatic=self._common_values(settings)))
+        result = selected._replace(settings=settings, cells=cells if gated is None else gated, notes=notes)
         self.counted_all = not self.found.nearby_only
-        notes = selected.notes
-        if self.runs_all_times:
-            shared = {
-                name: value
-                for name, value in values_of(settings, SIZE_SETTINGS).items()
-                if value != getattr(self.settings, name)
-            }
-            notes = notes.joined(Notes(automatic=shared))
-        result = selected._replace(settings=settings, cells=cells, notes=notes)
-        self.accept_result(self.state.job_state if is_whole else None, result, notes)
+        self.accept_result(self.state.job_state if is_final and gated is not None else None, result, notes)
+
+    def _gated(self, cells: CellTable, settings: DetectJobSettings) -> CellTable | None:
+        """None while the gates cannot be applied."""
+        if settings.has_gates and not cells.is_measured:
+            return None
+        try:
+            return cells.gated(settings)
+        except UnknownColumnError as error:
+            remove = partial(self.edit, **without_gates_on(error.column, settings))
+            text = f"A gate needs {error.column}, which these cells lack."
+            self.notices.say("gates", text, "error", {"Remove it": remove})
+            return None
+
+    def _common_values(self, in_use: DetectJobSettings) -> dict[str, Any]:
+        """Those that were found for all time points."""
+        values = values_of(in_use, RADIUS_SETTINGS if self.runs_all_times else ())
+        return {name: value for name, value in values.items() if value != getattr(self.settings, name)}
 
     def _report_failure(self, error: Exception) -> None:
         super()._report_failure(error)
@@ -379,7 +365,7 @@ class DetectController(Controller):
         self.requests.in_background(f"outlines {screen.axis}", partial(outline_image, self.result, screen), done)
 
     def read_overview(self, done: Done) -> None:
-        self.requests.in_background("overview", partial(self.volume.overview, self.channels.looks), done)
+        self.requests.in_background("overview", partial(self.volume.overview, self.channels.styles), done)
 
     def point_at(self, voxel: Array | None) -> None:
         """Show where this voxel votes, or for None nothing."""

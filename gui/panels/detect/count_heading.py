@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLabel, QWidget
 
-from voxlume.compute.detect.cell_table import POLYGON
+from voxlume.compute.detect.cell_table import POLYGON_PREFIX
 from voxlume.compute.detect.counting import CellCountInBox, MeasuredVoxelMask, count_in_box
 from voxlume.compute.detect.edits import edits_at
 from voxlume.compute.detect.outline_scoring import OutlineScore
@@ -113,9 +113,11 @@ def _details(
         yield f"In the box: {in_box.cells:,}"
     yield _density_in_words(in_box, unit, result.data.is_flat)
     for number in range(1, len(result.settings.polygon) + 1):
-        inside = counts[f"in_{POLYGON}{number}"]
+        inside = counts[f"in_{POLYGON_PREFIX}{number}"]
         if cells.is_positive is not None:
-            inside = _share_in_words(int((cells.is_positive & cells.columns[f"{POLYGON}{number}"]).sum()), inside)
+            inside = _share_in_words(
+                int((cells.is_positive & cells.columns[f"{POLYGON_PREFIX}{number}"]).sum()), inside
+            )
         yield f"In polygon {number}: {inside}"
     if result.settings.leave_out:
         yield f"{counts.get('left_out', 0):,} left out by gates"

@@ -9,7 +9,7 @@ import numpy as np
 from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.counting import MeasuredVoxelMask
 from voxlume.compute.detect.inputs import DetectInput
-from voxlume.compute.figure.channels import ChannelLook, composite, file_looks, is_photo
+from voxlume.compute.figure.channels import ChannelStyle, composite, file_styles, is_photo
 from voxlume.compute.figure.contrast import thinned, to_bytes
 from voxlume.compute.io.fill_values import is_measured
 from voxlume.compute.io.inputs import MOST_EAGER_BYTES
@@ -28,7 +28,7 @@ class PlaneKey(NamedTuple):
     axis: int  # that it lies across
     position: int | None  # along that axis; None gives the maximum projection
     rows_and_columns: tuple[slice, slice]
-    looks: tuple[ChannelLook, ...]
+    styles: tuple[ChannelStyle, ...]
 
 
 class Plane(NamedTuple):
@@ -58,7 +58,7 @@ class DisplayVolume:
         self.measured = MeasuredVoxelMask(self.voxels)
         self.channels = data.channels
         is_stained = data.colours is not None and data.colours.is_stained
-        self.file_looks = file_looks(data.channels, share_limits=is_stained or is_photo(data.channels))
+        self.file_styles = file_styles(data.channels, share_limits=is_stained or is_photo(data.channels))
         self._projections: dict[int, Array] = {}
 
     @property
@@ -71,12 +71,12 @@ class DisplayVolume:
     def _overview(self) -> Array:
         return thinned(self.channels.values, LAZY_OVERVIEW_SHAPE if self._is_on_disk else OVERVIEW_SHAPE)
 
-    def overview(self, looks: Sequence[ChannelLook]) -> Array:
+    def overview(self, styles: Sequence[ChannelStyle]) -> Array:
         """uint8, for the 3-D view: the brightest of the channels that show."""
         shown = np.zeros(self._overview.shape[:3], np.uint8)
-        for channel, look in enumerate(looks):
-            if look.is_shown:
-                np.maximum(shown, to_bytes(self._overview[..., channel], look.span), out=shown)
+        for channel, style in enumerate(styles):
+            if style.is_shown:
+                np.maximum(shown, to_bytes(self._overview[..., channel], style.span), out=shown)
         return shown
 
     def plane(self, key: PlaneKey) -> Plane:
@@ -84,7 +84,7 @@ class DisplayVolume:
             values = self._projection(key)
         else:
             values = cut(self.channels.values, key.axis, key.position, key.rows_and_columns)
-        return Plane(key, values, composite(values, key.looks))
+        return Plane(key, values, composite(values, key.styles))
 
     def brightest_along(self, axis: int, place: Array) -> Array:
         """The place, moved along that axis to the voxel that a projection shows there."""

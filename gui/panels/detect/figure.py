@@ -126,7 +126,7 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
     """The width is that of the XY slice."""
     slices = viewer.slices
     view = controller.view.settings
-    looks = controller.channels.looks
+    styles = controller.channels.styles
     rows, columns = slices.panes[0].shown_part()
     own_width = columns.stop - columns.start
 
@@ -150,12 +150,12 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
         def part_across(axis: int) -> FigureSlice:
             down, across = PLANE_AXES[axis]
             position = None if slices.projected else int(slices.crosshair[axis])
-            key = PlaneKey(axis, position, (parts[down], parts[across]), looks)
+            key = PlaneKey(axis, position, (parts[down], parts[across]), styles)
             return FigureSlice(key, (sides[down], sides[across]), overlays_in(axis) if settings.overlays else None)
 
         layout = [[part_across(0), part_across(2)], [part_across(1)]] if has_side_views else [[part_across(0)]]
         unit = length_unit_text(controller.data, controller.settings)
-        legends = Legends.of_channels(lengths[2] / width, unit, looks, controller.volume.channels.value_unit)
+        legends = Legends.of_channels(lengths[2] / width, unit, styles, controller.volume.channels.value_unit)
         if settings.overlays and view.shown in OVERLAY_TITLES and slices.overlays[0].isVisible():
             bar = ColourBar(OVERLAY_TITLES[view.shown], colour_table(view.colour_map), (0, 1))
             legends = legends._replace(colour_bars=[*legends.colour_bars, bar])
@@ -168,6 +168,6 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
 
         return draw
 
-    applies = {"names": len(looks) > 1, "side_views": not controller.data.is_flat}
+    applies = {"names": len(styles) > 1, "side_views": not controller.data.is_flat}
     options = ["scale_bar", "colour_bar", "overlays", *(name for name in applies if applies[name])]
     return FigureSource(own_width, options, prepare)

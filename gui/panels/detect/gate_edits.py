@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from voxlume.compute.detect.cell_table import POLYGON
+from voxlume.compute.detect.cell_table import POLYGON_PREFIX
 from voxlume.compute.detect.gates import Gate
 from voxlume.compute.detect.settings import DetectJobSettings
 
@@ -31,9 +31,9 @@ def without_gates_on(column: str, settings: DetectJobSettings) -> Values:
 def without_polygon(settings: DetectJobSettings, index: int) -> Values:
     """Its gates go with it, and those of later polygons follow their new numbers."""
     count = len(settings.polygon)
-    renamed = {f"{POLYGON}{number + 1}": f"{POLYGON}{number}" for number in range(index + 1, count)}
+    renamed = {f"{POLYGON_PREFIX}{number + 1}": f"{POLYGON_PREFIX}{number}" for number in range(index + 1, count)}
     values = {"polygon": [text for own, text in enumerate(settings.polygon) if own != index]}
     for kind in GATE_KINDS:
-        gates = [gate for gate in gates_of(settings, kind) if gate.column != f"{POLYGON}{index + 1}"]
+        gates = [gate for gate in gates_of(settings, kind) if gate.column != f"{POLYGON_PREFIX}{index + 1}"]
         values[kind] = [str(gate._replace(column=renamed.get(gate.column, gate.column))) for gate in gates]
     return values

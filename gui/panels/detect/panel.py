@@ -144,7 +144,7 @@ class DetectPanel(Panel):
         self.stepper.set_steps(volume.shape[0] - 1, self.viewer.slices.crosshair[0])
         self.header.switches["three_d"].setEnabled(not data.is_flat)
 
-        titles = [look.name for look in volume.file_looks]
+        titles = [style.name for style in volume.file_styles]
         default_channel = "All colours" if data.default_channel is None else data.default_channel
         self.parts.set_parts(volume.shape[0], titles, data.volume.times, default_channel)
         if not same_files:
@@ -183,7 +183,7 @@ class DetectPanel(Panel):
 
     def show_view_settings(self, changed: set[str]) -> None:
         view = self.controller.view.settings
-        self.channels.display(self.controller.channels.looks, by_channel(view.limits))
+        self.channels.display(self.controller.channels.styles, by_channel(view.limits))
         self._measuring.setVisible(view.tab != "scores")
         self._show_box()
         if changed & {"box", "tab"}:

@@ -50,17 +50,14 @@ class CellSelection:
         self._asked: SelectionKey | None = None
         self._with_polygons: tuple[tuple[str, ...], CellTable] | None = None
 
-    def has(self, key: SelectionKey) -> bool:
-        """If not, it is asked for."""
+    def request_if_missing(self, key: SelectionKey) -> None:
         if key.is_same_as(self.key):
             self._requests.withdraw("cells")
-            return True
-        if not (key.is_same_as(self._asked) and self._requests.pending("cells")):
+        elif not (key.is_same_as(self._asked) and self._requests.pending("cells")):
             self._asked = key
             self._requests.withdraw("measurements")
             select = partial(pipeline.select_cells, key.data, key.settings, key.candidates)
             self._requests.in_background("cells", select, partial(self._accept, key))
-        return False
 
     def measure(self) -> None:
         """Unless that is done, or has to wait for the outlines."""

@@ -19,7 +19,7 @@ from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels import progress
 
-SIZE_SETTINGS = ("radius", "radius_z", "polarity")
+RADIUS_SETTINGS = ("radius", "radius_z", "polarity")
 
 
 def with_edits_of_all_times(state: PanelState, default_channel: int | None) -> DetectJobSettings:
@@ -37,7 +37,7 @@ def with_edits_of_all_times(state: PanelState, default_channel: int | None) -> D
 class TimePointsRun(QObject):
     """Keeps each time point's cells with the settings that they are of, so that an edit repeats just its own."""
 
-    size_found = Signal()
+    radius_found = Signal()
     cells_found = Signal()
 
     def __init__(self, worker: Worker, failed: Callable[[Exception], object]) -> None:
@@ -50,14 +50,14 @@ class TimePointsRun(QObject):
 
     def _forget(self) -> None:
         self.stop()
-        self._sizes: dict[DetectJobSettings, Mapping[str, Any]] = {}  # by the settings that they were found for
+        self._radii: dict[DetectJobSettings, Mapping[str, Any]] = {}  # by the settings that they were found for
         self._cells: dict[int, tuple[DetectJobSettings, TimePointCells]] = {}
 
     def stop(self) -> None:
-        self._worker.withdraw((self, "size"))
+        self._worker.withdraw((self, "radius"))
         self._worker.withdraw((self, "cells"))
         self._asked = DetectJobSettings()
-        self._asked_size: DetectJobSettings | None = None
+        self._asked_radius: DetectJobSettings | None = None
         self._wanted: list[DetectJobSettings] = []  # for each time point
 
     def follow(self, data: DetectInput) -> None:
@@ -70,28 +70,28 @@ class TimePointsRun(QObject):
             self._file = file
             self._forget()
 
-    def with_common_size(self, data: DetectInput, settings: DetectJobSettings) -> DetectJobSettings | None:
-        """None until `size_found`."""
-        if not time_lapse.lacks_common_size(settings):
+    def with_common_radius(self, data: DetectInput, settings: DetectJobSettings) -> DetectJobSettings | None:
+        """None until `radius_found`."""
+        if not time_lapse.lacks_radius_or_polarity(settings):
             return settings
         key = reset(settings, SETTINGS_AFTER_VOTING)
-        if key in self._sizes:
-            return replace(settings, **self._sizes[key])
-        if key != self._asked_size or not self._worker.pending((self, "size")):
+        if key in self._radii:
+            return replace(settings, **self._radii[key])
+        if key != self._asked_radius or not self._worker.pending((self, "radius")):
             self.stop()
-            self._asked_size = key
-            work = partial(time_lapse.with_common_size, data, key, self._worker.executor())
+            self._asked_radius = key
+            work = partial(time_lapse.with_common_radius, data, key, self._worker.executor())
             self._worker.in_background(
-                (self, "size"), work, partial(self._accept_size, key), self._failed, "Estimating"
+                (self, "radius"), work, partial(self._accept_radius, key), self._failed, "Estimating"
             )
         return None
 
-    def _accept_size(self, key: DetectJobSettings, settings: DetectJobSettings) -> None:
-        self._sizes[key] = values_of(settings, SIZE_SETTINGS)
-        self.size_found.emit()
+    def _accept_radius(self, key: DetectJobSettings, settings: DetectJobSettings) -> None:
+        self._radii[key] = values_of(settings, RADIUS_SETTINGS)
+        self.radius_found.emit()
 
     def ask(self, data: DetectInput, settings: DetectJobSettings) -> None:
-        """The settings have the common size, and the edits of all time points."""
+        """The settings have the common radius, and the edits of all time points."""
         before_gates = reset(settings, SETTINGS_AFTER_MEASURING)
         if self._wanted and before_gates == self._asked and self._worker.pending((self, "cells")):
             return
@@ -130,6 +130,6 @@ class TimePointsRun(QObject):
         tables = self.tables(asked)
         if len(tables) < data.volume.times:
             return None
-        common = replace(asked, **values_of(self._asked, SIZE_SETTINGS))
+        common = replace(asked, **values_of(self._asked, RADIUS_SETTINGS))
         time_points = [self._cells[time][1]._replace(cells=table) for time, table in tables.items()]
         return time_lapse.result_of(data, asked, common, time_points)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from voxlume.compute.detect.settings import BOX_PARTS, Box
-from voxlume.compute.figure.channels import ChannelLook, ChannelSettings
+from voxlume.compute.figure.channels import ChannelSettings, ChannelStyle
 from voxlume.compute.io.channels import WHITE
 from voxlume.compute.model.settings import setting
 from voxlume.gui.views.scene_settings import COLOUR_MAPS
@@ -60,17 +60,17 @@ class ViewSettings(ChannelSettings):
     )
 
 
-def channel_settings_for(view: ViewSettings, looks: Sequence[ChannelLook], channel: int | None) -> dict[str, Any]:
+def channel_settings_for(view: ViewSettings, styles: Sequence[ChannelStyle], channel: int | None) -> dict[str, Any]:
     """The values that show what `window`, `level` and `composite` did. They were for the channel in use, or all colours."""
     values: dict[str, Any] = {"window": None, "level": None, "composite": None}
-    in_use = range(len(looks)) if channel is None else [min(channel, len(looks) - 1)]
+    in_use = range(len(styles)) if channel is None else [min(channel, len(styles) - 1)]
     if view.window is not None or view.level is not None:
-        black, white = looks[in_use[0]].span
+        black, white = styles[in_use[0]].span
         half_window = (view.window or white - black or 1) / 2
         level = (black + white) / 2 if view.level is None else view.level
         values["limits"] = [(own, level - half_window, level + half_window) for own in in_use]
-    if view.composite is False and len(looks) > 1 and channel is not None:
-        values["hide"] = [(other,) for other in range(len(looks)) if other != channel]
+    if view.composite is False and len(styles) > 1 and channel is not None:
+        values["hide"] = [(other,) for other in range(len(styles)) if other != channel]
         values["show"] = [(channel,)]
         values["colour"] = [(channel, *WHITE)]
     return values

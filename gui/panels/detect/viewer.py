@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from voxlume.compute.detect.polygons import parse_polygon
 from voxlume.compute.detect.settings import Box
-from voxlume.compute.figure.channels import ChannelLook
+from voxlume.compute.figure.channels import ChannelStyle
 from voxlume.gui.panels.detect import marks
 from voxlume.gui.panels.detect.cell_colours import MISSED, SELECTED, centres_by_colour, missed_centres
 from voxlume.gui.panels.detect.controller import DetectController
@@ -66,7 +66,7 @@ class Viewer(QStackedWidget):
         self._asked_planes: dict[int, PlaneKey] = {}
         self.overlay_planes: dict[int, OverlayPlane] = {}
         self._overlay_keys: dict[int, Hashable] = {}
-        self._asked_overview: tuple[ChannelLook, ...] | None = None
+        self._asked_overview: tuple[ChannelStyle, ...] | None = None
         self._overview: VolumeLayer | None = None
 
     def show_data(self, same_files: bool) -> None:
@@ -105,14 +105,14 @@ class Viewer(QStackedWidget):
     # The slices
 
     def _refresh_slices(self) -> None:
-        looks = self._controller.channels.looks
+        styles = self._controller.channels.styles
         volume = self._controller.volume
         self.slices.projected = self._is_projected
         planes_are_coming = False
         for pane in self.slices.shown:
             axis = pane.normal
             position = None if self.slices.projected else int(self.slices.crosshair[axis])
-            key = PlaneKey(axis, position, pane.visible(), looks)
+            key = PlaneKey(axis, position, pane.visible(), styles)
             if self._asked_planes.get(axis) != key:
                 self._asked_planes[axis] = key
                 self._controller.read_plane(key, self._show_plane)
@@ -184,8 +184,8 @@ class Viewer(QStackedWidget):
     # The 3-D view, whose world has x, y, z in the spacing's units
 
     def _refresh_scene(self) -> None:
-        if self._asked_overview != self._controller.channels.looks:
-            self._asked_overview = self._controller.channels.looks
+        if self._asked_overview != self._controller.channels.styles:
+            self._asked_overview = self._controller.channels.styles
             self._controller.read_overview(self._show_overview)
         self._show_layers()
 

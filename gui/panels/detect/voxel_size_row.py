@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.detect.gray import spacing_of
 from voxlume.compute.detect.settings import DetectJobSettings
-from voxlume.compute.io.units import convert_length, float32_as_decimal, unit_name, unit_text
+from voxlume.compute.io.units import convert_length, float32_as_decimal, length_label, unit_name
 from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.widgets.basics import STRETCH, action, arrange, as_tooltip, format_number, label, tool_button
@@ -63,7 +63,7 @@ class VoxelSizeRow(QWidget):
         for box, axis in (*zip(self.boxes, range(3), strict=True), (self.pixel_box, 2)):
             box.display(None if settings.spacing is None else settings.spacing[axis])
             box.setPlaceholderText(format_number(in_file[axis]).replace(",", ""))
-        files_unit = unit_text(volume.unit) or ("units" if any(volume.spacing) else "px")
+        files_unit = length_label(volume.unit, is_calibrated=any(volume.spacing))
         self.unit.offer({"file": files_unit, **{name: text for name, text in UNITS.items() if name != volume.unit}})
         is_own = settings.spacing is not None and settings.spacing_unit != volume.unit
         self.unit.display(settings.spacing_unit if is_own else "file")

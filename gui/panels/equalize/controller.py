@@ -15,7 +15,7 @@ from voxlume.compute.equalize.pipeline import EqualizeInput
 from voxlume.compute.equalize.preview import Statistics, preview, statistics
 from voxlume.compute.equalize.settings import EqualizeJobSettings
 from voxlume.compute.equalize.time_lapse import runs_all_times
-from voxlume.compute.figure.channels import ChannelLook, ChannelSettings, by_channel, with_entry
+from voxlume.compute.figure.channels import ChannelSettings, ChannelStyle, by_channel, with_entry
 from voxlume.compute.figure.contrast import Span
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.time_lapse_writer import TIME_LAPSE_SUFFIXES
@@ -58,7 +58,7 @@ class EqualizeController(Controller):
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self.channels = ChannelDisplay(self.view)
-        self.data_changed.connect(lambda same_files: self.channels.adopt(self.file_channels.looks, same_files))
+        self.data_changed.connect(lambda same_files: self.channels.adopt(self.file_channels.styles, same_files))
         self.view.changed.connect(self._follow_view)
         self._visible: tuple[slice, slice] | None = None
         self.forget_results()
@@ -102,11 +102,11 @@ class EqualizeController(Controller):
         return range(picture.first_channel, picture.first_channel + picture.colours)
 
     @property
-    def equalized_looks(self) -> Sequence[ChannelLook]:
+    def equalized_looks(self) -> Sequence[ChannelStyle]:
         """A single one always shows."""
         channels = self.equalized_channels
-        looks = self.channels.looks[channels.start : channels.stop]
-        return looks if len(looks) > 1 else [looks[0]._replace(is_shown=True)]
+        styles = self.channels.styles[channels.start : channels.stop]
+        return styles if len(styles) > 1 else [styles[0]._replace(is_shown=True)]
 
     @property
     def stretches_each_channel(self) -> bool:
@@ -125,15 +125,15 @@ class EqualizeController(Controller):
         data = self.loader.with_named_files(self.settings)
         step = partial(preview, data, self.settings, self.slice_index, rows_and_columns)
         channels = self.equalized_channels
-        looks = self.equalized_looks
+        styles = self.equalized_looks
         own_limits = {} if self.stretches_each_channel else by_channel(self.view.settings.limits)
         # A stain's channel gets limits of its own, or a dim one would not show beside a bright one.
-        has_own_range = len(looks) > 1 and not data.picture.rgb
+        has_own_range = len(styles) > 1 and not data.picture.rgb
         spans = [
             own_limits.get(channel, own.value_range if has_own_range else self.file_channels.display_range)
-            for channel, own in zip(channels, self.channels.file_looks[channels.start :], strict=False)
+            for channel, own in zip(channels, self.channels.file_styles[channels.start :], strict=False)
         ]
-        return lambda executor: shown_preview(data.picture, executor.compute(step), looks, spans)
+        return lambda executor: shown_preview(data.picture, executor.compute(step), styles, spans)
 
     def move_stretch_end(self, plane: int, end: int, value: float) -> None:
         """Its black point (0) or white point (1), as far as the other allows.
@@ -181,7 +181,7 @@ class EqualizeController(Controller):
             math.prod(settings.region[2:]) if settings.region and matters(settings, "region") else height * width
         )
         live_step = math.ceil(math.sqrt(counted_area / LIVE_PIXELS)) or 1
-        shown = [look.is_shown for look in self.equalized_looks]
+        shown = [style.is_shown for style in self.equalized_looks]
         counted = settings, index, data.notes.files, tuple(shown)
         is_counted = counted == self._counted
 

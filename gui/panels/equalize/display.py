@@ -8,7 +8,7 @@ import numpy as np
 from voxlume.compute.equalize.picture import Picture
 from voxlume.compute.equalize.pipeline import EqualizeInput
 from voxlume.compute.equalize.preview import Preview
-from voxlume.compute.figure.channels import ChannelLook, composite, file_looks
+from voxlume.compute.figure.channels import ChannelStyle, composite, file_styles
 from voxlume.compute.figure.contrast import Span, to_bytes
 from voxlume.compute.io.inputs import describe_volume, load_channels
 from voxlume.compute.model.read_options import DEFAULT_READ_OPTIONS
@@ -19,7 +19,7 @@ from voxlume.kernels.interface import Array
 class FileChannels(NamedTuple):
     """All that the file has, whichever of them is equalized."""
 
-    looks: tuple[ChannelLook, ...]
+    styles: tuple[ChannelStyle, ...]
     display_range: Span | None
     value_unit: str
 
@@ -30,19 +30,19 @@ def file_channels(data: EqualizeInput) -> FileChannels:
     if source.options.channel is None:  # all have been read
         source = SentData(source.name, data.original, DEFAULT_READ_OPTIONS)
     channels = load_channels(source, describe_volume(source))
-    return FileChannels(file_looks(channels, share_limits=channels.rgb), channels.display_range, channels.value_unit)
+    return FileChannels(file_styles(channels, share_limits=channels.rgb), channels.display_range, channels.value_unit)
 
 
 class ShownPreview(NamedTuple):
     preview: Preview
     before: Array  # uint8: gray, RGB or RGBA
     after: Array
-    before_looks: Sequence[ChannelLook]  # of the picture's channels, in real values
-    after_looks: Sequence[ChannelLook]
+    before_looks: Sequence[ChannelStyle]  # of the picture's channels, in real values
+    after_looks: Sequence[ChannelStyle]
 
 
-def _as_bytes(picture: Picture, values: Array, looks: Sequence[ChannelLook], full_span: Span) -> Array:
-    shown = composite(values.reshape(*values.shape[:2], -1), looks)
+def _as_bytes(picture: Picture, values: Array, styles: Sequence[ChannelStyle], full_span: Span) -> Array:
+    shown = composite(values.reshape(*values.shape[:2], -1), styles)
     if not picture.alpha:
         return shown
     colours = np.broadcast_to(shown.reshape(*shown.shape[:2], -1), (*shown.shape[:2], 3))
@@ -51,16 +51,18 @@ def _as_bytes(picture: Picture, values: Array, looks: Sequence[ChannelLook], ful
 
 
 def shown_preview(
-    picture: Picture, preview: Preview, looks: Sequence[ChannelLook], spans: Sequence[Span | None]
+    picture: Picture, preview: Preview, styles: Sequence[ChannelStyle], spans: Sequence[Span | None]
 ) -> ShownPreview:
     """`spans` are the limits of the original for each of the picture's channels, or None for the range of its values."""
     used_low, used_high = map(picture.scale.real, preview.before_span)
-    before_looks = [look._replace(span=span or (used_low, used_high)) for look, span in zip(looks, spans, strict=True)]
-    stored = [
-        look._replace(span=(picture.scale.stored(look.span[0]), picture.scale.stored(look.span[1])))
-        for look in before_looks
+    before_looks = [
+        style._replace(span=span or (used_low, used_high)) for style, span in zip(styles, spans, strict=True)
     ]
-    after_looks = [look._replace(span=preview.after_span) for look in looks]
+    stored = [
+        style._replace(span=(picture.scale.stored(style.span[0]), picture.scale.stored(style.span[1])))
+        for style in before_looks
+    ]
+    after_looks = [style._replace(span=preview.after_span) for style in styles]
     before = _as_bytes(picture, preview.before, stored, preview.full_span)
     after = _as_bytes(picture, preview.after, after_looks, preview.full_span)
     return ShownPreview(preview, before, after, before_looks, after_looks)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from voxlume.compute.figure.channels import ChannelLook
+from voxlume.compute.figure.channels import ChannelStyle
 from voxlume.compute.figure.pictures import Legends, figure_size, resized, side_by_side, with_legends
 from voxlume.compute.io.units import unit_text
 from voxlume.compute.model.data import Image, Volume
@@ -32,8 +32,8 @@ def equalize_figure(controller: EqualizeController, pane: Pane) -> FigureSource:
         render = controller.renderer(thinned_for((rows, columns), (height, width)))
         executor = controller.worker.executor()
 
-        def picture(pixels: Array, looks: Sequence[ChannelLook], value_unit: str) -> Array:
-            legends = Legends.of_channels(pixel_size * extent[1] / width, unit, looks, value_unit)
+        def picture(pixels: Array, styles: Sequence[ChannelStyle], value_unit: str) -> Array:
+            legends = Legends.of_channels(pixel_size * extent[1] / width, unit, styles, value_unit)
             return with_legends(resized(pixels, height, width), legends, settings)
 
         def draw() -> Array:

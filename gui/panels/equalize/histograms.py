@@ -9,7 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.equalize.preview import Histogram, Statistics
-from voxlume.compute.figure.channels import ChannelLook
+from voxlume.compute.figure.channels import ChannelStyle
 from voxlume.compute.figure.charts import Chart, Series
 from voxlume.compute.figure.contrast import Span
 from voxlume.compute.figure.pictures import legible
@@ -35,29 +35,29 @@ def _top_of(heights: Array) -> float:
     return float(max(top, 1))
 
 
-def _draw_histogram(plot: Plot, histogram: Histogram, looks: Sequence[ChannelLook], log: bool) -> None:
+def _draw_histogram(plot: Plot, histogram: Histogram, styles: Sequence[ChannelStyle], log: bool) -> None:
     edges = histogram.edges
     counts = histogram.counts
     heights = np.log1p(counts) if log else counts
     heights = np.minimum(heights / _top_of(heights), PLOT_TOP)
 
     plot.hide_curves()
-    for channel, look in enumerate(looks):
-        if look.is_shown:
-            plot.draw(f"channel {channel}", edges, heights[channel], _curve_colour(look))
+    for channel, style in enumerate(styles):
+        if style.is_shown:
+            plot.draw(f"channel {channel}", edges, heights[channel], _curve_colour(style))
     plot.draw("CDF", edges[1:], np.cumsum(counts.sum(axis=0)) / max(counts.sum(), 1), GRAY)
     plot.set_ranges((edges[0], edges[-1]), (0, PLOT_TOP))
 
 
-def _curve_colour(look: ChannelLook) -> str:
-    return BLUE if look.colour == WHITE else "#" + bytes(legible(look.colour)).hex()
+def _curve_colour(style: ChannelStyle) -> str:
+    return BLUE if style.colour == WHITE else "#" + bytes(legible(style.colour)).hex()
 
 
-def histogram_chart(histogram: Histogram, looks: Sequence[ChannelLook], unit: str) -> Chart:
+def histogram_chart(histogram: Histogram, styles: Sequence[ChannelStyle], unit: str) -> Chart:
     series = [
-        Series(look.name, "histogram", histogram.edges, counts, _curve_colour(look))
-        for look, counts in zip(looks, histogram.counts, strict=True)
-        if look.is_shown
+        Series(style.name, "histogram", histogram.edges, counts, _curve_colour(style))
+        for style, counts in zip(styles, histogram.counts, strict=True)
+        if style.is_shown
     ]
     return Chart(f"value ({unit})" if unit else "value", "pixels", series)
 
@@ -94,25 +94,25 @@ class Histograms(QWidget):
         for handle in self.handles.values():
             handle.hide()
 
-    def display(self, statistics: Statistics, looks: Sequence[ChannelLook], log: bool) -> None:
-        """`looks` are those of the picture's channels."""
-        _draw_histogram(self.before, statistics.before, looks, log)
-        _draw_histogram(self.after, statistics.after, looks, log)
+    def display(self, statistics: Statistics, styles: Sequence[ChannelStyle], log: bool) -> None:
+        """`styles` are those of the picture's channels."""
+        _draw_histogram(self.before, statistics.before, styles, log)
+        _draw_histogram(self.after, statistics.after, styles, log)
         self.before.legend = {"CDF": GRAY}
         if statistics.transfer_curve is not None:
             self.before.draw("curve", *statistics.transfer_curve, ORANGE, dashed=True)
             self.before.legend["transfer curve"] = ORANGE
-        self._place_handles(statistics.stretch_ends, looks)
+        self._place_handles(statistics.stretch_ends, styles)
         before, after = _figures(statistics.before), _figures(statistics.after)
         self.table.display({"": list(before), "Before": list(before.values()), "After": list(after.values())})
 
-    def _place_handles(self, ends: Mapping[int, Span], looks: Sequence[ChannelLook]) -> None:
+    def _place_handles(self, ends: Mapping[int, Span], styles: Sequence[ChannelStyle]) -> None:
         """Those of several channels have their colours, and lie one above the other so that each can be reached."""
-        shown = [plane for plane in ends if plane < 0 or looks[plane].is_shown]
+        shown = [plane for plane in ends if plane < 0 or styles[plane].is_shown]
         for (plane, _), handle in self.handles.items():
             handle.setVisible(plane in shown)
         for place, plane in enumerate(shown, start=1):
-            colour = _curve_colour(looks[plane]) if len(ends) > 1 else ORANGE
+            colour = _curve_colour(styles[plane]) if len(ends) > 1 else ORANGE
             for end, value in enumerate(ends[plane]):
                 if (plane, end) not in self.handles:
                     self.handles[plane, end] = self.before.marker(partial(self.end_moved.emit, plane, end))

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.figure.channels import ChannelLook, by_channel
+from voxlume.compute.figure.channels import ChannelStyle, by_channel
 from voxlume.compute.figure.charts import Chart
 from voxlume.compute.io.channel_values import ValueScale
 from voxlume.compute.model.data import Volume
@@ -100,11 +100,11 @@ class EqualizePanel(Panel):
         }
         self.form.leave_out(name for name in applies if not applies[name])
         self.form["region"].adapt(automatic=(0, 0, *picture.shape[:2]))
-        looks = self.controller.channels.file_looks
-        is_one_picture = picture.rgb or len(looks) == 1
+        styles = self.controller.channels.file_styles
+        is_one_picture = picture.rgb or len(styles) == 1
         times = data.original.times if isinstance(data.original, Volume) else 1
         self.parts.set_parts(
-            len(picture.slices), [""] if is_one_picture else [look.name for look in looks], times, "All"
+            len(picture.slices), [""] if is_one_picture else [style.name for style in styles], times, "All"
         )
         self.slices.setVisible(len(picture.slices) > 1)
         self.slices.set_steps(len(picture.slices) - 1, self.controller.slice_index)
@@ -151,9 +151,9 @@ class EqualizePanel(Panel):
             self.view.display(shown.before, shown.after, shown.preview.rows_and_columns)
             self._show_channels()
 
-    def _caption(self, name: str, looks: Sequence[ChannelLook], unit: str = "") -> str:
+    def _caption(self, name: str, styles: Sequence[ChannelStyle], unit: str = "") -> str:
         """It also says which values are black and white, if all channels agree and they are not just those of a byte."""
-        spans = {look.span for look in looks}
+        spans = {style.span for style in styles}
         if len(spans) > 1 or spans == {(0, 255)}:
             return name
         black, white = spans.pop()
@@ -171,16 +171,17 @@ class EqualizePanel(Panel):
             meaning = "How the original is shown"
             own = by_channel(controller.view.settings.limits)
             before = () if controller.shown is None else controller.shown.before_looks
-            automatic = {channel: look.span for channel, look in zip(channels, before, strict=False)}
+            automatic = {channel: style.span for channel, style in zip(channels, before, strict=False)}
         spans = automatic | own
-        looks = [
-            look._replace(span=spans.get(channel, look.span)) for channel, look in enumerate(controller.channels.looks)
+        styles = [
+            style._replace(span=spans.get(channel, style.span))
+            for channel, style in enumerate(controller.channels.styles)
         ]
         if len(channels) == 1:
-            looks[channels.start] = looks[channels.start]._replace(is_shown=True)
+            styles[channels.start] = styles[channels.start]._replace(is_shown=True)
         unit = controller.file_channels.value_unit
         self._meaning_of_limits.setText(f"{meaning}, in {unit}" if unit else meaning)
-        self.channels.display(looks, own, only=channels.start if len(channels) == 1 else None)
+        self.channels.display(styles, own, only=channels.start if len(channels) == 1 else None)
 
     def _show_statistics(self) -> None:
         controller = self.controller
@@ -197,10 +198,12 @@ class EqualizePanel(Panel):
         statistics = self.controller.statistics
         if statistics is None:
             return {}
-        looks = self.controller.equalized_looks
+        styles = self.controller.equalized_looks
         return {
-            "the histogram before": histogram_chart(statistics.before, looks, self.controller.file_channels.value_unit),
-            "the histogram after": histogram_chart(statistics.after, looks, ""),
+            "the histogram before": histogram_chart(
+                statistics.before, styles, self.controller.file_channels.value_unit
+            ),
+            "the histogram after": histogram_chart(statistics.after, styles, ""),
         }
 
     def _tell_visible_part(self) -> None:

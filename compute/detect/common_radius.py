@@ -24,7 +24,7 @@ def _middle_box(shape: tuple[int, ...]) -> Box | None:
     return (*corner, *(corner + sides))
 
 
-def own_size(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> dict[str, Any] | None:
+def estimate_radii(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> dict[str, Any] | None:
     """The radii and the polarity that this image would get by itself. None if it has no cells, and so no say."""
     settings = replace(settings, box=settings.box or _middle_box(data.volume.data.shape))
     candidates, _ = pipeline.find_candidates(data, settings, executor)
@@ -34,11 +34,14 @@ def own_size(data: DetectInput, settings: DetectJobSettings, executor: Executor)
     return {"radius": candidates.radius, "radius_z": radius_z, "polarity": candidates.polarity}
 
 
-def common_radii(sizes: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """As values of the settings: the medians of several `own_size`s."""
-    radii = {name: [size[name] for size in sizes if size[name] is not None] for name in ("radius", "radius_z")}
+def common_radii(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """As values of the settings: the medians of several results of `estimate_radii`."""
+    radii = {
+        name: [estimate[name] for estimate in estimates if estimate[name] is not None]
+        for name in ("radius", "radius_z")
+    }
     return {name: float(statistics.median_low(values)) for name, values in radii.items() if values}
 
 
-def common_polarity(sizes: Sequence[dict[str, Any]]) -> str:
-    return str(statistics.mode(size["polarity"] for size in sizes))
+def common_polarity(estimates: Sequence[dict[str, Any]]) -> str:
+    return str(statistics.mode(estimate["polarity"] for estimate in estimates))
