@@ -1,11 +1,16 @@
 """Detection in a batch: one radius for all files, one pooled table, and what is plotted by condition."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from voxlume.compute.detect.charts import plottable_names, plotted_value
 from voxlume.compute.detect.column_titles import ColumnTitles
-from voxlume.compute.detect.common_radius import common_radii, estimate_radii
+from voxlume.compute.detect.common_radius import agreeing_with, common_radii, estimate_radii
 from voxlume.compute.detect.settings import PLOT_SETTINGS, DetectJobSettings
 from voxlume.compute.io.inputs import describe_volume
 from voxlume.compute.io.units import length_label, unit_name, unit_text
+from voxlume.compute.model.errors import FileWarning
+from voxlume.compute.model.notes import warn
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.job import BatchRules, CommonValues, PlottedValues, Summary
 
@@ -26,6 +31,15 @@ def _calibration_of(source: FileSource, settings: DetectJobSettings) -> str:
     return f"a pixel size in {unit_text(unit_name(layout.unit)) or 'no unit'}"
 
 
+def _radii_for_all(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    common = common_radii(estimates)
+    if len(agreeing_with(common["radius"], estimates)) < len(estimates):
+        radii = [estimate["radius"] for estimate in estimates]
+        text = f"By themselves the files get radii from {min(radii):g} to {max(radii):g}. All get {common['radius']:g}."
+        warn(f"{text} If that does not fit the cells, set the radius.", FileWarning)
+    return common
+
+
 def _plotted_titles(row: Summary) -> dict[str, str]:
     is_calibrated = row.get("spacing", [1, 1, 1])[1:] != [1, 1]
     unit = length_label(row.get("unit"), is_calibrated)
@@ -34,9 +48,9 @@ def _plotted_titles(row: Summary) -> dict[str, str]:
 
 
 BATCH_RULES = BatchRules(
-    shown=("count", "positive", "left_out", "added", "removed"),
+    shown=("count", "time_points", "positive", "positive_share", "left_out", "added", "removed", "radius"),
     pooled_table="cells.csv",
-    common_values=CommonValues(_wants_one_radius, _calibration_of, estimate_radii, common_radii),
+    common_values=CommonValues(_wants_one_radius, _calibration_of, estimate_radii, _radii_for_all),
     plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
     own_settings=("one_radius", *PLOT_SETTINGS),
     shared_edits=("box", "polygon", "measure_on", "measure_time", "known", "known_unit"),

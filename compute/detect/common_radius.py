@@ -14,6 +14,7 @@ from voxlume.compute.detect.settings import Box, DetectJobSettings
 from voxlume.compute.runtime.executor import Executor
 
 MOST_PROBED_VOXELS = 1 << 24  # of a larger volume, only the middle is looked at
+AGREEING_RATIO = 2  # cells are found from half to twice the radius
 
 
 def _middle_box(shape: tuple[int, ...]) -> Box | None:
@@ -34,12 +35,18 @@ def estimate_radii(data: DetectInput, settings: DetectJobSettings, executor: Exe
     return {"radius": candidates.radius, "radius_z": radius_z, "polarity": candidates.polarity}
 
 
+def agreeing_with(radius: float, estimates: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [estimate for estimate in estimates if 1 / AGREEING_RATIO <= estimate["radius"] / radius <= AGREEING_RATIO]
+
+
 def common_radii(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """As values of the settings: the medians of several results of `estimate_radii`."""
-    radii = {
-        name: [estimate[name] for estimate in estimates if estimate[name] is not None]
-        for name in ("radius", "radius_z")
-    }
+    """As values of the settings: the medians of the largest group of estimates that agree.
+
+    Among equally large groups that of the larger cells wins, since spots within cells mislead more often than clusters.
+    """
+    largest_first = sorted((estimate["radius"] for estimate in estimates), reverse=True)
+    group = max((agreeing_with(radius, estimates) for radius in largest_first), key=len)
+    radii = {name: [own[name] for own in group if own[name] is not None] for name in ("radius", "radius_z")}
     return {name: float(statistics.median_low(values)) for name, values in radii.items() if values}
 
 

@@ -148,3 +148,11 @@ def test_a_lost_result_or_recipe_is_made_again(run):
 def test_folders_of_frames_are_time_lapses_in_a_batch_too(run):
     summary = run("detect plate/control plate/treated -o out --voters learned --all-times")
     assert [row["counts"] for row in summary["files"]] == [[10, 12], [4, 6]]
+
+
+def test_radii_that_disagree_are_named_and_the_cells_win_over_their_spots(run):
+    experiments.save(Path("pair/a/cells.tif"), experiments.nuclei(5, 11), "YX")
+    experiments.save(Path("pair/b/spots.tif"), experiments.nuclei(15, 3), "YX")
+    summary = run("detect pair --recursive -o out --voters learned")
+    assert [row["radius"] for row in summary["files"]] == pytest.approx([5.5, 5.5], rel=0.1)
+    assert "By themselves the files get radii from" in summary["warnings"][0]
