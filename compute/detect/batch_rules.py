@@ -40,11 +40,21 @@ def _radii_for_all(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return common
 
 
+def _doubts_about(rows: Sequence[Summary]) -> list[str]:
+    """Gates and columns go by the channels' numbers. Those that a file does not name are no sign of anything."""
+    orders = {tuple(row.get("measured_channels", ())) for row in rows}
+    named = sorted(order for order in orders if len(order) > 1 and not order[0].startswith("channel "))
+    if len(named) < 2:
+        return []
+    return [f"The files have different channels, such as {', '.join(named[0])} and {', '.join(named[1])}."]
+
+
 def _plotted_titles(row: Summary) -> dict[str, str]:
     is_calibrated = row.get("spacing", [1, 1, 1])[1:] != [1, 1]
     unit = length_label(row.get("unit"), is_calibrated)
     titles = ColumnTitles(unit, row.get("measured_dimensions") == 2, tuple(row.get("measured_channels", ())))
-    return {name: titles.value_title(name) for name in plottable_names(row)}
+    over_time = ", all time points together" if "time_points" in row else ""
+    return {name: titles.value_title(name) + over_time for name in plottable_names(row)}
 
 
 BATCH_RULES = BatchRules(
@@ -52,6 +62,7 @@ BATCH_RULES = BatchRules(
     pooled_table="cells.csv",
     common_values=CommonValues(_wants_one_radius, _calibration_of, estimate_radii, _radii_for_all),
     plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
+    doubts_about=_doubts_about,
     own_settings=("one_radius", *PLOT_SETTINGS),
     shared_edits=("box", "polygon", "measure_on", "measure_time", "known", "known_unit"),
 )

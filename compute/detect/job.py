@@ -9,7 +9,7 @@ from voxlume.compute.detect import loading, pipeline, time_lapse
 from voxlume.compute.detect.batch_rules import BATCH_RULES
 from voxlume.compute.detect.conditions import CONDITIONS
 from voxlume.compute.detect.inputs import DetectInput
-from voxlume.compute.detect.nuclear_channel import suggested_channel
+from voxlume.compute.detect.nuclear_channel import channels_named_as_nuclear, suggested_channel
 from voxlume.compute.detect.outputs import OUTPUTS, check_outputs
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.script import python_lines
@@ -52,12 +52,12 @@ def _unused_parts(data: DetectInput, settings: DetectJobSettings, executor: Exec
     warnings = []
     if source.options.channel is None and len(channels.names) > 1:
         suggested = suggested_channel(data, executor)
-        better = "" if suggested is None else f" The nuclei seem to be in {in_words(suggested)}."
-        if data.channel is not None:
+        better = "" if suggested is None else f"The nuclei seem to be in {in_words(suggested)}. "
+        if data.channel is not None and data.channel not in channels_named_as_nuclear(channels.names):
             text = f"{source.name} has {len(channels.names)} channels, and only {in_words(data.channel)} is used"
-            warnings.append(JobWarning(f"{text} to find the cells.{better}", "Choose with --channel."))
+            warnings.append(JobWarning(f"{better}{text} to find the cells.", "Choose with --channel."))
         elif better:
-            text = f"The cells of {source.name} are sought in the mean of its colours.{better}"
+            text = f"{better}The cells of {source.name} are sought in the mean of its colours."
             warnings.append(JobWarning(text, "Choose with --channel."))
     return warnings if settings.all_times else warnings + unused_time_points(source, data.volume.times)
 

@@ -1,6 +1,7 @@
 """Telling which of a file's channels shows the nuclei: by its name, or else by how well round things explain it."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -26,6 +27,12 @@ EQUAL_FIT = 0.05
 EQUAL_COVER = 0.8  # the channel in use stays if it is among those, and its cells cover this share of the most
 
 
+def channels_named_as_nuclear(names: Sequence[str]) -> list[int]:
+    """A word that all names have, as from the name of their file, tells no channel from another."""
+    named = [channel for channel, name in enumerate(names) if NUCLEAR_STAINS.search(name)]
+    return named if len(named) < len(names) else []
+
+
 def suggested_channel(data: DetectInput, executor: Executor) -> int | None:
     """The one that looks like nuclei, if the user has chosen none and it is another than the default."""
     channels = data.channels
@@ -33,9 +40,8 @@ def suggested_channel(data: DetectInput, executor: Executor) -> int | None:
         return None
     if data.colours is not None and data.colours.is_stained:
         return None
-    # A word that all names have, as from the name of their file, tells no channel from another.
-    named = [channel for channel, name in enumerate(channels.names) if NUCLEAR_STAINS.search(name)]
-    if 0 < len(named) < len(channels.names):
+    named = channels_named_as_nuclear(channels.names)
+    if named:
         return None if data.channel in named else named[0]
 
     middle = len(channels.values) // 2

@@ -71,5 +71,6 @@ def _of_time_lapse(result: TimeLapseResult) -> Summary:
         "polarity": settings.polarity,
         "threshold": settings.threshold,
         "spacing": list(spacing_in_use(result.data, settings)),
+        "time_points": len(result.tables),
         "counts": [table.kept_count for table in result.tables],
     }

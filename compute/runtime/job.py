@@ -83,6 +83,7 @@ class BatchRules(NamedTuple):
     pooled_table: str = ""  # the name of the table that joins the main outputs, where those are tables
     common_values: CommonValues | None = None
     plotted: PlottedValues | None = None
+    doubts_about: Callable[[Sequence[Summary]], Sequence[str]] = lambda _: ()  # why the rows may not be comparable
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
     shared_edits: tuple[str, ...] = ()  # those that a command gives to all inputs, even where it corrects one of them
 

@@ -185,4 +185,6 @@ def run_batch(
         if rows:
             folder.add_rows(job, rows)
     folder.remove_abandoned_files()
+    for doubt in job.batch.doubts_about(rows):
+        warn(doubt, FileWarning)
     return rows

@@ -1,5 +1,6 @@
 """What a batch ends in: a list of its files, and a plot by condition with a dot for each file."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,16 +37,19 @@ def problems_of(row: Summary) -> str:
     return " ".join(filter(None, (row.get("error"), doubt, row.get("warnings"))))
 
 
+def _titles_in(job: Job, rows: Sequence[Summary]) -> dict[str, set[str]]:
+    """For each name, those that the files give it."""
+    titles: dict[str, set[str]] = defaultdict(set)
+    if job.batch.plotted is not None:
+        for row in rows:
+            for name, title in job.batch.plotted.titles(row).items():
+                titles[name].add(title)
+    return titles
+
+
 def plottable_titles(job: Job, rows: Sequence[Summary]) -> dict[str, str]:
     """Each name with its title. Where files differ in that, as in their units, the value cannot be compared."""
-    titles: dict[str, set[str]] = {}
-    for row in rows if job.batch.plotted else ():
-        assert job.batch.plotted is not None
-        for name, title in job.batch.plotted.titles(row).items():
-            titles.setdefault(name, set()).add(title)
-    return {
-        name: min(own) if len(own) == 1 else f"{name}, which differs in unit or channel" for name, own in titles.items()
-    }
+    return {name: min(own) for name, own in _titles_in(job, rows).items() if len(own) == 1}
 
 
 def plotted_rows(job: Job, rows: Sequence[Summary], name: str) -> list[int]:
@@ -61,6 +65,9 @@ def plotted_rows(job: Job, rows: Sequence[Summary], name: str) -> list[int]:
 def condition_chart(job: Job, rows: Sequence[Summary], name: str) -> Chart:
     """With a bar at the mean of each condition's files."""
     titles = plottable_titles(job, rows)
+    differing = sorted(_titles_in(job, rows).get(name, ()))
+    if len(differing) > 1:
+        raise SettingError(f"The files' {name} cannot be compared: some have {differing[0]}, and some {differing[1]}.")
     if name not in titles:
         raise SettingError(f"There is no {name} to plot. The files have {', '.join(titles) or 'nothing'}.")
     assert job.batch.plotted is not None

@@ -95,7 +95,7 @@ def _resume_or_run(job: Job, request: JobRequest, rerun: bool, updates: bool, ex
     if output.is_file() and not request.overwrite:
         raise FileError(
             f"{output} already exists, and was not made from {source.name} as it is now with these settings.",
-            flag_hint="To replace it, give --overwrite.",
+            flag_hint="To replace it, give --overwrite, or in the window tick Replace results.",
         )
     if record.was_interrupted:
         remove_partial_files_of(output)

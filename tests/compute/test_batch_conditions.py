@@ -156,3 +156,15 @@ def test_radii_that_disagree_are_named_and_the_cells_win_over_their_spots(run):
     summary = run("detect pair --recursive -o out --voters learned")
     assert [row["radius"] for row in summary["files"]] == pytest.approx([5.5, 5.5], rel=0.1)
     assert "By themselves the files get radii from" in summary["warnings"][0]
+
+
+def test_files_whose_channels_or_units_differ_are_not_compared_silently(run, capsys):
+    channels = experiments.stained(5, 2)[1::-1]
+    experiments.save(Path("mixed/a.tif"), channels, "CYX", Labels=["DAPI", "GFP"])
+    experiments.save(Path("mixed/b.tif"), channels[::-1], "CYX", Labels=["GFP", "DAPI"])
+    command = "detect mixed --each -o out --voters learned --radius 3.5"
+    summary = run(command)
+    assert "different channels, such as DAPI, GFP and GFP, DAPI" in summary["warnings"][-1]
+    assert [row["warnings"][:34] for row in summary["files"]] == ["", "The nuclei seem to be in channel 1"]
+    assert main(f"{command} --plot plot.svg --plot-value mean_1".split()) != 0
+    assert "cannot be compared" in capsys.readouterr().err
