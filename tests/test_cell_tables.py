@@ -206,3 +206,12 @@ def test_without_measuring_the_table_is_the_released_one(detect):
     summary = detect(f"{STAIN} --no-measure --added-at 3 0 100 100")
     table = np.loadtxt(OUT, delimiter=",", skiprows=1)
     assert table.shape == (12, 7) and table[:, :3].tolist() == summary["centres"] and "added" not in summary
+
+
+def test_cells_that_lack_a_gates_value_are_named(detect):
+    channels = experiments.stained(12, 3).astype(np.float32)
+    channels[0, 60:] = np.nan
+    experiments.save(Path("holes.tif"), channels, "CYX")
+    summary = detect("holes.tif --channel 1 --voters learned --positive 'mean_0 > 0'")
+    assert summary["positive"] == 10 and summary["warnings"][0].startswith("2 of the cells have no mean_0")
+    assert np.isnan(column(read_rows(OUT), "sum_0")).sum() == 2

@@ -27,15 +27,6 @@ def _gates_in_effect(texts: Sequence[str], settings: DetectJobSettings) -> list[
     return [gate for gate in map(Gate.parse, texts) if not _lacks_its_polygon(gate, settings)]
 
 
-def ignored_gate_warnings(settings: DetectJobSettings) -> tuple[JobWarning, ...]:
-    gates = map(Gate.parse, (*settings.positive, *settings.leave_out))
-    return tuple(
-        JobWarning(f"The gate '{gate}' is ignored until that polygon is drawn.", "The flag is --polygon.")
-        for gate in gates
-        if _lacks_its_polygon(gate, settings)
-    )
-
-
 class CellTable(NamedTuple):
     """It has a row for each centre, also for those that are left out."""
 
@@ -76,6 +67,18 @@ class CellTable(NamedTuple):
         for gate in positive_gates:
             is_positive &= gate.passed_by(self.columns)
         return CellTable(self.columns, is_kept, is_positive if positive_gates else None)
+
+    def gate_warnings(self, settings: DetectJobSettings) -> tuple[JobWarning, ...]:
+        """Of a table that these settings have gated."""
+        warnings = []
+        for gate in map(Gate.parse, (*settings.positive, *settings.leave_out)):
+            if _lacks_its_polygon(gate, settings):
+                text = f"The gate '{gate}' is ignored until that polygon is drawn."
+                warnings.append(JobWarning(text, "The flag is --polygon."))
+            elif lacking := np.count_nonzero(np.isnan(self.columns[gate.column]) & self.is_kept):
+                text = f"{lacking:,} of the cells have no {gate.column}, and so do not pass the gate on it."
+                warnings.append(JobWarning(text))
+        return tuple(warnings)
 
     def kept_columns(self) -> Columns:
         """The rows that are not left out, with the column `positive` if there is such a gate."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.detect import gradient_run, learned_run
-from voxlume.compute.detect.cell_table import CellTable, ignored_gate_warnings
+from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.detection import NO_VOTES, Candidates, Detection
 from voxlume.compute.detect.edits import edits_at, survivors, with_survivors
 from voxlume.compute.detect.extent import check_radii, small_radius_warnings
@@ -150,7 +150,7 @@ def with_measurements(result: DetectResult, executor: Executor) -> DetectResult:
 
 def with_gates(result: DetectResult, settings: DetectJobSettings) -> DetectResult:
     cells = result.cells.with_polygons(settings.polygon).gated(settings)
-    notes = result.notes.joined(Notes(ignored_gate_warnings(settings)))
+    notes = result.notes.joined(Notes(cells.gate_warnings(settings)))
     return result._replace(settings=settings, cells=cells, notes=notes)
 
 

@@ -147,6 +147,7 @@ def test_cells_are_counted_in_polygons_that_are_clicked_or_dragged(ui, panel):
     panel.set_mode("Polygon")
     ui.click(slices, on_screen(panel, (0, 18, 19)), RIGHT)
     assert panel.controller.settings.leave_out == ("polygon_1 = 0",) and panel.results.heading.count.text() == "2 cells"
+    assert "per mm²" not in panel.results.heading.details.text()
 
 
 def test_a_gate_on_a_channel_that_the_next_file_lacks_is_named(ui, panel):

@@ -64,7 +64,7 @@ def _intensity_columns(sums: CellSums) -> Columns:
         counts, totals, maxima = np.ascontiguousarray(sums.intensities[:, channel].T)
         ring_counts, ring_totals, _ = sums.ring_intensities[:, channel].T
         columns[f"mean_{channel}"] = totals / counts
-        columns[f"sum_{channel}"] = totals
+        columns[f"sum_{channel}"] = np.where(counts > 0, totals, np.nan)
         columns[f"max_{channel}"] = np.where(counts > 0, maxima, np.nan)
         columns[f"ring_mean_{channel}"] = ring_totals / ring_counts
     return columns

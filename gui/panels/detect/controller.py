@@ -13,7 +13,7 @@ from PySide6.QtGui import QUndoStack
 from voxlume.compute.detect import pipeline
 from voxlume.compute.detect.aim import VoterCone, VoteVector, aim_of_voter
 from voxlume.compute.detect.boxes import voxel_box
-from voxlume.compute.detect.cell_table import CellTable, ignored_gate_warnings
+from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.gates import UnknownColumnError
 from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.job import DETECT
@@ -245,7 +245,8 @@ class DetectController(Controller):
             return  # those stay until these are measured, so that the colours do not flicker
 
         gated = self._gated(cells, settings)
-        notes = selected.notes.joined(Notes(ignored_gate_warnings(settings), automatic=self._common_values(settings)))
+        warnings = () if gated is None else gated.gate_warnings(settings)
+        notes = selected.notes.joined(Notes(warnings, automatic=self._common_values(settings)))
         result = selected._replace(settings=settings, cells=cells if gated is None else gated, notes=notes)
         self.counted_all = not self.found.nearby_only
         self.accept_result(self.state.job_state if is_final and gated is not None else None, result, notes)

@@ -11,8 +11,9 @@ from voxlume.compute.detect.edits import edits_at
 from voxlume.compute.detect.outline_scoring import OutlineScore
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.scoring import MatchScore
-from voxlume.compute.detect.settings import Box
+from voxlume.compute.detect.settings import AXES, Box, DetectJobSettings
 from voxlume.gui.panels.detect.cell_colours import FALSE, HIT, MISSED, POSITIVE
+from voxlume.gui.panels.detect.gate_edits import gates_of
 from voxlume.gui.widgets.basics import STRETCH, arrange, format_number, label
 
 COUNTING = "Counting…"
@@ -30,6 +31,13 @@ def _density_in_words(count: CellCountInBox, unit: str, is_flat: bool) -> str:
         measure = f"million {'pixels' if is_flat else 'voxels'}"
     density = format_number(count.cells / size, 3) if size > 0 else "–"
     return f"{density} per {measure}"
+
+
+def _leaves_out_by_place(settings: DetectJobSettings) -> bool:
+    """Then the cells are not those of the whole area, and have no density in it."""
+    return any(
+        gate.column in AXES or gate.column.startswith(POLYGON_PREFIX) for gate in gates_of(settings, "leave_out")
+    )
 
 
 def _share_in_words(part: int, whole: int) -> str:
@@ -111,13 +119,13 @@ def _details(
     in_box = count_in_box(result, box, measured)
     if box is not None:
         yield f"In the box: {in_box.cells:,}"
-    yield _density_in_words(in_box, unit, result.data.is_flat)
+    if not _leaves_out_by_place(result.settings):
+        yield _density_in_words(in_box, unit, result.data.is_flat)
     for number in range(1, len(result.settings.polygon) + 1):
         inside = counts[f"in_{POLYGON_PREFIX}{number}"]
         if cells.is_positive is not None:
-            inside = _share_in_words(
-                int((cells.is_positive & cells.columns[f"{POLYGON_PREFIX}{number}"]).sum()), inside
-            )
+            is_inside = cells.columns[f"{POLYGON_PREFIX}{number}"]
+            inside = _share_in_words(int((cells.is_positive & is_inside).sum()), inside)
         yield f"In polygon {number}: {inside}"
     if result.settings.leave_out:
         yield f"{counts.get('left_out', 0):,} left out by gates"
