@@ -64,5 +64,6 @@ BATCH_RULES = BatchRules(
     plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
     doubts_about=_doubts_about,
     own_settings=("one_radius", *PLOT_SETTINGS),
+    tuning_edits=("box",),
     shared_edits=("box", "polygon", "measure_on", "measure_time", "known", "known_unit"),
 )

@@ -85,6 +85,7 @@ class BatchRules(NamedTuple):
     plotted: PlottedValues | None = None
     doubts_about: Callable[[Sequence[Summary]], Sequence[str]] = lambda _: ()  # why the rows may not be comparable
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
+    tuning_edits: tuple[str, ...] = ()  # those that only make a panel quick, and so are no corrections
     shared_edits: tuple[str, ...] = ()  # those that a command gives to all inputs, even where it corrects one of them
 
 

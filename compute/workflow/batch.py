@@ -12,7 +12,7 @@ import psutil
 from voxlume.compute.io.reading import describe_pixels
 from voxlume.compute.model.errors import FileError, FileWarning, SettingError, VoxlumeError
 from voxlume.compute.model.notes import collecting_notes, warn
-from voxlume.compute.model.settings import from_values, reset
+from voxlume.compute.model.settings import edits_in, from_values, reset
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT, Job, Summary
@@ -136,6 +136,11 @@ def _keep_corrections(batch: Batch, folder: BatchFolder, outputs: Sequence[Path]
 
 def _outputs(job: Job, batch: Batch, folder: BatchFolder) -> list[Path]:
     return folder.outputs_for(job, _plain_states(job, batch), _subfolders(batch))
+
+
+def corrections_in(job: Job, settings: Any) -> Values:
+    """Those of a panel's edits by hand that a batch takes over for that file."""
+    return edits_in(reset(settings, job.batch.tuning_edits))
 
 
 def kept_correction(job: Job, batch: Batch, path: str) -> Values:

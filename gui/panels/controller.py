@@ -112,6 +112,10 @@ class Controller(QObject):
         """The state as a command, a recipe or a batch would have to give it."""
         return self.state.job_state
 
+    def settings_in_batch(self, state: PanelState) -> Any:
+        """For a state whose input need not be the open one. It is called on a background thread."""
+        return state.settings
+
     # The state
 
     @property

@@ -19,7 +19,7 @@ from voxlume.gui.widgets.basics import STRETCH, arrange, button, label
 
 def _explanation(controller: Controller) -> str:
     sources = controller.state.sources
-    sentences = ["Every file gets the panel's settings, with any region or crop, but not the edits made by hand."]
+    sentences = ["Every file gets the panel's settings, with any region or crop. Edits by hand stay with their file."]
     if isinstance(sources[0], ResultSource):
         sentences.append(f"The files are taken as they are: they do not go through {JOBS[sources[0].job].title} first.")
     if controller.job.has_target:

@@ -12,7 +12,7 @@ from voxlume.compute.model.notes import collecting_notes
 from voxlume.compute.model.settings import changed_fields, edits_in, reset, values_of, without_edits
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.job import Summary
-from voxlume.compute.workflow.batch import Batch, run_batch, state_in_batch
+from voxlume.compute.workflow.batch import Batch, corrections_in, run_batch, state_in_batch
 from voxlume.compute.workflow.batch_summary import SUMMARY_FILE
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.shell.batch_run import FinishedBatch
@@ -39,7 +39,9 @@ class BatchReview(QObject):
     def begin(self, controller: Controller, finished: FinishedBatch) -> None:
         self.close()
         self.controller = controller
-        self._batch, self.rows, self.warnings = finished
+        self._batch = finished.batch._replace(corrections={})  # its folder has them now
+        self.rows = finished.rows
+        self.warnings = finished.warnings
         controller.state_changed.connect(self._follow_panel)
         controller.result_changed.connect(self._follow_panel)
         self.changed.emit()
@@ -72,34 +74,33 @@ class BatchReview(QObject):
     # The file in the panel
 
     def open(self, row: int) -> None:
-        """With the settings that the batch gave it."""
+        """With the settings that the batch gave it, but for those that the user has changed in the last file."""
         if row in self._opened:
-            self._show_in_panel(self._opened[row])
+            self._show_in_panel(self._opened[row], self._changed_in_panel())
         else:
-            self._ask_for_state(row, then_open=True)
+            self._ask_for_state(row)
 
-    def _ask_for_state(self, row: int, then_open: bool) -> None:
+    def _ask_for_state(self, row: int) -> None:
         controller, batch = self.controller, self._batch
         assert controller is not None and batch is not None
 
         def done(state: JobState) -> None:
+            changed = self._changed_in_panel()
             self._opened[row] = state
             set_in_state = changed_fields(without_edits(state.settings))
             self._common_names |= set_in_state.keys() - changed_fields(batch.settings).keys()
-            if then_open:
-                self._show_in_panel(state)
+            self._show_in_panel(state, changed)
             self.changed.emit()
 
         work = partial(state_in_batch, controller.job, batch, batch.inputs[row].path, controller.worker.executor())
         controller.worker.in_background((self, "open"), work, done, partial(controller.notices.report, "open failed"))
 
-    def _show_in_panel(self, state: JobState) -> None:
+    def _show_in_panel(self, state: JobState, changed: Mapping[str, Any]) -> None:
         controller = self.controller
         assert controller is not None
-        own_settings = values_of(controller.settings, controller.job.batch.own_settings)  # such as what is plotted
-        controller.inputs.open_state(
-            replace(state, settings=replace(state.settings, **own_settings)), self._common_names
-        )
+        kept = values_of(controller.settings, controller.job.batch.own_settings)  # such as what is plotted
+        kept |= changed
+        controller.inputs.open_state(replace(state, settings=replace(state.settings, **kept)), self._common_names)
 
     @property
     def open_row(self) -> int | None:
@@ -118,14 +119,18 @@ class BatchReview(QObject):
     @property
     def panel_has_other_settings(self) -> bool:
         """Then what it shows of the open file is not what the tables have."""
+        return bool(self._changed_in_panel())
+
+    def _changed_in_panel(self) -> dict[str, Any]:
+        """The settings that the user has changed since the open file came from the batch, such as a gate to try."""
         row = self.open_row
         if self.controller is None or row is None:
-            return False
+            return {}
         in_panel, in_batch = (
-            reset(without_edits(settings), self.controller.job.batch.own_settings)
+            vars(reset(without_edits(settings), self.controller.job.batch.own_settings))
             for settings in (self.controller.settings, self._opened[row].settings)
         )
-        return bool(in_panel != in_batch)
+        return {name: value for name, value in in_panel.items() if value != in_batch[name]}
 
     # Corrections
 
@@ -136,7 +141,7 @@ class BatchReview(QObject):
         if row is not None and controller.loader.has(controller.state.sources):
             state = self._opened[row]
             if getattr(state.settings, "all_times", False) == getattr(controller.settings, "all_times", False):
-                edits = edits_in(controller.exported_state.settings)
+                edits = corrections_in(controller.job, controller.exported_state.settings)
                 if edits != edits_in(state.settings):
                     self._opened[row] = replace(state, settings=replace(without_edits(state.settings), **edits))
                     self._unsaved[row] = edits
@@ -174,10 +179,9 @@ class BatchReview(QObject):
     def _reopen(self) -> None:
         """After a run with other settings, which may have found another radius."""
         row = self.open_row
-        has_other_settings = self.panel_has_other_settings
         self._must_reopen = False
         if row is not None:
-            self._ask_for_state(row, then_open=not has_other_settings)
+            self._ask_for_state(row)
 
     def _run(self, batch: Batch, rows: list[int]) -> None:
         controller = self.controller

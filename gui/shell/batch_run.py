@@ -13,9 +13,11 @@ from voxlume.compute.model.notes import collecting_notes
 from voxlume.compute.model.settings import without_edits
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.job import Summary
-from voxlume.compute.workflow.batch import Batch, run_batch
+from voxlume.compute.workflow.batch import Batch, corrections_in, run_batch
+from voxlume.compute.workflow.batch_folder import Values
 from voxlume.compute.workflow.batch_inputs import inputs_in, subfolders_of
 from voxlume.compute.workflow.batch_summary import warnings_in_words
+from voxlume.compute.workflow.edits import PanelState, without_input_settings
 from voxlume.compute.workflow.output_paths import places_of
 from voxlume.gui.notices import unexpected
 from voxlume.gui.panels.controller import Controller
@@ -62,6 +64,8 @@ class BatchRun(QObject):
             return
         executor = self._worker.executor(cluster=True)
 
+        loaded = self._controller.loader.loaded
+        default_channel = None if loaded is None else loaded.default_channel
         settings = without_edits(state.settings)
         if job.batch.common_values is not None:
             settings = replace(settings, one_radius=options.one_radius)
@@ -72,8 +76,9 @@ class BatchRun(QObject):
             paths = [path for path, place in zip(found, places_of(found), strict=True) if place not in targets]
             inputs = [FileSource(str(path), state.sources[0].options) for path in paths]
             subfolders = subfolders_of(paths, folder) if options.recursive else {}
-            batch = Batch(
-                inputs, settings, str(output), shared, options.overwrite, options.rerun, subfolders=subfolders
+            batch = Batch(inputs, settings, str(output), shared, options.overwrite, options.rerun)
+            batch = batch._replace(
+                subfolders=subfolders, corrections=self._edits_by_hand(state, default_channel, batch)
             )
             with collecting_notes() as collector:
                 rows = run_batch(
@@ -91,6 +96,15 @@ class BatchRun(QObject):
 
     def stop(self) -> None:
         self._worker.stop(self)
+
+    def _edits_by_hand(self, state: PanelState, default_channel: int | None, batch: Batch) -> dict[str, Values]:
+        """On the background thread: those that the panel holds for any of the batch's files."""
+        unedited = without_input_settings(state.settings)
+        by_path = {}
+        for source in batch.inputs:
+            own = state.with_sources((source, *batch.shared), unedited, default_channel)
+            by_path[source.path] = corrections_in(self._controller.job, self._controller.settings_in_batch(own))
+        return {path: edits for path, edits in by_path.items() if edits}
 
     def _inputs_in(self, folder: Path, output: Path, recursive: bool) -> list[Path]:
         """On the background thread. What is passed over is told also where nothing else is found."""

@@ -291,3 +291,20 @@ def test_running_all_again_keeps_each_files_radius_and_a_table_changed_by_hand(u
     ui.press("Run all again with the panel's settings")
     assert [row["radius"] for row in ui.model.review.rows[:3]] == list(radii[:3]) and radii[0] < radii[2]
     assert "mine" in changed.read_text() and "already exists" in table_column(review.table, "warnings")[3]
+
+
+def test_edits_go_into_the_batch_and_a_gate_that_is_tried_stays_for_the_next_file(ui):
+    plate = experiments.save_conditions(Path("plate"))
+    panel = ui.open("detect", plate / "control/a.tif")
+    panel.controller.edit(polygon=["4,4 4,90 33,90 33,4"], leave_out=["polygon_1 = 0"])
+    ui.open("detect", plate / "control/b.tif")
+    panel.controller.edit(removed=[places(1)[0]])
+    review = ui.apply_to_folder(plate)
+    assert table_column(review.table, "count") == ["3", "11", "4", "6"]
+    assert "until that polygon is drawn" in table_column(review.table, "warnings")[2]
+
+    ui.click_row(review.table, 0)
+    panel.controller.edit(positive=["x > 30"])
+    ui.click_row(review.table, 2)
+    assert panel.results.heading.positive.text() == "3 of 4 positive (75%)" and review.again.isVisible()
+    assert table_column(review.table, "count") == ["3", "11", "4", "6"]

@@ -128,6 +128,9 @@ class DetectController(Controller):
             return self.state.job_state
         return JobState(self.state.sources, with_edits_of_all_times(self.state, self.data.default_channel))
 
+    def settings_in_batch(self, state: PanelState) -> DetectJobSettings:
+        return with_edits_of_all_times(state, default_channel=0) if state.settings.all_times else state.settings
+
     def result_for(self, output: str, path: str) -> Callable[[], Any]:
         """The result on screen is current. What it lacks for that output is computed."""
         result = self.result
