@@ -39,12 +39,26 @@ class ChannelSettings(Settings):
         (), float, "Limits", "The values of a channel that are shown as black and in full colour.",
         parts=("channel", "low", "high"), many=True,
     )  # fmt: skip
+    label: tuple[str, ...] = setting(
+        (), str, "Label", "A channel's name in place of the file's, such as 0=DAPI.", many=True, form="CHANNEL=NAME"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        labels_by_channel(self.label)
         check_limits(self.limits)
         if any(max(colour) > 255 for _, *colour in self.colour):
             raise SettingError("A colour's red, green and blue must be from 0 to 255.")
+
+
+def labels_by_channel(texts: Sequence[str]) -> dict[int, str]:
+    labels = {}
+    for text in texts:
+        channel, _, name = (part.strip() for part in text.partition("="))
+        if not (channel.isdecimal() and name):
+            raise SettingError(f"{text!r} is no label. Write a channel's number and its name, such as 0=DAPI.")
+        labels[int(channel)] = name
+    return labels
 
 
 def check_limits(limits: Sequence[tuple[float, float, float]]) -> None:
@@ -112,8 +126,10 @@ def _colour_of(channels: Channels, channel: int) -> Rgb:
 def chosen_styles(styles: Sequence[ChannelStyle], settings: ChannelSettings) -> tuple[ChannelStyle, ...]:
     """The file's, with what the user has changed."""
     shown, hidden, colours, limits = map(by_channel, (settings.show, settings.hide, settings.colour, settings.limits))
+    labels = labels_by_channel(settings.label)
     return tuple(
         style._replace(
+            name=labels.get(channel, style.name),
             is_shown=(style.is_shown or channel in shown) and channel not in hidden,
             colour=colours.get(channel, style.colour),
             span=limits.get(channel, style.span),

@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxlume.compute.figure.channels import ChannelSettings, chosen_styles, composite, file_styles, is_photo
+from voxlume.compute.figure.channels import (
+    ChannelSettings,
+    chosen_styles,
+    composite,
+    file_styles,
+    is_photo,
+    labels_by_channel,
+)
 from voxlume.compute.figure.pictures import FigureSettings, Legends, figure_size, resized, with_legends
 from voxlume.compute.io.inputs import describe_volume, load_channels, load_volume
 from voxlume.compute.io.parts import unused_time_points, warn_of_assumed_axes
@@ -50,7 +57,7 @@ def figure_of_file(source: FileSource, settings: FileFigureSettings) -> Array:
     volume = load_volume(source, None)
     channels = load_channels(source, layout, volume)
     named = [entry[0] for entry in (*settings.show, *settings.hide, *settings.colour, *settings.limits)]
-    highest = max(source.options.channel or 0, *named, 0)
+    highest = max(source.options.channel or 0, *named, *labels_by_channel(settings.label), 0)
     if highest >= len(channels.names):
         raise SettingError(f"There is no channel {highest:g}: there are {len(channels.names)}, counted from 0.")
     styles = chosen_styles(file_styles(channels, is_photo(channels)), settings)

@@ -131,7 +131,8 @@ def with_legends(pixels: Array, legends: Legends, settings: FigureSettings) -> A
     if settings.scale_bar and 0 < legends.per_pixel < math.inf:
         canvas.scale_bar(legends.per_pixel, legends.unit)
     if settings.names:
-        canvas.names(legends.names)
+        on_bars = {bar.title for bar in legends.colour_bars if settings.colour_bar}
+        canvas.names([(name, colour) for name, colour in legends.names if name not in on_bars])
     if settings.colour_bar:
         canvas.colour_bars(legends.colour_bars)
     return np.array(canvas.image)

@@ -1,6 +1,13 @@
 """How a panel shows its channels: the file's own style, with the user's changes, which lie in the view's settings."""
 
-from voxlume.compute.figure.channels import ChannelSettings, ChannelStyle, Rgb, chosen_styles, with_entry
+from voxlume.compute.figure.channels import (
+    ChannelSettings,
+    ChannelStyle,
+    Rgb,
+    chosen_styles,
+    labels_by_channel,
+    with_entry,
+)
 from voxlume.compute.figure.contrast import Span
 from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.view_state import ViewState
@@ -35,6 +42,11 @@ class ChannelDisplay:
 
     def set_colour(self, channel: int, colour: Rgb | None) -> None:
         self._view.edit(colour=with_entry(self._view.settings.colour, channel, colour))
+
+    def set_label(self, channel: int, name: str) -> None:
+        """An empty one gives the file's back."""
+        labels = labels_by_channel(self._view.settings.label) | {channel: name.strip()}
+        self._view.edit(label=[f"{own}={text}" for own, text in labels.items() if text])
 
     def set_limits(self, channel: int, span: Span | None) -> None:
         self._view.edit(limits=with_entry(self._view.settings.limits, channel, span))

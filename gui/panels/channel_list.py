@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap
-from PySide6.QtWidgets import QCheckBox, QColorDialog, QMenu, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QColorDialog, QInputDialog, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from voxlume.compute.figure.channels import ChannelStyle, Rgb
 from voxlume.gui.panels.channel_display import ChannelDisplay
@@ -27,7 +27,14 @@ NAMED_COLOURS = {
 }
 SWATCH_SIZE = QSize(14, 14)
 LIMIT_BOX_WIDTH = 58  # pixels
+LIMIT_BOX_CHARACTERS = 6
 MOST_ROWS = 64  # more channels are a spectrum, and would take seconds to lay out
+
+
+def _short_text(value: float) -> str:
+    """With as many digits as leave its sign, its zeros and its exponent in view."""
+    texts = [format_number(value, digits).replace(",", "").replace("e-0", "e-") for digits in (4, 3, 2, 1)]
+    return next((text for text in texts if len(text) <= LIMIT_BOX_CHARACTERS), f"{value:.0e}")
 
 
 def _swatch(colour: Rgb) -> QIcon:
@@ -40,6 +47,7 @@ class ChannelRow(QWidget):
     def __init__(self, channel: int, display: ChannelDisplay, set_limits: SetLimits) -> None:
         super().__init__()
         self._set_colour = partial(display.set_colour, channel)
+        self._set_label = partial(display.set_label, channel)
         self._set_limits = partial(set_limits, channel)
         self._style: ChannelStyle | None = None
 
@@ -47,7 +55,7 @@ class ChannelRow(QWidget):
         self.shown.clicked.connect(lambda: display.set_shown(channel, self.shown.isChecked()))
         self.swatch = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self.swatch.setIconSize(SWATCH_SIZE)
-        self.swatch.setToolTip(as_tooltip("Its colour"))
+        self.swatch.setToolTip(as_tooltip("Its colour and its name"))
         self.swatch.setMenu(self._colour_menu())
         self.name = ElidedLabel(style="")
         self.boxes = [NumberBox(whole=False, width=LIMIT_BOX_WIDTH) for _ in range(2)]
@@ -70,7 +78,15 @@ class ChannelRow(QWidget):
             menu.addAction(_swatch(colour), name, partial(self._set_colour, colour))
         menu.addAction("Another…", self._ask_for_colour)
         menu.addAction("The file's", partial(self._set_colour, None))
+        menu.addSeparator()
+        menu.addAction("Rename…", self._ask_for_label)
         return menu
+
+    def _ask_for_label(self) -> None:
+        assert self._style is not None
+        name, is_accepted = QInputDialog.getText(self, "Rename", "Its name in figures:", text=self._style.name)
+        if is_accepted:
+            self._set_label(name)
 
     def _ask_for_colour(self) -> None:
         assert self._style is not None
@@ -94,7 +110,7 @@ class ChannelRow(QWidget):
         self.name.setText("Limits" if is_alone and style.name == "Channel 0" else style.name)
         for box, value, end in zip(self.boxes, style.span, ("Lower", "Upper"), strict=True):
             box.display(None if is_automatic else float(f"{value:.7g}"))
-            box.setPlaceholderText(format_number(value).replace(",", ""))
+            box.setPlaceholderText(_short_text(value))
             box.setAccessibleName(f"{end} limit of {style.name}")
         self.slider.setVisible(style.is_shown)
         self.slider.display(style.span, style.value_range, style.hex_colour)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 import experiments
 from driver import LEFT, PLAIN, RIGHT, pixels, table_column
@@ -247,10 +247,12 @@ def test_two_conditions_compared_with_one_file_corrected(ui):
     assert panel.controller.settings.radius is None  # the batch's was for its files
 
 
-def test_a_three_channel_figure_with_a_scale_bar(ui, panel):
+def test_a_three_channel_figure_with_a_scale_bar(ui, panel, monkeypatch):
     marker, stain, _ = panel.channels.rows
     ui.type(marker, "0")
     next(action for action in stain.swatch.menu().actions() if action.text() == "Blue").trigger()
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: ("DNA", True))
+    stain.swatch.menu().actions()[-1].trigger()
     ui.drag(stain.slider, stain.slider.handle_at(1), stain.slider.handle_at(1) - QPointF(40, 0))
     (_, *of_marker), (_, *of_stain) = panel.controller.view.settings.limits
     dialogs.preferences().setValue("recipe beside exports", True)
@@ -263,7 +265,7 @@ def test_a_three_channel_figure_with_a_scale_bar(ui, panel):
 
     figure = read_image(ui.export_figure(Path("figure.png"), without_outlines)).data
     limits = " ".join(f"--limits {channel} {low} {high}" for channel, (low, high) in enumerate((of_marker, of_stain)))
-    assert main(f"figure stained.tif -o same.png --width 600 --colour 1 0 0 255 {limits}".split()) == 0
+    assert main(f"figure stained.tif -o same.png --width 600 --colour 1 0 0 255 --label 1=DNA {limits}".split()) == 0
     assert np.array_equal(figure, read_image("same.png").data)
     recipe = tomllib.loads(Path("figure.png.recipe.toml").read_text())
     assert recipe["export"]["figure"]["width"] == 600 and "radius" in recipe["automatic"]

@@ -10,11 +10,15 @@ from voxlume.compute.detect.inputs import length_unit_text
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.polygons import parse_polygon
 from voxlume.compute.detect.settings import Box
+from voxlume.compute.figure.channels import Rgb
 from voxlume.compute.figure.pictures import ColourBar, Legends, figure_size, resized, side_by_side, with_legends
 from voxlume.gui.panels.detect.cell_colours import (
     CELL_COLOURS,
+    DETECTED,
+    LEFT_OUT,
     MISSED,
     POLYGON,
+    POSITIVE,
     cell_colours,
     centres_by_colour,
     missed_centres,
@@ -122,6 +126,14 @@ def _drawn(volume: DisplayVolume, part: FigureSlice, thickness: int) -> Array:
     return _draw_lines(pixels, part, overlays, thickness)
 
 
+def _gate_legend(result: DetectResult) -> list[tuple[str, Rgb]]:
+    """What the outlines' colours mean, where gates have set them."""
+    classes = {} if result.cells.is_positive is None else {"positive": POSITIVE, "negative": DETECTED}
+    if not result.cells.is_kept.all():
+        classes["left out"] = LEFT_OUT
+    return [(f"○ {name}", rgb_of(colour)) for name, colour in classes.items()]
+
+
 def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
     """The width is that of the XY slice."""
     slices = viewer.slices
@@ -159,6 +171,8 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
         if settings.overlays and view.shown in OVERLAY_TITLES and slices.overlays[0].isVisible():
             bar = ColourBar(OVERLAY_TITLES[view.shown], colour_table(view.colour_map), (0, 1))
             legends = legends._replace(colour_bars=[*legends.colour_bars, bar])
+        if settings.overlays and view.centres and controller.result is not None:
+            legends = legends._replace(names=[*legends.names, *_gate_legend(controller.result)])
         draw_part = partial(_drawn, controller.volume, thickness=max(round(width / PIXELS_PER_LINE_WIDTH), 1))
 
         def draw() -> Array:
@@ -168,6 +182,6 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
 
         return draw
 
-    applies = {"names": len(styles) > 1, "side_views": not controller.data.is_flat}
+    applies = {"names": len(styles) > 1 or controller.settings.has_gates, "side_views": not controller.data.is_flat}
     options = ["scale_bar", "colour_bar", "overlays", *(name for name in applies if applies[name])]
     return FigureSource(own_width, options, prepare)
