@@ -215,3 +215,8 @@ def test_cells_that_lack_a_gates_value_are_named(detect):
     summary = detect("holes.tif --channel 1 --voters learned --positive 'mean_0 > 0'")
     assert summary["positive"] == 10 and summary["warnings"][0].startswith("2 of the cells have no mean_0")
     assert np.isnan(column(read_rows(OUT), "sum_0")).sum() == 2
+
+
+def test_a_plot_over_time_is_in_the_files_own_unit(detect):
+    detect("lapse.tif --voters learned --all-times --plot counts.csv")
+    assert column(read_rows(Path("counts.csv")), "time (s)").tolist() == [0, 30, 60, 90]

@@ -9,6 +9,7 @@ from voxlume.compute.detect.settings import DetectJobSettings
 OF_CHANNEL = re.compile(r"(mean|sum|max|ring_mean)_(\d+)")
 LENGTHS = ("diameter", "nearest")
 COUNTS = {"count": "cells", "positive": "positive cells", "positive_share": "positive (%)"}
+SECONDS_IN = {"h": 3600, "min": 60, "s": 1}
 MOST_NAME_CHARACTERS = 16  # of a channel's; a longer one is a description, and its number is shown instead
 
 
@@ -17,11 +18,21 @@ class ColumnTitles(NamedTuple):
     is_flat: bool = True
     channel_names: tuple[str, ...] = ()
     value_unit: str = ""
+    frame_interval: float | None = None  # in seconds
 
     @classmethod
     def of(cls, data: DetectInput, settings: DetectJobSettings) -> "ColumnTitles":
         channels = data.measured_channels
-        return cls(length_unit_text(data, settings), data.is_flat, channels.names, channels.value_unit)
+        interval = data.volume.metadata.get("frame_interval")
+        return cls(length_unit_text(data, settings), data.is_flat, channels.names, channels.value_unit, interval)
+
+    def time_axis(self) -> tuple[str, float]:
+        """Its title, and the step from one time point to the next. The unit is the largest that a step fills."""
+        interval = self.frame_interval
+        if interval is None:
+            return "time point", 1
+        unit = next((unit for unit, seconds in SECONDS_IN.items() if interval >= seconds), "s")
+        return f"time ({unit})", interval / SECONDS_IN[unit]
 
     @property
     def size_unit(self) -> str:

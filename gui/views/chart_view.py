@@ -89,7 +89,7 @@ class ChartView(Plot):
         if list(bottom.names) != list(chart.categories):
             bottom.names = chart.categories
             bottom.picture = None  # which pyqtgraph draws again only for another range
-        bottom.whole = kinds == {"line"}
+        bottom.whole = kinds == {"line"} and not (chart.series[0].x % 1).any()
         left.whole = kinds == {"histogram"}
         self.set_ranges(x_range, y_range)
 

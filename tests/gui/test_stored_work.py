@@ -151,6 +151,6 @@ def test_a_stored_window_and_level_become_the_limits_of_their_channel(ui, reques
     detect |= {"files": [{"path": "./stained.tif", "reading": {"channel": 1}}], "settings": {"radius": 3.5}}
     detect["view"]["look"] |= {"window": 400, "level": 500, "composite": False}
     (tmp_path / "w.voxlume").write_text(json.dumps(stored | {"panels": {"detect": detect}, "current": "detect"}))
-    looks = ui.open(None, tmp_path / "w.voxlume").controller.channels.looks
-    assert [look.is_shown for look in looks] == [False, True, False]
-    assert (looks[1].span, looks[1].colour) == ((300, 700), (255, 255, 255))
+    styles = ui.open(None, tmp_path / "w.voxlume").controller.channels.styles
+    assert [style.is_shown for style in styles] == [False, True, False]
+    assert (styles[1].span, styles[1].colour) == ((300, 700), (255, 255, 255))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.detect.cell_table import CellTable
-from voxlume.compute.detect.charts import plottable_names_of, time_chart, value_at
+from voxlume.compute.detect.charts import plottable_names_of, time_chart
 from voxlume.compute.detect.column_titles import ColumnTitles
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.views.chart_view import ChartView
@@ -19,6 +19,7 @@ class TimePage(QWidget):
     def __init__(self, controller: DetectController) -> None:
         super().__init__()
         self._controller = controller
+        self._times: list[int] = []  # of the plot's points
         self.value = ChoiceBox("What is plotted over time")
         self.value.chosen.connect(lambda name: controller.edit(plot_value=name))
         self.start = button("Count all time points", lambda: controller.edit(all_times=True))
@@ -37,6 +38,7 @@ class TimePage(QWidget):
         self.plot.title = (
             f"{len(tables)} of {times} time points" if controller.runs_all_times and len(tables) < times else ""
         )
+        self._times = sorted(tables)
         if not tables:
             self.plot.display(None)
             self.plot.mark_point(None)
@@ -45,9 +47,15 @@ class TimePage(QWidget):
         name = controller.settings.plot_value if controller.settings.plot_value in names else "count"
         self.value.offer({own: f"{titles.value_title(own)} over time" for own in names})
         self.value.display(name)
-        self.plot.display(time_chart(tables, name, titles))
+        chart = time_chart(tables, name, titles)
+        self.plot.display(chart)
+        self.plot.title = self.plot.title or f"against {chart.x_title}"
         time = controller.state.sources[0].options.time
-        self.plot.mark_point(*((time, value_at(tables[time], name)) if time in tables else (None,)))
+        if time in tables:
+            line = chart.series[0]
+            self.plot.mark_point(line.x[self._times.index(time)], line.y[self._times.index(time)])
+        else:
+            self.plot.mark_point(None)
 
     def _go_to_time(self, series: int, point: int) -> None:
-        self._controller.inputs.choose_part("time", int(self.plot.chart().series[series].x[point]))
+        self._controller.inputs.choose_part("time", self._times[point])
