@@ -28,7 +28,6 @@ class BatchReview(QObject):
         super().__init__()
         self.controller: Controller | None = None
         self.rows: list[Summary] = []
-        self.warnings: list[str] = []
         self._batch: Batch | None = None
         self._opened: dict[int, JobState] = {}  # by their rows: the state that each file's output was made with
         self._unsaved: dict[int, Mapping[str, Any]] = {}  # likewise, the edits that it is yet to be made with
@@ -41,7 +40,8 @@ class BatchReview(QObject):
         self.controller = controller
         self._batch = finished.batch._replace(corrections={})  # its folder has them now
         self.rows = finished.rows
-        self.warnings = finished.warnings
+        if finished.warnings:
+            controller.notices.say("batch warnings", " ".join(finished.warnings), "warning")
         controller.state_changed.connect(self._follow_panel)
         controller.result_changed.connect(self._follow_panel)
         self.changed.emit()
@@ -52,6 +52,7 @@ class BatchReview(QObject):
             self.controller.state_changed.disconnect(self._follow_panel)
             self.controller.result_changed.disconnect(self._follow_panel)
             self.controller.worker.withdraw((self, "open"))
+            self.controller.notices.clear("batch warnings")
             if self._unsaved:
                 self._write_corrections()
         self.controller = self._batch = None

@@ -94,7 +94,7 @@ class ReviewStrip(QFrame):
             return "The panel's settings are not those of the tables."
         failed = sum(row["status"] == "failed" for row in review.rows)
         counts = f"{len(review.rows) - failed} done" + (f", {failed} failed" if failed else "")
-        return " ".join((f"{counts}, in {review.folder.name}. Click a file to check or correct it.", *review.warnings))
+        return f"{counts}, in {review.folder.name}. Click a file to check or correct it."
 
     def _plot(self, name: str) -> None:
         controller = self._review.controller

@@ -14,7 +14,7 @@ def test_the_dialog_names_what_it_passes_over_and_can_compute_again(ui, tmp_path
     for rerun, expected in ((False, "done"), (False, "skipped"), (True, "done")):
         review = ui.apply_to_folder(rerun=rerun)
         assert [row["status"] for row in ui.model.review.rows] == [expected] * 2
-        assert "passed over: day 2." in review.status.text() and "passed over: notes.docx." in review.status.text()
+        assert "passed over: day 2." in ui.banners() and "passed over: notes.docx." in ui.banners()
         assert table_column(review.table, "file") == ["0.png", "1.jpg"]
         assert "holds PNG" in table_column(review.table, "warnings")[1] and not review.plot.isVisible()
     ui.click_row(review.table, 1)
