@@ -62,9 +62,10 @@ def cell_chart(cells: CellTable, settings: DetectJobSettings, titles: ColumnTitl
         ]
         return Chart(x_title, "cells", series, x_marks)
     y = column_named(settings.plot_y, cells.columns).astype(float, copy=False)
-    series = [
-        Series(name, "points", x.compress(own), y.compress(own), colour) for name, own, colour in cell_classes(cells)
-    ]
+    series = []
+    for name, is_in_class, colour in cell_classes(cells):
+        rows = np.flatnonzero(is_in_class)
+        series.append(Series(name, "points", x.take(rows), y.take(rows), colour))
     return Chart(x_title, titles.title(settings.plot_y), series, x_marks, _limits_on(settings.plot_y, settings))
 
 

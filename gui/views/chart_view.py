@@ -34,6 +34,13 @@ def _range_of(arrays: Sequence[Array], from_zero: bool) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
+def _pixel_indices(values: Array, low: float, high: float, count: int) -> Array:
+    """As float32, which keeps NaN. It works in place, since every move of a gate does it for all cells."""
+    indices = np.subtract(values, low, out=np.empty(len(values), np.float32), casting="unsafe")
+    indices *= count / (high - low)
+    return np.asarray(np.floor(indices, out=indices))
+
+
 class ChartView(Plot):
     """Its owner sets `gestures.tool`, whose positions `values_at` turns into the chart's values."""
 
@@ -71,7 +78,9 @@ class ChartView(Plot):
     def mark_point(self, x: float | None, y: float = 0) -> None:
         """Draws a ring there, or for None takes it away."""
         is_there = x is not None and np.isfinite((x, y)).all()
-        self._ring.setData([x] if is_there else [], [y] if is_there else [])
+        if is_there:
+            self._ring.setData([x], [y])
+        self._ring.setVisible(bool(is_there))
 
     def _draw_levels(self, series: Series) -> None:
         x = (series.x[:, None] + (-LEVEL_HALF_WIDTH, LEVEL_HALF_WIDTH, np.nan)).ravel()
@@ -129,11 +138,12 @@ class ChartView(Plot):
         colours = np.zeros((256, 4), np.uint8)
         for number, series in enumerate(dotted, start=1):
             colours[number] = (*bytes.fromhex(series.colour[1:]), 255)
-            rows = np.floor((series.y - bottom) * (height / (top - bottom)))
-            columns = (series.x - left) * (width / (right - left))
-            middles = np.fmin(rows * width + columns, 2 * height * width).astype(np.intp)  # NaN is beyond the image
+            places = _pixel_indices(series.y, bottom, top, height)
+            places *= width
+            places += _pixel_indices(series.x, left, right, width)
+            middles = np.fmin(places, 2 * height * width, out=places).astype(np.intp)  # NaN is beyond the image
             for offset in (offsets @ (width, 1)).tolist():
-                pixels.put(middles + offset, number, mode="clip")
+                pixels.put(middles + offset if offset else middles, number, mode="clip")
         self._dots.set_pixels(pixels[:-1].reshape(height, width), colours)
         self._dots.setRect(left, bottom, right - left, top - bottom)
 
