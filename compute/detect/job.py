@@ -9,7 +9,7 @@ from voxlume.compute.detect import loading, pipeline, time_lapse
 from voxlume.compute.detect.batch_rules import BATCH_RULES
 from voxlume.compute.detect.conditions import CONDITIONS
 from voxlume.compute.detect.inputs import DetectInput
-from voxlume.compute.detect.nuclear_channel import channels_named_as_nuclear, suggested_channel
+from voxlume.compute.detect.nuclear_channel import suggested_channel
 from voxlume.compute.detect.outputs import OUTPUTS, check_outputs
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.script import python_lines
@@ -53,7 +53,7 @@ def _unused_parts(data: DetectInput, settings: DetectJobSettings, executor: Exec
     if source.options.channel is None and len(channels.names) > 1:
         suggested = suggested_channel(data, executor)
         better = "" if suggested is None else f"The nuclei seem to be in {in_words(suggested)}. "
-        if data.channel is not None and data.channel not in channels_named_as_nuclear(channels.names):
+        if data.channel is not None:
             text = f"{source.name} has {len(channels.names)} channels, and only {in_words(data.channel)} is used"
             warnings.append(JobWarning(f"{better}{text} to find the cells.", "Choose with --channel."))
         elif better:

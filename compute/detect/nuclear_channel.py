@@ -27,7 +27,7 @@ EQUAL_FIT = 0.05
 EQUAL_COVER = 0.8  # the channel in use stays if it is among those, and its cells cover this share of the most
 
 
-def channels_named_as_nuclear(names: Sequence[str]) -> list[int]:
+def _channels_named_as_nuclear(names: Sequence[str]) -> list[int]:
     """A word that all names have, as from the name of their file, tells no channel from another."""
     named = [channel for channel, name in enumerate(names) if NUCLEAR_STAINS.search(name)]
     return named if len(named) < len(names) else []
@@ -40,7 +40,7 @@ def suggested_channel(data: DetectInput, executor: Executor) -> int | None:
         return None
     if data.colours is not None and data.colours.is_stained:
         return None
-    named = channels_named_as_nuclear(channels.names)
+    named = _channels_named_as_nuclear(channels.names)
     if named:
         return None if data.channel in named else named[0]
 

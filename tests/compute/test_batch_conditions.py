@@ -165,6 +165,9 @@ def test_files_whose_channels_or_units_differ_are_not_compared_silently(run, cap
     command = "detect mixed --each -o out --voters learned --radius 3.5"
     summary = run(command)
     assert "different channels, such as DAPI, GFP and GFP, DAPI" in summary["warnings"][-1]
-    assert [row["warnings"][:34] for row in summary["files"]] == ["", "The nuclei seem to be in channel 1"]
+    assert [row["warnings"].startswith("The nuclei seem to be in channel 1") for row in summary["files"]] == [
+        False,
+        True,
+    ]
     assert main(f"{command} --plot plot.svg --plot-value mean_1".split()) != 0
     assert "cannot be compared" in capsys.readouterr().err

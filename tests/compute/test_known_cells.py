@@ -15,7 +15,6 @@ from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.io.pixel_layout import layout_of
 from voxlume.compute.io.tables.centres import CentreList, read_centre_list, read_centres, write_centres
 from voxlume.compute.io.tables.stack_order import StackOrder
-from voxlume.compute.io.tables.table_writer import with_sensible_digits
 from voxlume.compute.model.notes import collecting_notes
 from voxlume.compute.model.read_options import ReadOptions
 from voxlume.compute.model.sources import SentData
@@ -198,10 +197,7 @@ def test_deeply_nested_xml_is_refused(tmp_path):
 def test_our_own_lists_read_back(tmp_path, name, unit, count, flat):
     centres = np.random.default_rng(0).uniform(0, 50, (count, 3)) * (not flat, 1, 1)
     write_centres(str(tmp_path / name), CentreList(centres, np.full(count, np.nan), SPACING, unit, "a", flat), False)
-    expected = centres.round() if name == "a.xml" else centres
-    if name in ("a.csv", "a.tsv"):
-        expected = with_sensible_digits(centres)
-    assert np.array_equal(read_centres(str(tmp_path / name)), expected)
+    assert np.array_equal(read_centres(str(tmp_path / name)), centres.round() if name == "a.xml" else centres)
 
 
 def test_a_list_without_z_for_a_volume_is_named_in_a_warning(detect):
