@@ -71,7 +71,7 @@ class CellTable(NamedTuple):
     def gate_warnings(self, settings: DetectJobSettings) -> tuple[JobWarning, ...]:
         """Of a table that these settings have gated."""
         warnings = []
-        for gate in map(Gate.parse, (*settings.positive, *settings.leave_out)):
+        for gate in settings.gates:
             if _lacks_its_polygon(gate, settings):
                 text = f"The gate '{gate}' is ignored until that polygon is drawn."
                 warnings.append(JobWarning(text, "The flag is --polygon."))
@@ -80,9 +80,13 @@ class CellTable(NamedTuple):
                 warnings.append(JobWarning(text))
         return tuple(warnings)
 
+    def columns_with_positive(self) -> Columns:
+        """With the column `positive`, if there is such a gate."""
+        return self.columns if self.is_positive is None else self.columns | {"positive": self.is_positive}
+
     def kept_columns(self) -> Columns:
-        """The rows that are not left out, with the column `positive` if there is such a gate."""
-        columns = self.columns if self.is_positive is None else self.columns | {"positive": self.is_positive}
+        """Of those, the rows that are not left out."""
+        columns = self.columns_with_positive()
         return columns if self.is_kept.all() else {name: values[self.is_kept] for name, values in columns.items()}
 
     def counts(self) -> dict[str, Any]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.column_titles import COUNTS, ColumnTitles
-from voxlume.compute.detect.gates import Gate, UnknownColumnError, column_named
+from voxlume.compute.detect.gates import UnknownColumnError, column_named
 from voxlume.compute.detect.settings import DetectJobSettings
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import BLUE, GRAY, ORANGE, Chart, Series
 from voxlume.kernels.interface import Array
 
-CELLS_COLOUR = "#4aa8ff"
-POSITIVE_COLOUR = "#ffa62e"
-LEFT_OUT_COLOUR = "#8793a5"
+CELLS_COLOUR = BLUE
+POSITIVE_COLOUR = ORANGE
+LEFT_OUT_COLOUR = GRAY
 
 BINS = (20, 80)  # the least and the most; between these, twice the root of the number of cells
 PERCENT = 100
@@ -32,8 +32,7 @@ def cell_classes(cells: CellTable) -> Iterator[tuple[str, Array, str]]:
 
 
 def _limits_on(column: str, settings: DetectJobSettings) -> list[float]:
-    gates = map(Gate.parse, (*settings.positive, *settings.leave_out))
-    return [gate.limit for gate in gates if gate.column == column and gate.comparison != "="]
+    return [gate.limit for gate in settings.gates if gate.column == column and gate.comparison != "="]
 
 
 def _bins(values: Array) -> tuple[Array, Array]:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from voxlume.compute.detect.inputs import DetectInput, length_unit_text
 from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.compute.io.units import SECONDS_PER_UNIT
 
 OF_CHANNEL = re.compile(r"(mean|sum|max|ring_mean)_(\d+)")
 LENGTHS = ("diameter", "nearest")
 COUNTS = {"count": "cells", "positive": "positive cells", "positive_share": "positive (%)"}
-SECONDS_IN = {"h": 3600, "min": 60, "s": 1}
+TIME_UNITS = ("h", "min", "s")
 MOST_NAME_CHARACTERS = 16  # of a channel's; a longer one is a description, and its number is shown instead
 
 
@@ -31,8 +32,8 @@ class ColumnTitles(NamedTuple):
         interval = self.frame_interval
         if interval is None:
             return "time point", 1
-        unit = next((unit for unit, seconds in SECONDS_IN.items() if interval >= seconds), "s")
-        return f"time ({unit})", interval / SECONDS_IN[unit]
+        unit = next((unit for unit in TIME_UNITS if interval >= SECONDS_PER_UNIT[unit]), "s")
+        return f"time ({unit})", interval / SECONDS_PER_UNIT[unit]
 
     @property
     def size_unit(self) -> str:

@@ -145,6 +145,11 @@ class DetectJobSettings(DetectSettings):
             parse_polygon(text)
 
     @property
+    def gates(self) -> list[Gate]:
+        """Of both kinds."""
+        return list(map(Gate.parse, (*self.positive, *self.leave_out)))
+
+    @property
     def has_gates(self) -> bool:
         return bool(self.positive or self.leave_out)
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from voxlume.compute.detect import loading, pipeline
 from voxlume.compute.detect.cell_table import CellTable
@@ -12,12 +10,14 @@ from voxlume.compute.detect.common_radius import common_polarity, common_radii, 
 from voxlume.compute.detect.inputs import DetectInput, with_unit_of
 from voxlume.compute.detect.settings import DetectJobSettings
 from voxlume.compute.io.inputs import at_time
+from voxlume.compute.model.indices import evenly_spaced
 from voxlume.compute.model.notes import JobWarning, Notes, collecting_notes
-from voxlume.compute.model.settings import reset
+from voxlume.compute.model.settings import reset, values_of
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.executor import Executor
 from voxlume.kernels import progress
 
+RADIUS_SETTINGS = ("radius", "radius_z", "polarity")  # which all time points share
 PROBED_TIMES = 5  # evenly spaced, whose median radius all time points get
 
 
@@ -54,17 +54,22 @@ def with_common_radius(data: DetectInput, settings: DetectJobSettings, executor:
     """The settings with a radius and a polarity. They do not depend on which time point `data` is of."""
     if not lacks_radius_or_polarity(settings):
         return settings
-    unedited = reset(settings, ("threshold",))
-    times = np.unique(np.linspace(0, data.volume.times - 1, PROBED_TIMES).round().astype(int)).tolist()
+    without_threshold = reset(settings, ("threshold",))
+    times = evenly_spaced(data.volume.times, PROBED_TIMES)
     estimates = []
     for done, time in enumerate(times):
         with progress.within("Estimating one radius", done, len(times)):
-            estimates.append(estimate_radii(_data_at(data, settings, time), unedited, executor))
+            estimates.append(estimate_radii(_data_at(data, settings, time), without_threshold, executor))
     with_cells = [estimate for estimate in estimates if estimate is not None]
     if not with_cells:  # any radius will do, as long as it is one
-        candidates, _ = pipeline.find_candidates(_data_at(data, settings, 0), unedited, executor)
+        candidates, _ = pipeline.find_candidates(_data_at(data, settings, 0), without_threshold, executor)
         return replace(settings, radius=candidates.radius, polarity=candidates.polarity)
     return replace(settings, **common_radii(with_cells), polarity=common_polarity(with_cells))
+
+
+def estimated_values(asked: DetectJobSettings, common: DetectJobSettings) -> dict[str, Any]:
+    """Those that `with_common_radius` has filled in."""
+    return {name: value for name, value in values_of(common, RADIUS_SETTINGS).items() if value != getattr(asked, name)}
 
 
 def settings_at(settings: DetectJobSettings, time: int, own_time: int) -> DetectJobSettings:
@@ -93,8 +98,7 @@ def result_of(
     notes = data.notes
     for time_point in time_points:
         notes = notes.joined(time_point.notes._replace(automatic={}))
-    found = {name: getattr(common, name) for name in ("radius", "radius_z", "polarity")}
-    automatic = {name: value for name, value in found.items() if value != getattr(asked, name)}
+    automatic = estimated_values(asked, common)
     notes = notes.joined(Notes(_edits_beyond_the_end(common, len(time_points)), automatic=automatic))
     return TimeLapseResult(with_unit_of(data, common), common, [point.cells for point in time_points], notes)
 

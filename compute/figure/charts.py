@@ -5,6 +5,11 @@ from typing import Literal, NamedTuple
 
 from voxlume.kernels.interface import Array
 
+# They show on a dark ground and on paper.
+BLUE = "#4aa8ff"
+ORANGE = "#ffa62e"
+GRAY = "#8793a5"
+
 
 class Series(NamedTuple):
     name: str

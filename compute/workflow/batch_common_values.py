@@ -11,10 +11,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from voxlume.compute.io.guards import INTERRUPTIONS
 from voxlume.compute.model.errors import FileWarning, VoxlumeError
+from voxlume.compute.model.indices import evenly_spaced
 from voxlume.compute.model.notes import collecting_notes, warn
 from voxlume.compute.model.python_warnings import collecting_all_warnings
 from voxlume.compute.model.settings import changed_fields
@@ -73,7 +72,7 @@ def common_values(
         key = _key(job, settings, sources[0], group)
         values = kept.get(key)
         if values is None:
-            probed = np.unique(np.linspace(0, len(sources) - 1, PROBED_FILES).round().astype(int))
+            probed = evenly_spaced(len(sources), PROBED_FILES)
             tasks = [partial(_own_values, job.name, sources[index], settings) for index in probed]
             found = [own for own in executor.each(tasks, "Estimating from file", THREADS) if own is not None]
             values = rule.combined(found) if found else {}

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import BLUE, ORANGE, Chart, Series
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.runtime.job import Job, Summary
 from voxlume.compute.workflow.batch_summary import input_name
 
 NO_CONDITION = "all files"
-FILE_COLOUR = "#4aa8ff"
-MEAN_COLOUR = "#ffa62e"
+FILE_COLOUR = BLUE
+MEAN_COLOUR = ORANGE
 DOT_SPREAD = 0.2  # of the distance between two conditions, to each side
 DOT_STEP = 0.07  # likewise, from one file to the next while there is room
 

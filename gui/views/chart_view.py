@@ -12,7 +12,7 @@ from voxlume.compute.figure.charts import Chart, Series
 from voxlume.gui.views.gestures import GRAB, Gesture, Gestures, Handler
 from voxlume.gui.views.image_item import ByteImageItem
 from voxlume.gui.views.plot import MARKER_Z, Plot
-from voxlume.gui.widgets.colours import ORANGE
+from voxlume.gui.widgets.colours import ORANGE, rgb_of
 from voxlume.kernels.interface import Array
 
 POINT_MARGIN = 0.06  # of the range, so that the outermost dots show whole
@@ -137,7 +137,7 @@ class ChartView(Plot):
         pixels = np.zeros(height * width + 1, np.uint8)  # the last one takes the points that lack a value
         colours = np.zeros((256, 4), np.uint8)
         for number, series in enumerate(dotted, start=1):
-            colours[number] = (*bytes.fromhex(series.colour[1:]), 255)
+            colours[number] = (*rgb_of(series.colour), 255)
             places = _pixel_indices(series.y, bottom, top, height)
             places *= width
             places += _pixel_indices(series.x, left, right, width)

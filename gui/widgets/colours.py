@@ -1,5 +1,7 @@
 """The colours of data and of what is drawn over it. They are plain strings, so that using them needs no Qt."""
 
+from voxlume.compute.figure import charts
+
 # Data has the same dark background in both themes, so that its contrast is judged alike.
 CANVAS = "#0c0e12"
 CANVAS_TEXT = "#d5dae3"
@@ -7,11 +9,11 @@ CANVAS_TEXT = "#d5dae3"
 RIM = "#000000"  # around a bright mark, so that it shows on bright data too
 RIM_ALPHA = 150  # of 255
 
-BLUE = "#4aa8ff"
-ORANGE = "#ffa62e"
+BLUE = charts.BLUE
+ORANGE = charts.ORANGE
 GREEN = "#46d184"
 RED = "#ff5f5f"
-GRAY = "#8793a5"
+GRAY = charts.GRAY
 
 
 def rgb_of(colour: str) -> tuple[int, int, int]:

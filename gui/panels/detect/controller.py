@@ -20,7 +20,7 @@ from voxlume.compute.detect.job import DETECT
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import SETTINGS_AFTER_MEASURING, Box, DetectJobSettings
-from voxlume.compute.detect.time_lapse import runs_all_times
+from voxlume.compute.detect.time_lapse import RADIUS_SETTINGS, estimated_values, runs_all_times
 from voxlume.compute.io.tables.centres import WRITTEN_SUFFIXES
 from voxlume.compute.model.notes import Notes
 from voxlume.compute.model.settings import reset, values_of
@@ -36,7 +36,7 @@ from voxlume.gui.panels.detect.hand_edits import added_with, without_centre
 from voxlume.gui.panels.detect.outline_image import SliceOnScreen, outline_image
 from voxlume.gui.panels.detect.search import CandidateSearch, CandidateSearchResult, SearchKey
 from voxlume.gui.panels.detect.selection import CellSelection, SelectionKey
-from voxlume.gui.panels.detect.time_points import RADIUS_SETTINGS, TimePointsRun, with_edits_of_all_times
+from voxlume.gui.panels.detect.time_points import TimePointsRun, with_edits_of_all_times
 from voxlume.gui.panels.detect.view_settings import ViewSettings, channel_settings_for
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.loader import Loaded
@@ -249,7 +249,8 @@ class DetectController(Controller):
 
         gated = self._gated(cells, settings)
         warnings = () if gated is None else gated.gate_warnings(settings)
-        notes = selected.notes.joined(Notes(warnings, automatic=self._common_values(settings)))
+        automatic = estimated_values(self.settings, settings) if self.runs_all_times else {}
+        notes = selected.notes.joined(Notes(warnings, automatic=automatic))
         result = selected._replace(settings=settings, cells=cells if gated is None else gated, notes=notes)
         self.counted_all = not self.found.nearby_only
         self.accept_result(self.state.job_state if is_final and gated is not None else None, result, notes)
@@ -265,11 +266,6 @@ class DetectController(Controller):
             text = f"A gate needs {error.column}, which these cells lack."
             self.notices.say("gates", text, "error", {"Remove it": remove})
             return None
-
-    def _common_values(self, in_use: DetectJobSettings) -> dict[str, Any]:
-        """Those that were found for all time points."""
-        values = values_of(in_use, RADIUS_SETTINGS if self.runs_all_times else ())
-        return {name: value for name, value in values.items() if value != getattr(self.settings, name)}
 
     def _report_failure(self, error: Exception) -> None:
         super()._report_failure(error)

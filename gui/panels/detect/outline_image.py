@@ -11,7 +11,7 @@ from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.gui.panels.detect.cell_colours import CELL_COLOURS
 from voxlume.gui.panels.detect.display import cut
 from voxlume.gui.views.plane_axes import PLANE_AXES
-from voxlume.gui.widgets.colours import RIM, RIM_ALPHA
+from voxlume.gui.widgets.colours import RIM, RIM_ALPHA, rgb_of
 from voxlume.kernels.interface import Array
 
 # A cell that the slice misses is marked by a ring, where its centre is within the larger of these.
@@ -37,8 +37,8 @@ RIM_OWNER = -1
 RIM_INDEX = 1
 FIRST_CELL_INDEX = 2
 COLOUR_TABLE = np.zeros((256, 4), np.uint8)
-COLOUR_TABLE[RIM_INDEX] = (*bytes.fromhex(RIM[1:]), RIM_ALPHA)
-COLOUR_TABLE[FIRST_CELL_INDEX:][: len(CELL_COLOURS)] = [(*bytes.fromhex(colour[1:]), 255) for colour in CELL_COLOURS]
+COLOUR_TABLE[RIM_INDEX] = (*rgb_of(RIM), RIM_ALPHA)
+COLOUR_TABLE[FIRST_CELL_INDEX:][: len(CELL_COLOURS)] = [(*rgb_of(colour), 255) for colour in CELL_COLOURS]
 
 
 class SliceOnScreen(NamedTuple):

@@ -120,7 +120,7 @@ class Results(QWidget):
             self.table.display({})
             return
         titles = self._titles
-        columns = cells.columns if cells.is_positive is None else cells.columns | {"positive": cells.is_positive}
+        columns = cells.columns_with_positive()
         listed = [name for name in names if name in columns and not (name == "z" and titles.is_flat)]
         short = {"z": "z", "y": "y", "x": "x"} if self._tab == "scores" else {}  # so that all fit the narrow column
         self.table.display({short.get(name) or titles.title(name): columns[name] for name in listed}, cells.is_kept)

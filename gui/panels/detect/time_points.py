@@ -11,15 +11,13 @@ from voxlume.compute.detect import time_lapse
 from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.settings import SETTINGS_AFTER_MEASURING, SETTINGS_AFTER_VOTING, DetectJobSettings
-from voxlume.compute.detect.time_lapse import TimeLapseResult, TimePointCells
+from voxlume.compute.detect.time_lapse import RADIUS_SETTINGS, TimeLapseResult, TimePointCells
 from voxlume.compute.io.inputs import at_time
 from voxlume.compute.model.settings import reset, values_of
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels import progress
-
-RADIUS_SETTINGS = ("radius", "radius_z", "polarity")
 
 
 def with_edits_of_all_times(state: PanelState, default_channel: int | None) -> DetectJobSettings:

@@ -50,7 +50,7 @@ def _draw_histogram(plot: Plot, histogram: Histogram, styles: Sequence[ChannelSt
 
 
 def _curve_colour(style: ChannelStyle) -> str:
-    return BLUE if style.colour == WHITE else "#" + bytes(legible(style.colour)).hex()
+    return BLUE if style.colour == WHITE else style._replace(colour=legible(style.colour)).hex_colour
 
 
 def histogram_chart(histogram: Histogram, styles: Sequence[ChannelStyle], unit: str) -> Chart:
