@@ -51,7 +51,7 @@ def screenshot(scene):
 def table_column(table, title):
     """As it shows, from top to bottom."""
     model = table.model()
-    return [model.data(model.index(row, model.titles.index(title))) for row in range(model.rowCount())]
+    return [model.data(model.index(row, model.names.index(title))) for row in range(model.rowCount())]
 
 
 class Driver:

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
 from voxlume.compute.io.tables.formulas import escape_formula
 from voxlume.compute.io.tables.table_writer import with_sensible_digits
-from voxlume.gui.widgets.basics import action, as_tooltip, format_number
-from voxlume.gui.widgets.table import DISPLAY_ROLE, ROOT, Index
+from voxlume.gui.widgets.basics import action, as_tooltip
+from voxlume.gui.widgets.table import DISPLAY_ROLE, ROOT, ColumnModel, Index, cell_text, style_table
 from voxlume.kernels.interface import Array
 
 TOOLTIP_ROLE = Qt.ItemDataRole.ToolTipRole.value
@@ -25,29 +25,22 @@ SAMPLED_ROWS = 50  # whose text sets their column's width
 
 
 def _in_words(value: Any) -> str:
-    if isinstance(value, str):
-        return str(value)  # Qt does not know NumPy's subclass of str
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, np.integer):
         return str(value)
-    return "–" if np.isnan(value) else format_number(value)
+    return cell_text(value)
 
 
-class _SortedModel(QAbstractTableModel):
-    """Formats a cell only when Qt asks for it. `rows` has, for each row that shows, its index in the columns."""
+class _SortedModel(ColumnModel):
+    """`rows` has, for each row that shows, its index in the columns."""
 
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
-        self.titles: list[str] = []
-        self.columns: list[Array] = []
         self.rows: Array = np.zeros(0, int)
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.rows)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self.columns)
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role not in (DISPLAY_ROLE, TOOLTIP_ROLE):
@@ -56,9 +49,6 @@ class _SortedModel(QAbstractTableModel):
         if role == TOOLTIP_ROLE:
             return as_tooltip(value) if isinstance(value, str) else None
         return _in_words(value)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE) -> Any:
-        return self.titles[section] if role == DISPLAY_ROLE and orientation == Qt.Orientation.Horizontal else None
 
 
 class DataTable(QTableView):
@@ -70,22 +60,16 @@ class DataTable(QTableView):
         super().__init__()
         self.contents = _SortedModel(self)
         self.setModel(self.contents)
-        self.setAccessibleName(name)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
+        style_table(self, name)
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
         self._is_shown: Array | None = None
         self._sorted_by: tuple[str, bool] | None = None  # a title, and whether the order falls
         self._order: tuple[Array, Array] | None = None  # a column with its rising order, which is slow to find
         header = self.horizontalHeader()
-        header.setStretchLastSection(True)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)
         header.sectionClicked.connect(self._sort_by)
 
@@ -97,10 +81,10 @@ class DataTable(QTableView):
 
     def display(self, columns: Mapping[str, Array], is_shown: Array | None = None) -> None:
         """Each column goes by its title. The order and the scrolling stay, but not the selection."""
-        has_other_columns = list(columns) != self.contents.titles
+        has_other_columns = list(columns) != self.contents.names
         self._is_shown = is_shown
         self.contents.beginResetModel()
-        self.contents.titles = list(columns)
+        self.contents.names = list(columns)
         self.contents.columns = list(columns.values())
         self.contents.rows = self._rows_in_order()
         self.contents.endResetModel()
@@ -109,7 +93,7 @@ class DataTable(QTableView):
 
     def _fit_columns(self) -> None:
         width_of = self.fontMetrics().horizontalAdvance
-        for place, (title, column) in enumerate(zip(self.contents.titles, self.contents.columns, strict=True)):
+        for place, (title, column) in enumerate(zip(self.contents.names, self.contents.columns, strict=True)):
             texts = map(_in_words, column[:: len(column) // SAMPLED_ROWS + 1])
             contents = min(max(map(width_of, (NUMBER_SAMPLE, *texts))), MOST_TEXT_WIDTH)
             self.setColumnWidth(place, max(width_of(title), contents) + COLUMN_PADDING)
@@ -118,7 +102,7 @@ class DataTable(QTableView):
     # Sorting
 
     def _rows_in_order(self) -> Array:
-        titles, columns = self.contents.titles, self.contents.columns
+        titles, columns = self.contents.names, self.contents.columns
         rows = np.arange(len(columns[0]) if columns else 0)
         if self._sorted_by is not None and self._sorted_by[0] in titles:
             title, falls = self._sorted_by
@@ -132,20 +116,20 @@ class DataTable(QTableView):
         return rows if self._is_shown is None else rows.compress(self._is_shown[rows])
 
     def _sort_by(self, place: int) -> None:
-        title = self.contents.titles[place]
+        title = self.contents.names[place]
         self._sorted_by = title, self._sorted_by == (title, False)
         current = self.current_index()
-        self.display(dict(zip(self.contents.titles, self.contents.columns, strict=True)), self._is_shown)
+        self.display(dict(zip(self.contents.names, self.contents.columns, strict=True)), self._is_shown)
         self._mark_sorting()
         self.select(current, scroll=False)
 
     def _mark_sorting(self) -> None:
         title, falls = self._sorted_by or ("", False)
         header = self.horizontalHeader()
-        header.setSortIndicatorShown(title in self.contents.titles)
-        if title in self.contents.titles:
+        header.setSortIndicatorShown(title in self.contents.names)
+        if title in self.contents.names:
             order = Qt.SortOrder.DescendingOrder if falls else Qt.SortOrder.AscendingOrder
-            header.setSortIndicator(self.contents.titles.index(title), order)
+            header.setSortIndicator(self.contents.names.index(title), order)
 
     # The selection
 
@@ -176,7 +160,7 @@ class DataTable(QTableView):
         rows = np.concatenate([self.contents.rows[start:stop] for start, stop in spans])
         text = io.StringIO()
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-        writer.writerow(map(escape_formula, self.contents.titles))
+        writer.writerow(map(escape_formula, self.contents.names))
         writer.writerows(zip(*(_for_spreadsheet(column[rows]) for column in self.contents.columns), strict=True))
         QApplication.clipboard().setText(text.getvalue())
 

@@ -16,7 +16,24 @@ ROOT = QModelIndex()
 DISPLAY_ROLE = Qt.ItemDataRole.DisplayRole.value
 
 
-class _ColumnModel(QAbstractTableModel):
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return str(value)  # Qt does not know NumPy's subclass of str
+    return "–" if np.isnan(value) else format_number(value)
+
+
+def style_table(table: QTableView, name: str) -> None:
+    """Close rows of one line each, with no grid and no row numbers."""
+    table.setAccessibleName(name)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 7)
+    table.horizontalHeader().setStretchLastSection(True)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+
+
+class ColumnModel(QAbstractTableModel):
     """Formats a cell only when Qt asks for it, so that a long table costs no more than a short one.
 
     Attributes:
@@ -42,14 +59,7 @@ class _ColumnModel(QAbstractTableModel):
         return len(self.columns)
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
-        if role != DISPLAY_ROLE:
-            return None
-        value = self.columns[index.column()][index.row()]
-        if isinstance(value, str):
-            return str(value)  # Qt does not know NumPy's subclass of str
-        if np.isnan(value):
-            return "–"
-        return format_number(value)
+        return cell_text(self.columns[index.column()][index.row()]) if role == DISPLAY_ROLE else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE) -> Any:
         if role == DISPLAY_ROLE and orientation == Qt.Orientation.Horizontal:
@@ -66,21 +76,15 @@ class Table(QTableView):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.contents = _ColumnModel(self)
+        self.contents = ColumnModel(self)
         self.setModel(self.contents)
-        self.setAccessibleName(name)
-        self.setShowGrid(False)
+        style_table(self, name)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setWordWrap(False)
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
 
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setStretchLastSection(True)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setMinimumSectionSize(30)
 
     def display(self, columns: Columns) -> None:
