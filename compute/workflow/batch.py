@@ -105,10 +105,9 @@ def _with_values(job: Job, state: JobState, values: Values, output: Path) -> Job
 
 
 def _final_states(
-    job: Job, batch: Batch, folder: BatchFolder, outputs: Sequence[Path], executor: Executor
+    job: Job, batch: Batch, folder: BatchFolder, states: Sequence[JobState], outputs: Sequence[Path], executor: Executor
 ) -> list[JobState]:
-    """Each input's, with the values that all share and with its own corrections. The first are estimated if need be."""
-    states = _plain_states(job, batch)
+    """The plain ones, with the values that all share and each input's corrections. The first are estimated if need be."""
     inputs = [state.sources[0].first_file for state in states]
     rule = job.batch.common_values
     common: Mapping[FileSource, Values] = {}
@@ -134,10 +133,6 @@ def _keep_corrections(batch: Batch, folder: BatchFolder, outputs: Sequence[Path]
             warn(text, FileWarning, "To remove them, name it with --correct and give no edits.")
 
 
-def _outputs(job: Job, batch: Batch, folder: BatchFolder) -> list[Path]:
-    return folder.outputs_for(job, _plain_states(job, batch), _subfolders(batch))
-
-
 def corrections_in(job: Job, settings: Any) -> Values:
     """Those of a panel's edits by hand that a batch takes over for that file."""
     return edits_in(reset(settings, job.batch.tuning_edits))
@@ -146,7 +141,8 @@ def corrections_in(job: Job, settings: Any) -> Values:
 def kept_correction(job: Job, batch: Batch, path: str) -> Values:
     """The edits by hand that the batch's folder holds for one of its inputs."""
     folder = BatchFolder(Path(batch.folder).absolute())
-    (output,) = _outputs(job, batch.for_one_input(path), folder)
+    batch = batch.for_one_input(path)
+    (output,) = folder.outputs_for(job, _plain_states(job, batch), _subfolders(batch))
     return folder.corrections().get(output, {})
 
 
@@ -154,7 +150,8 @@ def state_in_batch(job: Job, batch: Batch, path: str, executor: Executor) -> Job
     """That with which a batch that has run made the output of one of its inputs."""
     folder = BatchFolder(Path(batch.folder).absolute())
     batch = batch.for_one_input(path)
-    (state,) = _final_states(job, batch, folder, _outputs(job, batch, folder), executor)
+    plain = _plain_states(job, batch)
+    (state,) = _final_states(job, batch, folder, plain, folder.outputs_for(job, plain, _subfolders(batch)), executor)
     return state
 
 
@@ -163,11 +160,13 @@ def run_batch(
 ) -> list[Summary]:
     """A row of `summary.csv` for each input. `done` sees each as it comes."""
     folder = BatchFolder(Path(batch.folder).absolute())
-    _check_outputs(batch, folder.path, _outputs(job, batch, folder))
-    folder.prepare(_subfolders(batch), batch.overwrite)
-    outputs = folder.reserve_outputs(job, _plain_states(job, batch), _subfolders(batch))
+    plain = _plain_states(job, batch)
+    subfolders = _subfolders(batch)
+    _check_outputs(batch, folder.path, folder.outputs_for(job, plain, subfolders))
+    folder.prepare(subfolders, batch.overwrite)
+    outputs = folder.reserve_outputs(job, plain, subfolders)
     _keep_corrections(batch, folder, outputs)
-    states = _final_states(job, batch, folder, outputs, executor)
+    states = _final_states(job, batch, folder, plain, outputs, executor)
 
     tasks = []
     for source, state, output in zip(batch.inputs, states, outputs, strict=True):

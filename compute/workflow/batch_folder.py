@@ -189,10 +189,6 @@ class BatchFolder:
         names = pooled_table_names(wanted)
         return next(name for name in names if name.casefold() not in taken and not (self.path / name).exists())
 
-    def rows(self) -> list[Summary]:
-        """Those of the summary."""
-        return self._read_index().rows
-
     def pooled_table(self) -> Path | None:
         name = self._read_index().pooled_table
         return self.path / name if name else None

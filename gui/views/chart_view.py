@@ -34,6 +34,10 @@ def _range_of(arrays: Sequence[Array], from_zero: bool) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
+def _has_dots(series: Series) -> bool:
+    return series.kind == "points" or (series.kind == "line" and len(series.x) <= MOST_DOTS_ON_A_LINE)
+
+
 def _pixel_indices(values: Array, low: float, high: float, count: int) -> Array:
     """As float32, which keeps NaN. It works in place, since every move of a gate does it for all cells."""
     indices = np.subtract(values, low, out=np.empty(len(values), np.float32), casting="unsafe")
@@ -114,15 +118,8 @@ class ChartView(Plot):
             line.setValue(value)
             line.show()
 
-    def _dotted_series(self) -> list[tuple[int, Series]]:
-        return [
-            (index, series)
-            for index, series in enumerate(self.chart().series)
-            if series.kind == "points" or (series.kind == "line" and len(series.x) <= MOST_DOTS_ON_A_LINE)
-        ]
-
     def _paint_dots(self) -> None:
-        dotted = [series for _, series in self._dotted_series()]
+        dotted = list(filter(_has_dots, self.chart().series))
         self._dots.setVisible(bool(dotted))
         if not dotted:
             return

@@ -121,9 +121,8 @@ class Viewer(QStackedWidget):
             else:
                 planes_are_coming = True
         is_repainted = self.outlines.refresh()
-        if not is_repainted and (
-            volume.lazy or not planes_are_coming
-        ):  # otherwise one paint, when they come, serves all
+        awaits_planes = planes_are_coming and not volume.lazy  # then one paint, when they come, serves all
+        if not is_repainted and not awaits_planes:
             self.slices.redraw()
 
     def _show_plane(self, plane: Plane) -> None:
