@@ -52,7 +52,7 @@ def report(text: str, fraction: float | None = None) -> None:
         checkpoint()
 
 
-class _StepObserver(NamedTuple):
+class _StepProgressObserver(NamedTuple):
     """Turns the progress within one step into that of the whole."""
 
     outer: Observer
@@ -74,7 +74,7 @@ class _StepObserver(NamedTuple):
 def within(text: str, done: int, steps: int) -> Iterator[None]:
     """One of several steps, whose text stays whatever is reported inside it."""
     outer = _observer.get()
-    with nullcontext() if outer is None else observed_by(_StepObserver(outer, text, done, steps)):
+    with nullcontext() if outer is None else observed_by(_StepProgressObserver(outer, text, done, steps)):
         report(text)
         yield
 

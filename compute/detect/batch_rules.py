@@ -12,7 +12,7 @@ from voxlume.compute.io.units import length_label, unit_name, unit_text
 from voxlume.compute.model.errors import FileWarning
 from voxlume.compute.model.notes import warn
 from voxlume.compute.model.sources import FileSource
-from voxlume.compute.runtime.job import BatchRules, CommonValues, PlottedValues, Summary
+from voxlume.compute.runtime.job import BatchRules, CommonValuesRule, ConditionPlotRule, Summary
 
 
 def _wants_one_radius(settings: DetectJobSettings, has_conditions: bool) -> bool:
@@ -60,8 +60,8 @@ def _plotted_titles(row: Summary) -> dict[str, str]:
 BATCH_RULES = BatchRules(
     shown=("count", "time_points", "positive", "positive_share", "left_out", "added", "removed", "radius"),
     pooled_table="cells.csv",
-    common_values=CommonValues(_wants_one_radius, _calibration_of, estimate_radii, _radii_for_all),
-    plotted=PlottedValues(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
+    common_values=CommonValuesRule(_wants_one_radius, _calibration_of, estimate_radii, _radii_for_all),
+    plotted=ConditionPlotRule(_plotted_titles, plotted_value, lambda settings: settings.plot_value),
     doubts_about=_doubts_about,
     own_settings=("one_radius", *PLOT_SETTINGS),
     tuning_edits=("box",),

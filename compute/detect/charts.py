@@ -9,7 +9,7 @@ from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.column_titles import COUNTS, ColumnTitles
 from voxlume.compute.detect.gates import UnknownColumnError, column_named
 from voxlume.compute.detect.settings import DetectJobSettings
-from voxlume.compute.figure.charts import BLUE, GRAY, ORANGE, Chart, Series
+from voxlume.compute.figure.charts import BLUE, GRAY, ORANGE, Chart, ChartSeries
 from voxlume.kernels.interface import Array
 
 CELLS_COLOUR = BLUE
@@ -56,7 +56,7 @@ def cell_chart(cells: CellTable, settings: DetectJobSettings, titles: ColumnTitl
     if settings.plot_y is None:
         edges, bins = _bins(x)
         series = [
-            Series(name, "histogram", edges, np.bincount(bins.compress(chosen), minlength=len(edges))[:-1], colour)
+            ChartSeries(name, "histogram", edges, np.bincount(bins.compress(chosen), minlength=len(edges))[:-1], colour)
             for name, chosen, colour in cell_classes(cells)
         ]
         return Chart(x_title, "cells", series, x_marks)
@@ -64,7 +64,7 @@ def cell_chart(cells: CellTable, settings: DetectJobSettings, titles: ColumnTitl
     series = []
     for name, is_in_class, colour in cell_classes(cells):
         rows = np.flatnonzero(is_in_class)
-        series.append(Series(name, "points", x.take(rows), y.take(rows), colour))
+        series.append(ChartSeries(name, "points", x.take(rows), y.take(rows), colour))
     return Chart(x_title, titles.title(settings.plot_y), series, x_marks, _limits_on(settings.plot_y, settings))
 
 
@@ -99,4 +99,4 @@ def time_chart(tables: Mapping[int, CellTable], name: str, titles: ColumnTitles)
     values = np.array([value_at(tables[time], name) for time in times.tolist()])
     title = titles.value_title(name)
     time_title, step = titles.time_axis()
-    return Chart(time_title, title, [Series(title, "line", times * step, values, CELLS_COLOUR)])
+    return Chart(time_title, title, [ChartSeries(title, "line", times * step, values, CELLS_COLOUR)])

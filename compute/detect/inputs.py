@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from voxlume.compute.detect.gray import ColourPicture, spacing_of
 from voxlume.compute.detect.known import KnownCentres, KnownLabels
 from voxlume.compute.detect.settings import Box, DetectJobSettings
-from voxlume.compute.io.channel_values import Channels
+from voxlume.compute.io.channel_values import ChannelStack
 from voxlume.compute.io.tables.centres import PLAIN_STACK
 from voxlume.compute.io.tables.stack_order import StackOrder
 from voxlume.compute.io.units import length_label
@@ -26,11 +26,13 @@ class DetectInput(NamedTuple):
     notes: Notes = NO_NOTES
     stack: StackOrder = PLAIN_STACK  # how the volume lies in its file
     colours: ColourPicture | None = None  # where the volume is the mean of a picture's colours
-    channels: Channels | None = None  # all that the input has
-    original: Channels | None = None  # those of the file that the input was made from, which are then the measured ones
+    channels: ChannelStack | None = None  # all that the input has
+    original: ChannelStack | None = (
+        None  # those of the file that the input was made from, which are then the measured ones
+    )
 
     @property
-    def measured_channels(self) -> Channels:
+    def measured_channels(self) -> ChannelStack:
         channels = self.original or self.channels
         assert channels is not None
         return channels

@@ -27,7 +27,7 @@ from voxlume.compute.runtime.job import Job
 
 def _run(
     data: DetectInput, settings: DetectJobSettings, executor: Executor, **options: Any
-) -> DetectResult | time_lapse.TimeLapseResult:
+) -> DetectResult | time_lapse.TimeLapseCells:
     if time_lapse.runs_all_times(data, settings):
         return time_lapse.run(data, settings, executor)
     return pipeline.run(data, settings, executor, **options)

@@ -8,7 +8,7 @@ from voxlume.compute.detect.inputs import DetectInput, channel_for
 from voxlume.compute.detect.known import read_known_cells
 from voxlume.compute.detect.missing import without_undeclared_fill
 from voxlume.compute.detect.settings import DetectJobSettings
-from voxlume.compute.io.channel_values import Channels
+from voxlume.compute.io.channel_values import ChannelStack
 from voxlume.compute.io.inputs import (
     at_time,
     describe_as_read,
@@ -46,11 +46,11 @@ def load(inputs: Sequence[Input]) -> DetectInput:
     )
 
 
-def _with_holes(channels: Channels, name: str) -> Channels:
+def _with_holes(channels: ChannelStack, name: str) -> ChannelStack:
     return channels._replace(values=without_undeclared_fill(channels.values, name))
 
 
-def _channels_as_read(origin: FileSource) -> Channels:
+def _channels_as_read(origin: FileSource) -> ChannelStack:
     """All those of a file that another job has read, whether as an image or as a volume."""
     whole = replace(origin, options=replace(origin.options, channel=None))
     pixels = SentData(origin.name, load_pixels(whole), DEFAULT_READ_OPTIONS)
@@ -76,7 +76,7 @@ def load_named_files(data: DetectInput, settings: DetectJobSettings) -> DetectIn
     return data
 
 
-def _channels_to_measure(data: DetectInput, path: str, time: int | None) -> Channels:
+def _channels_to_measure(data: DetectInput, path: str, time: int | None) -> ChannelStack:
     source = FileSource(path)
     layout = describe_volume(source)
     if time is None and layout.size("T") != data.stack.times:

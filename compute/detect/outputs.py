@@ -11,7 +11,7 @@ from voxlume.compute.detect.column_titles import ColumnTitles
 from voxlume.compute.detect.inputs import DetectInput, cropped, length_unit_text, spacing_in_use
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import AXES, DetectJobSettings
-from voxlume.compute.detect.time_lapse import TimeLapseResult, runs_all_times
+from voxlume.compute.detect.time_lapse import TimeLapseCells, runs_all_times
 from voxlume.compute.figure.chart_files import CHART_SUFFIXES, write_chart
 from voxlume.compute.figure.charts import Chart
 from voxlume.compute.io.formats import writable_suffixes
@@ -50,7 +50,7 @@ def _check_time_lapse(outputs: Mapping[str, str]) -> None:
         raise SettingError(f"{what} holds one time point. In place of --all-times, choose it with --time.")
 
 
-def _write_table(path: str, result: DetectResult | TimeLapseResult, overwrite: bool) -> None:
+def _write_table(path: str, result: DetectResult | TimeLapseCells, overwrite: bool) -> None:
     data = result.data
     cells = all_cells(result)
     columns = dict(cells.kept_columns())
@@ -72,24 +72,24 @@ def _write_table(path: str, result: DetectResult | TimeLapseResult, overwrite: b
     write_centres(path, listed, overwrite)
 
 
-def _plain_size_unit(result: DetectResult | TimeLapseResult) -> str:
+def _plain_size_unit(result: DetectResult | TimeLapseCells) -> str:
     """In ASCII, which every spreadsheet reads alike."""
     data = result.data
     return f"{data.volume.unit or length_unit_text(data, result.settings)}^{2 if data.is_flat else 3}"
 
 
-def all_cells(result: DetectResult | TimeLapseResult) -> CellTable:
-    return joined_in_time(dict(enumerate(result.tables))) if isinstance(result, TimeLapseResult) else result.cells
+def all_cells(result: DetectResult | TimeLapseCells) -> CellTable:
+    return joined_in_time(dict(enumerate(result.tables))) if isinstance(result, TimeLapseCells) else result.cells
 
 
-def chart_of(result: DetectResult | TimeLapseResult) -> Chart:
+def chart_of(result: DetectResult | TimeLapseCells) -> Chart:
     titles = ColumnTitles.of(result.data, result.settings)
-    if isinstance(result, TimeLapseResult):
+    if isinstance(result, TimeLapseCells):
         return time_chart(dict(enumerate(result.tables)), result.settings.plot_value, titles)
     return cell_chart(result.cells, result.settings, titles)
 
 
-def _write_plot(path: str, result: DetectResult | TimeLapseResult, overwrite: bool) -> None:
+def _write_plot(path: str, result: DetectResult | TimeLapseCells, overwrite: bool) -> None:
     write_chart(path, chart_of(result), overwrite)
 
 

@@ -10,15 +10,15 @@ from voxlume.compute.detect.inputs import spacing_in_use
 from voxlume.compute.detect.outputs import all_cells
 from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.settings import AXES
-from voxlume.compute.detect.time_lapse import TimeLapseResult
+from voxlume.compute.detect.time_lapse import TimeLapseCells
 from voxlume.compute.runtime.job import Summary
 
 
-def summarize(result: DetectResult | TimeLapseResult) -> Summary:
+def summarize(result: DetectResult | TimeLapseCells) -> Summary:
     cells = all_cells(result)
     counts = cells.counts()
     summary = {"count": counts.pop("count")}
-    summary |= _of_time_lapse(result) if isinstance(result, TimeLapseResult) else _of_one_image(result)
+    summary |= _of_time_lapse(result) if isinstance(result, TimeLapseCells) else _of_one_image(result)
     summary |= {"unit": result.data.volume.unit, **counts}
 
     summary |= {name: count for name, count in _edit_counts(result).items() if count}
@@ -29,9 +29,9 @@ def summarize(result: DetectResult | TimeLapseResult) -> Summary:
     return summary | _arrays(cells)
 
 
-def _edit_counts(result: DetectResult | TimeLapseResult) -> dict[str, int]:
+def _edit_counts(result: DetectResult | TimeLapseCells) -> dict[str, int]:
     settings = result.settings
-    if isinstance(result, TimeLapseResult):
+    if isinstance(result, TimeLapseCells):
         return {
             "added": len(settings.added + settings.added_at),
             "removed": len(settings.removed + settings.removed_at),
@@ -62,7 +62,7 @@ def _of_one_image(result: DetectResult) -> Summary:
     return summary
 
 
-def _of_time_lapse(result: TimeLapseResult) -> Summary:
+def _of_time_lapse(result: TimeLapseCells) -> Summary:
     """An automatic threshold is each time point's own."""
     settings = result.settings
     return {

@@ -26,7 +26,7 @@ class TimePointCells(NamedTuple):
     notes: Notes
 
 
-class TimeLapseResult(NamedTuple):
+class TimeLapseCells(NamedTuple):
     data: DetectInput  # of the input's own time point
     settings: DetectJobSettings  # with the radius and the polarity that all time points got
     tables: Sequence[CellTable]  # one for each time point
@@ -93,14 +93,14 @@ def cells_at(data: DetectInput, settings: DetectJobSettings, time: int, executor
 
 def result_of(
     data: DetectInput, asked: DetectJobSettings, common: DetectJobSettings, time_points: Sequence[TimePointCells]
-) -> TimeLapseResult:
+) -> TimeLapseCells:
     """`asked` are the settings before they got their common radius."""
     notes = data.notes
     for time_point in time_points:
         notes = notes.joined(time_point.notes._replace(automatic={}))
     automatic = estimated_values(asked, common)
     notes = notes.joined(Notes(_edits_beyond_the_end(common, len(time_points)), automatic=automatic))
-    return TimeLapseResult(with_unit_of(data, common), common, [point.cells for point in time_points], notes)
+    return TimeLapseCells(with_unit_of(data, common), common, [point.cells for point in time_points], notes)
 
 
 def _edits_beyond_the_end(settings: DetectJobSettings, times: int) -> tuple[JobWarning, ...]:
@@ -110,7 +110,7 @@ def _edits_beyond_the_end(settings: DetectJobSettings, times: int) -> tuple[JobW
     return (JobWarning(f"The edits at time point {strays[0]:g} are ignored: there are only 0 to {times - 1}."),)
 
 
-def run(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> TimeLapseResult:
+def run(data: DetectInput, settings: DetectJobSettings, executor: Executor) -> TimeLapseCells:
     common = with_common_radius(data, settings, executor)
     count = data.volume.times
     time_points = []

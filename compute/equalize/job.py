@@ -8,7 +8,7 @@ from voxlume.compute.equalize import pipeline
 from voxlume.compute.equalize.conditions import CONDITIONS
 from voxlume.compute.equalize.pipeline import EqualizeInput, EqualizeResult
 from voxlume.compute.equalize.settings import EqualizeJobSettings, EqualizeSettings
-from voxlume.compute.equalize.time_lapse import TimeLapseResult, runs_all_times
+from voxlume.compute.equalize.time_lapse import EqualizedTimeLapse, runs_all_times
 from voxlume.compute.io.formats import checked_suffix, writable_formats, writable_suffixes
 from voxlume.compute.io.inputs import as_time_lapse, describe_as_read
 from voxlume.compute.io.parts import unused_time_points
@@ -25,9 +25,9 @@ from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, Job, Output, Sendable, Summary
 
 
-def _run(data: EqualizeInput, settings: EqualizeJobSettings, executor: Executor) -> EqualizeResult | TimeLapseResult:
+def _run(data: EqualizeInput, settings: EqualizeJobSettings, executor: Executor) -> EqualizeResult | EqualizedTimeLapse:
     if runs_all_times(data, settings):
-        return TimeLapseResult(data, settings, executor, data.notes)
+        return EqualizedTimeLapse(data, settings, executor, data.notes)
     return pipeline.run(data, settings, executor)
 
 
@@ -44,22 +44,22 @@ def _check_outputs(data: EqualizeInput, settings: EqualizeJobSettings, outputs: 
         checked_suffix(outputs[MAIN_OUTPUT], writable_suffixes("volume"))
 
 
-def _write(path: str, result: EqualizeResult | TimeLapseResult, overwrite: bool) -> None:
-    if isinstance(result, TimeLapseResult):
+def _write(path: str, result: EqualizeResult | EqualizedTimeLapse, overwrite: bool) -> None:
+    if isinstance(result, EqualizedTimeLapse):
         write_time_lapse(path, result.time_lapse(), overwrite)
     else:
         write_any(path, result.with_metadata(), overwrite)
 
 
-def _sent(result: EqualizeResult | TimeLapseResult) -> Image | Volume:
+def _sent(result: EqualizeResult | EqualizedTimeLapse) -> Image | Volume:
     """One time point, with the table that it has in the whole."""
-    return result.own_time_point().with_metadata() if isinstance(result, TimeLapseResult) else result.with_metadata()
+    return result.own_time_point().with_metadata() if isinstance(result, EqualizedTimeLapse) else result.with_metadata()
 
 
-def _summarize(result: EqualizeResult | TimeLapseResult) -> Summary:
+def _summarize(result: EqualizeResult | EqualizedTimeLapse) -> Summary:
     pixels = result.data.picture.data
     summary = {"method": result.settings.method, "shape": list(pixels.shape), "type": str(pixels.dtype)}
-    return summary | ({"times": result.time_lapse().times} if isinstance(result, TimeLapseResult) else {})
+    return summary | ({"times": result.time_lapse().times} if isinstance(result, EqualizedTimeLapse) else {})
 
 
 def _is_stack(source: ScriptInput) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from voxlume.compute.io.channel_values import ValueScale
+from voxlume.compute.io.channel_values import IntensityRescale
 from voxlume.compute.model.data import Image, Volume
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.nodata import nodata_of
@@ -31,7 +31,7 @@ class Picture(NamedTuple):
     alpha: bool  # the last channel is opacity
     rgb: bool  # the colours are red, green and blue, and so have a luma
     nodata: Any = None  # the value of holes and padding, in the data's type
-    scale: ValueScale = ValueScale()  # from its values to real ones
+    scale: IntensityRescale = IntensityRescale()  # from its values to real ones
     first_channel: int = 0  # the file's number for its first channel
 
     @property
@@ -69,7 +69,7 @@ def as_picture(source: Any, name: str = "image") -> Picture:
         )
     colours = channels - 1 if alpha else channels
     nodata = nodata_of(source.metadata, data.dtype) if isinstance(source, Image | Volume) else None
-    scale = ValueScale.of(source.metadata if isinstance(source, Image | Volume) else {})
+    scale = IntensityRescale.of(source.metadata if isinstance(source, Image | Volume) else {})
     return Picture(data, stack, shape, colours, alpha, rgb, nodata, scale)
 
 

@@ -14,7 +14,7 @@ from voxlume.compute.equalize.picture import Encoding
 from voxlume.compute.equalize.pipeline import EqualizeInput, EqualizeStages
 from voxlume.compute.equalize.settings import EqualizeJobSettings
 from voxlume.compute.equalize.time_lapse import counted_input
-from voxlume.compute.io.channel_values import ValueScale
+from voxlume.compute.io.channel_values import IntensityRescale
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.engine import Engine
 from voxlume.kernels.interface import Array, Window
@@ -92,7 +92,7 @@ def preview(
     return Preview(rows_and_columns, before, after, (low, high), after_span, (encoding.low, encoding.high))
 
 
-def _histogram(counts: Array, encoding: Encoding, low: int, high: int, scale: ValueScale) -> Histogram:
+def _histogram(counts: Array, encoding: Encoding, low: int, high: int, scale: IntensityRescale) -> Histogram:
     """From the counts of every level, for plotting the levels `low` to `high`."""
     bin_width = -(-(high - low + 1) // PLOTTED_BINS)
     bin_starts = np.arange(low, high + 1, bin_width)
@@ -114,7 +114,7 @@ def _histogram(counts: Array, encoding: Encoding, low: int, high: int, scale: Va
     return Histogram(scale.real(edges), binned, clipped, entropy, lowest, highest, mean, above - mean)
 
 
-def _transfer_curve(transfer: Transfer, low: int, high: int, scale: ValueScale) -> Curve:
+def _transfer_curve(transfer: Transfer, low: int, high: int, scale: IntensityRescale) -> Curve:
     """The mean over the channels' tables, and for CLAHE over the tiles'."""
     encoding = transfer.scope.encoding
     levels = np.linspace(low, high, PLOTTED_BINS).astype(int)
@@ -175,7 +175,7 @@ def statistics(
         ends[plane] = float(black), float(white)
     return Statistics(
         _histogram(counted(before, scope.encoding), scope.encoding, low, high, scale),
-        _histogram(counted(after, transfer.output), transfer.output, 0, scope.encoding.top, ValueScale()),
+        _histogram(counted(after, transfer.output), transfer.output, 0, scope.encoding.top, IntensityRescale()),
         _transfer_curve(transfer, low, high, scale)
         if len(transfer.tables) == 1 or (transfer.tables and not ends)
         else None,

@@ -20,7 +20,7 @@ from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
 
-class TimeLapseResult(NamedTuple):
+class EqualizedTimeLapse(NamedTuple):
     """Its time points are computed as they are written."""
 
     data: EqualizeInput

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from voxlume.compute.figure.contrast import Span, automatic_span, thinned, to_bytes
-from voxlume.compute.io.channel_values import Channels
+from voxlume.compute.io.channel_values import ChannelStack
 from voxlume.compute.io.channels import WHITE
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.settings import Settings, setting
@@ -92,12 +92,12 @@ class ChannelStyle(NamedTuple):
         return "#" + bytes(self.colour).hex()
 
 
-def is_photo(channels: Channels) -> bool:
+def is_photo(channels: ChannelStack) -> bool:
     """Deeper red, green and blue are more likely three stains."""
     return channels.rgb and channels.values.dtype == np.uint8
 
 
-def file_styles(channels: Channels, share_limits: bool) -> tuple[ChannelStyle, ...]:
+def file_styles(channels: ChannelStack, share_limits: bool) -> tuple[ChannelStyle, ...]:
     """As the file asks, or else as suits its values. A photo's colours share their limits, which keeps its hues."""
     probes = thinned(channels.values)
     count = probes.shape[3]
@@ -111,7 +111,7 @@ def file_styles(channels: Channels, share_limits: bool) -> tuple[ChannelStyle, .
     return tuple(styles)
 
 
-def _colour_of(channels: Channels, channel: int) -> Rgb:
+def _colour_of(channels: ChannelStack, channel: int) -> Rgb:
     """Channels that all have one colour in their file, as gray, could not be told apart."""
     count = len(channels.names)
     if channels.rgb:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import Chart, ChartSeries
 
 SIZE = (4.5, 3.2)  # inches
 LEVEL_HALF_WIDTH = 0.28  # of the distance between two categories
@@ -42,7 +42,7 @@ def write_svg(file: BinaryIO, chart: Chart) -> None:
         figure.savefig(file, format="svg", dpi=IMAGE_DPI, metadata={"Date": None, "Creator": "Voxlume"})
 
 
-def _draw(axes: Any, series: Series) -> Any:
+def _draw(axes: Any, series: ChartSeries) -> Any:
     x, y, colour = series.x, series.y, series.colour
     if series.kind == "histogram":
         return axes.stairs(y, x, fill=True, facecolor=(colour, 0.45), edgecolor=colour, linewidth=0.8)

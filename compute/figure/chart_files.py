@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import Chart, ChartSeries
 from voxlume.compute.io.atomic import new_file
 from voxlume.compute.io.formats import checked_suffix
 from voxlume.compute.io.tables.table_writer import write_rows
@@ -32,7 +32,7 @@ def _header(chart: Chart) -> list[str]:
     return list(dict.fromkeys(["series", *labels, *bins, *places, chart.y_title]))
 
 
-def _rows_of(series: Series, chart: Chart) -> list[dict[str, object]]:
+def _rows_of(series: ChartSeries, chart: Chart) -> list[dict[str, object]]:
     x = np.asarray(series.x).tolist()
     columns: dict[str, Sequence[object]] = {"label": series.labels} if series.labels else {}
     if series.kind == "histogram":

@@ -11,7 +11,7 @@ ORANGE = "#ffa62e"
 GRAY = "#8793a5"
 
 
-class Series(NamedTuple):
+class ChartSeries(NamedTuple):
     name: str
     kind: Literal["line", "histogram", "points", "level"]  # a level is a short bar at each point, such as a mean
     x: Array  # of a histogram, the edges of its bins
@@ -23,7 +23,7 @@ class Series(NamedTuple):
 class Chart(NamedTuple):
     x_title: str
     y_title: str
-    series: Sequence[Series]
+    series: Sequence[ChartSeries]
     x_marks: Sequence[float] = ()  # where lines cross it, such as thresholds
     y_marks: Sequence[float] = ()
     categories: Sequence[str] = ()  # the names of the places 0, 1, ... along x, where that is no quantity

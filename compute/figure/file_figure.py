@@ -12,7 +12,7 @@ from voxlume.compute.figure.channels import (
     is_photo,
     labels_by_channel,
 )
-from voxlume.compute.figure.pictures import FigureSettings, Legends, figure_size, resized, with_legends
+from voxlume.compute.figure.pictures import FigureLegends, FigureSettings, figure_size, resized, with_legends
 from voxlume.compute.io.inputs import describe_volume, load_channels, load_volume
 from voxlume.compute.io.parts import unused_time_points, warn_of_assumed_axes
 from voxlume.compute.io.units import length_label, unit_text
@@ -75,4 +75,6 @@ def figure_of_file(source: FileSource, settings: FileFigureSettings) -> Array:
     extent = rows * (step_y or step_x or 1), columns * (step_x or 1)
     height, width = figure_size(extent, columns, settings.width)
     pixels = resized(composite(_plane(channels.values, settings), styles), height, width)
-    return with_legends(pixels, Legends.of_channels(extent[1] / width, unit, styles, channels.value_unit), settings)
+    return with_legends(
+        pixels, FigureLegends.of_channels(extent[1] / width, unit, styles, channels.value_unit), settings
+    )

@@ -53,7 +53,7 @@ class ColourBar(NamedTuple):
     span: Span
 
 
-class Legends(NamedTuple):
+class FigureLegends(NamedTuple):
     """What can be drawn over a picture."""
 
     per_pixel: float  # the width of one of the figure's pixels...
@@ -64,7 +64,7 @@ class Legends(NamedTuple):
     @classmethod
     def of_channels(
         cls, per_pixel: float, unit: str, styles: Sequence[ChannelStyle], value_unit: str = ""
-    ) -> "Legends":
+    ) -> "FigureLegends":
         """A single gray channel needs no name, and nor do a photo's colours."""
         shown = [style for style in styles if style.is_shown]
         has_names = len(styles) > 1 and tuple(style.name for style in shown) != COLOUR_NAMES
@@ -125,9 +125,9 @@ def legible(colour: Rgb) -> Rgb:
     return red, green, blue
 
 
-def with_legends(pixels: Array, legends: Legends, settings: FigureSettings) -> Array:
+def with_legends(pixels: Array, legends: FigureLegends, settings: FigureSettings) -> Array:
     """Of an (H, W, 3) uint8 picture."""
-    canvas = _Canvas(pixels)
+    canvas = _LegendPainter(pixels)
     if settings.scale_bar and 0 < legends.per_pixel < math.inf:
         canvas.scale_bar(legends.per_pixel, legends.unit)
     if settings.names:
@@ -138,7 +138,7 @@ def with_legends(pixels: Array, legends: Legends, settings: FigureSettings) -> A
     return np.array(canvas.image)
 
 
-class _Canvas:
+class _LegendPainter:
     def __init__(self, pixels: Array) -> None:
         import matplotlib
         from PIL import Image, ImageDraw, ImageFont

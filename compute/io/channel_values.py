@@ -18,7 +18,7 @@ PLACEHOLDER_NAME = re.compile(r"c:\d+/\d+ ")  # Bio-Formats labels a plane so, a
 COLOUR_NAMES = ("Red", "Green", "Blue")
 
 
-class ValueScale(NamedTuple):
+class IntensityRescale(NamedTuple):
     """From stored values to real ones, as DICOM gives it."""
 
     slope: float = 1
@@ -26,7 +26,7 @@ class ValueScale(NamedTuple):
     unit: str = ""
 
     @classmethod
-    def of(cls, metadata: Mapping[str, Any]) -> "ValueScale":
+    def of(cls, metadata: Mapping[str, Any]) -> "IntensityRescale":
         return cls(*metadata.get("value_scale", ()))
 
     @property
@@ -40,7 +40,7 @@ class ValueScale(NamedTuple):
         return (real - self.intercept) / self.slope
 
 
-class Channels(NamedTuple):
+class ChannelStack(NamedTuple):
     """All channels of one time point."""
 
     values: Array  # from `channel_values`
@@ -51,27 +51,27 @@ class Channels(NamedTuple):
     value_unit: str = ""
 
     @classmethod
-    def of(cls, volume: Volume) -> "Channels":
+    def of(cls, volume: Volume) -> "ChannelStack":
         values = channel_values(volume)
         count = values.shape[3]
         metadata = for_channel(volume.metadata, None, count)
         names = metadata.get("channel_names", COLOUR_NAMES if volume.rgb else ("",) * count)
         names = ["" if PLACEHOLDER_NAME.match(name) else name for name in names]
         colours = tuple(np.asarray(lut)[:, -1].tolist() for lut in metadata.get("channel_luts", ()))
-        unit = ValueScale.of(metadata).unit
+        unit = IntensityRescale.of(metadata).unit
         return cls(values, tuple(names), colours, volume.rgb, metadata.get("display_range"), unit)
 
     def title(self, channel: int) -> str:
         return self.names[channel] or f"Channel {channel}"
 
-    def only_first(self) -> "Channels":
+    def only_first(self) -> "ChannelStack":
         return self._replace(values=first_channels(self.values, 1), names=self.names[:1], colours=self.colours[:1])
 
 
 def channel_values(volume: Volume) -> Array:
     """(Z, Y, X, C) in real units, without alpha and with NaN in the holes. It may be lazy."""
     stored = data = with_nan_for(volume.metadata.get("nodata"), volume.data, volume.rgb)
-    scale = ValueScale.of(volume.metadata)
+    scale = IntensityRescale.of(volume.metadata)
     if scale.changes_values:
         dtype = np.result_type(stored.dtype, np.float32)
         data = cast(Array, LazyArray(stored.shape, dtype, lambda box: scale.real(host(stored[box])).astype(dtype)))

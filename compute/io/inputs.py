@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from voxlume.compute.io.channel_values import Channels
+from voxlume.compute.io.channel_values import ChannelStack
 from voxlume.compute.io.formats import FOLDER
 from voxlume.compute.io.guards import Unreadable
 from voxlume.compute.io.parts import warn_of_assumed_axes
@@ -102,12 +102,12 @@ def load_volume(source: Input, channel: int | None) -> Volume:
     return replace(volume, data=volume.data[...])
 
 
-def load_channels(source: Input, layout: PixelLayout, loaded: Volume | None = None) -> Channels:
+def load_channels(source: Input, layout: PixelLayout, loaded: Volume | None = None) -> ChannelStack:
     """All of them, whichever the source's options choose. `loaded` is a part that has been read, and may be all."""
     is_gray_with_alpha = layout.size("C") == 1 and layout.size("S") == 2
     if loaded is None or (loaded.channels > 1 and loaded.data.ndim == 3):
         loaded = load_volume(source, None)
-    channels = Channels.of(loaded)
+    channels = ChannelStack.of(loaded)
     return channels.only_first() if is_gray_with_alpha else channels
 
 

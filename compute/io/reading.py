@@ -52,7 +52,7 @@ def open_pixel_file(name: FilePath, options: ReadOptions, wanted: DataKind | Non
         yield layout
 
 
-class OpenVolume:
+class OpenVolumeFile:
     """Reads boxes from a file that stays open. A copy that is sent to another process opens it again."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -65,7 +65,7 @@ class OpenVolume:
         weakref.finalize(self, stack.close)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OpenVolume, (self.path.absolute(), self.options)
+        return OpenVolumeFile, (self.path.absolute(), self.options)
 
     def part(self, box: tuple[slice, ...], time: int | None = None) -> Volume:
         """Of the options' time point, unless another is given."""
@@ -80,7 +80,7 @@ class OpenVolume:
 
 
 def _read_lazily(path: Path, options: ReadOptions) -> Volume:
-    file = OpenVolume(path, options)
+    file = OpenVolumeFile(path, options)
     first_voxel = file.part((slice(0, 1),) * 3)
     shape = (*map(file.layout.size, "ZYX"), *first_voxel.data.shape[3:])
     return replace(first_voxel, data=cast(Array, LazyArray(shape, first_voxel.data.dtype, file)))

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from voxlume.compute.io.reading import OpenVolume
+from voxlume.compute.io.reading import OpenVolumeFile
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.model.sources import FileSource
@@ -18,8 +18,8 @@ def slices_of_all_times(source: FileSource, one: Volume) -> Array:
     depth = len(one.data)
 
     @cache
-    def file() -> OpenVolume:
-        return OpenVolume(Path(source.path), source.options)
+    def file() -> OpenVolumeFile:
+        return OpenVolumeFile(Path(source.path), source.options)
 
     def read(box: tuple[slice, ...]) -> Array:
         slices = []

@@ -61,7 +61,7 @@ class Condition(NamedTuple):
     holds: Callable[[Any, Any], bool]  # takes the loaded data and the settings
 
 
-class CommonValues(NamedTuple):
+class CommonValuesRule(NamedTuple):
     """How a batch gives all its files one value of a setting that each would otherwise find for itself."""
 
     are_wanted: Callable[[Any, bool], bool]  # takes the settings, and whether subfolders are conditions
@@ -70,7 +70,7 @@ class CommonValues(NamedTuple):
     combined: Callable[[Sequence[dict[str, Any]]], dict[str, Any]]  # from several of those, as values of the settings
 
 
-class PlottedValues(NamedTuple):
+class ConditionPlotRule(NamedTuple):
     """What of a row of a batch's summary can be plotted by condition."""
 
     titles: Callable[[Summary], Mapping[str, str]]  # each name with its title
@@ -81,8 +81,8 @@ class PlottedValues(NamedTuple):
 class BatchRules(NamedTuple):
     shown: tuple[str, ...] = ()  # the keys of the summary that a review lists for each file
     pooled_table: str = ""  # the name of the table that joins the main outputs, where those are tables
-    common_values: CommonValues | None = None
-    plotted: PlottedValues | None = None
+    common_values: CommonValuesRule | None = None
+    plotted: ConditionPlotRule | None = None
     doubts_about: Callable[[Sequence[Summary]], Sequence[str]] = lambda _: ()  # why the rows may not be comparable
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
     tuning_edits: tuple[str, ...] = ()  # those that only make a panel quick, and so are no corrections

@@ -19,7 +19,7 @@ from voxlume.compute.model.python_warnings import collecting_all_warnings
 from voxlume.compute.model.settings import changed_fields
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.executor import EngineRunner, Executor
-from voxlume.compute.runtime.job import CommonValues, Job
+from voxlume.compute.runtime.job import CommonValuesRule, Job
 from voxlume.compute.workflow.batch_folder import BatchFolder, Values
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.running import load_sources
@@ -42,7 +42,7 @@ def _own_values(job_name: str, source: FileSource, settings: Any, runner: Engine
             return None
 
 
-def _groups(rule: CommonValues, inputs: Sequence[FileSource], settings: Any) -> dict[str, list[FileSource]]:
+def _groups(rule: CommonValuesRule, inputs: Sequence[FileSource], settings: Any) -> dict[str, list[FileSource]]:
     groups = defaultdict(list)
     for source in inputs:
         with collecting_notes(), suppress(VoxlumeError):  # likewise

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlume.compute.figure.charts import BLUE, ORANGE, Chart, Series
+from voxlume.compute.figure.charts import BLUE, ORANGE, Chart, ChartSeries
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.runtime.job import Job, Summary
 from voxlume.compute.workflow.batch_summary import input_name
@@ -82,6 +82,6 @@ def condition_chart(job: Job, rows: Sequence[Summary], name: str) -> Chart:
         count = np.count_nonzero(places == place)
         x[places == place] += np.linspace(-1, 1, count) * min(DOT_SPREAD, DOT_STEP * (count - 1))
     means = np.array([values[places == place].mean() for place in present])
-    dots = Series("files", "points", x, values, FILE_COLOUR, list(map(input_name, rows)))
-    bars = Series("mean", "level", present, means, MEAN_COLOUR)
+    dots = ChartSeries("files", "points", x, values, FILE_COLOUR, list(map(input_name, rows)))
+    bars = ChartSeries("mean", "level", present, means, MEAN_COLOUR)
     return Chart("condition", titles[name], [dots, bars], categories=conditions)

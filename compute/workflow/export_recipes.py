@@ -6,7 +6,7 @@ from typing import Any
 
 from voxlume.compute.model.settings import changed_fields, edits_in
 from voxlume.compute.model.sources import FileSource, JobState, Source
-from voxlume.compute.workflow.recipes import RECIPE_SUFFIX, ExportRecord, Recipe, write_recipe
+from voxlume.compute.workflow.recipes import RECIPE_SUFFIX, ExportProvenance, Recipe, write_recipe
 
 
 def recipe_path(export: str) -> str:
@@ -32,4 +32,4 @@ def write_export_recipe(
         **more,
     }
     recipe = Recipe(job, state.settings, state.sources[0].options)
-    write_recipe(recipe_path(export), recipe, overwrite, ExportRecord(automatic, details))
+    write_recipe(recipe_path(export), recipe, overwrite, ExportProvenance(automatic, details))

@@ -107,7 +107,7 @@ def read_recipe(name: str | os.PathLike[str], job: str | None = None) -> Recipe:
     return Recipe(stored["job"], with_files(settings, lambda file: os.path.normpath(folder / file)), options)
 
 
-class ExportRecord(NamedTuple):
+class ExportProvenance(NamedTuple):
     """What a recipe says of the export that it accompanies. It is for people, and is not read back."""
 
     automatic: Mapping[str, Any]  # the values that were found for the settings that were left open
@@ -126,7 +126,7 @@ def _for_toml(value: Any) -> Any:
 
 
 def write_recipe(
-    name: str | os.PathLike[str], recipe: Recipe, overwrite: bool, record: ExportRecord | None = None
+    name: str | os.PathLike[str], recipe: Recipe, overwrite: bool, record: ExportProvenance | None = None
 ) -> None:
     """Defaults are written too, so that the recipe does not change if they do."""
     import tomli_w

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from voxlume.compute.figure.pictures import ColourBar, Legends, figure_size, resized, with_legends
+from voxlume.compute.figure.pictures import ColourBar, FigureLegends, figure_size, resized, with_legends
 from voxlume.compute.model.errors import DataError
 from voxlume.gui.panels.figure_dialog import FigureSource, PanelFigureSettings
 from voxlume.gui.views.drawing import colour_table
@@ -29,7 +29,7 @@ def scene_figure(scene: SceneView) -> FigureSource:
             raise DataError(scene.problem or "The 3-D view has not started yet.")
         height, width = figure_size((scene.height(), scene.width()), own_width, settings.width)
         pixels = scene.rendered(width, with_axes=settings.overlays)
-        legends = Legends(scene.camera.per_pixel * scene.width() / width, scene.unit, names, bars)
+        legends = FigureLegends(scene.camera.per_pixel * scene.width() / width, scene.unit, names, bars)
         return lambda: with_legends(resized(pixels, height, width), legends, settings)
 
     options = {"scale_bar": True, "overlays": True, "names": names, "colour_bar": bars}

@@ -14,7 +14,7 @@ from voxlume.gui.shell.model import WindowModel
 from voxlume.gui.shell.opening import Opener
 from voxlume.gui.shell.panel_stack import PanelStack
 from voxlume.gui.shell.recent import remember
-from voxlume.gui.shell.review_strip import ReviewStrip
+from voxlume.gui.shell.review_pane import BatchReviewPane
 from voxlume.gui.shell.status import StatusBar
 from voxlume.gui.shell.workspaces import WorkspaceManager
 from voxlume.gui.widgets import dialogs
@@ -49,7 +49,7 @@ class Window(QMainWindow):
         for job, controller in self.model.controllers.items():
             controller.inputs.opened.connect(partial(remember, job))
 
-        self.review = ReviewStrip(self.model, self.model.review)
+        self.review = BatchReviewPane(self.model, self.model.review)
         panel_and_review = split(self.panels, self.review, REVIEW_HEIGHT)
         right = arrange(
             QWidget(), Banners(self.model.notices), panel_and_review, down=True, gap=0, grow=panel_and_review

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
 
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import Chart, ChartSeries
 from voxlume.gui.views.gestures import GRAB, Gesture, Gestures, Handler
 from voxlume.gui.views.image_item import ByteImageItem
 from voxlume.gui.views.plot import MARKER_Z, Plot
@@ -34,7 +34,7 @@ def _range_of(arrays: Sequence[Array], from_zero: bool) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
-def _has_dots(series: Series) -> bool:
+def _has_dots(series: ChartSeries) -> bool:
     return series.kind == "points" or (series.kind == "line" and len(series.x) <= MOST_DOTS_ON_A_LINE)
 
 
@@ -86,7 +86,7 @@ class ChartView(Plot):
             self._ring.setData([x], [y])
         self._ring.setVisible(bool(is_there))
 
-    def _draw_levels(self, series: Series) -> None:
+    def _draw_levels(self, series: ChartSeries) -> None:
         x = (series.x[:, None] + (-LEVEL_HALF_WIDTH, LEVEL_HALF_WIDTH, np.nan)).ravel()
         self.draw(series.name, x, np.repeat(series.y, 3), series.colour)
 

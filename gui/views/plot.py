@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import Chart, ChartSeries
 from voxlume.gui.views.plot_axis import RoundTickAxis
 from voxlume.gui.widgets.colours import ORANGE
 from voxlume.kernels.interface import Array
@@ -60,7 +60,7 @@ class Plot(pg.PlotWidget):
         self.curves: dict[str, Any] = {}
         self.axis_titles = x_title, y_title
         self._log = log
-        self._series: dict[str, Series] = {}  # those that show
+        self._series: dict[str, ChartSeries] = {}  # those that show
         self.setMinimumSize(130, 100)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(title)
@@ -101,7 +101,7 @@ class Plot(pg.PlotWidget):
             self.curves[name] = pg.PlotCurveItem()
             self.plotItem.addItem(self.curves[name], ignoreBounds=True)
         curve = self.curves[name]
-        self._series[name] = Series(name, "histogram" if len(x) > len(y) else "line", x, y, colour)
+        self._series[name] = ChartSeries(name, "histogram" if len(x) > len(y) else "line", x, y, colour)
         if self._log:
             positive = (x > 0) & (y > 0)
             x = np.log10(x[positive])

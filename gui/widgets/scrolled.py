@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QWidget
 LEAST_HEIGHT = 60  # pixels
 
 
-class ScrolledIfNeeded(QScrollArea):
+class FittedScrollArea(QScrollArea):
     def __init__(self, contents: QWidget) -> None:
         super().__init__(widgetResizable=True)
         self._contents = contents

@@ -24,9 +24,9 @@ from voxlume.gui.panels.figure_dialog import FigureDialog
 from voxlume.gui.shell.faults import reporting_faults
 from voxlume.gui.views.chart_view import ChartView
 from voxlume.gui.widgets import dialogs
-from voxlume.gui.widgets.data_table import DataTable
 from voxlume.gui.widgets.range_slider import RangeSlider
 from voxlume.gui.widgets.rows import ChoiceBox, NumberRow
+from voxlume.gui.widgets.sortable_table import SortableTable
 from voxlume.kernels import progress
 
 JOBS = ("equalize", "detect", "sample", "align")
@@ -206,7 +206,11 @@ def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, 
             (box := one_of(lists)).activated.emit(int(rng.integers(box.count())))
         for tabs in panel.findChildren(QTabBar):
             tabs.setCurrentIndex(int(rng.integers(tabs.count())))
-        for view in (*panel.findChildren(ChartView), *panel.findChildren(DataTable), *panel.findChildren(RangeSlider)):
+        for view in (
+            *panel.findChildren(ChartView),
+            *panel.findChildren(SortableTable),
+            *panel.findChildren(RangeSlider),
+        ):
             if view.isVisible():
                 QTest.mouseClick(
                     surface(view), Qt.MouseButton.LeftButton, pos=QPoint(*rng.integers(5, 120, 2).tolist())

@@ -35,8 +35,8 @@ from voxlume.gui.panels.detect.gate_edits import without_gates_on
 from voxlume.gui.panels.detect.hand_edits import added_with, without_centre
 from voxlume.gui.panels.detect.outline_image import SliceOnScreen, outline_image
 from voxlume.gui.panels.detect.search import CandidateSearch, CandidateSearchResult, SearchKey
-from voxlume.gui.panels.detect.selection import CellSelection, SelectionKey
-from voxlume.gui.panels.detect.time_points import TimePointsRun, with_edits_of_all_times
+from voxlume.gui.panels.detect.selection import MeasuredCellsCache, MeasuredCellsKey
+from voxlume.gui.panels.detect.time_points import TimeLapseRun, with_edits_of_all_times
 from voxlume.gui.panels.detect.view_settings import ViewSettings, channel_settings_for
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.loader import Loaded
@@ -76,11 +76,11 @@ class DetectController(Controller):
         self.counted_all = False  # the result is not just a first look
         self._counting_boxes: dict[tuple[str, ...], Box | None] = {}  # by the files that each was drawn on
         self._search: CandidateSearch | None = None
-        self._selection = CellSelection(self.requests, worker, arrived=self._accept_selection)
+        self._selection = MeasuredCellsCache(self.requests, worker, arrived=self._accept_selection)
         self._published: DetectResult | None = None  # the selection's last that `_publish` has seen
         self._suggestion = ChannelSuggestion(self)
         self.channels = ChannelDisplay(self.view)
-        self.time_points = TimePointsRun(worker, self._report_time_failure)
+        self.time_points = TimeLapseRun(worker, self._report_time_failure)
         self.time_points.radius_found.connect(self.refresh)
         self.data_changed.connect(self._follow_data)
         self.view.changed.connect(self._follow_view)
@@ -156,7 +156,7 @@ class DetectController(Controller):
         self.notices.clear("overlay", "gates")
         self._search = CandidateSearch(self.data, self.requests, self.worker)
         self._search.changed.connect(self._accept_candidates)
-        self._selection = CellSelection(self.requests, self.worker, arrived=self._accept_selection)
+        self._selection = MeasuredCellsCache(self.requests, self.worker, arrived=self._accept_selection)
         self.time_points.follow(self.data)
         self.view.edit(box=self._counting_boxes.get(self._files))
 
@@ -220,7 +220,7 @@ class DetectController(Controller):
             return
         with_named_files = self.loader.with_named_files(settings)
         data = self.data if found.nearby_only or with_named_files is None else with_named_files
-        key = SelectionKey.of(data, found.candidates, settings)
+        key = MeasuredCellsKey.of(data, found.candidates, settings)
         self._selection.request_if_missing(key)
         if not key.is_same_as(self._selection.key):
             return

@@ -56,7 +56,7 @@ def _marked_label(colour: str) -> QLabel:
     return widget
 
 
-class CountHeading(QWidget):
+class CellCountHeading(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.count = label(style="figure")

@@ -48,7 +48,7 @@ def cut(voxels: Array, axis: int, position: int, rows_and_columns: tuple[slice, 
 
 
 class DisplayVolume:
-    """`voxels` are those that cells are found in, and `file_looks` say how all channels are shown at first."""
+    """`voxels` are those that cells are found in, and `file_styles` say how all channels are shown at first."""
 
     def __init__(self, data: DetectInput) -> None:
         assert data.channels is not None

@@ -11,7 +11,7 @@ from voxlume.compute.detect.pipeline import DetectResult
 from voxlume.compute.detect.polygons import parse_polygon
 from voxlume.compute.detect.settings import Box
 from voxlume.compute.figure.channels import Rgb
-from voxlume.compute.figure.pictures import ColourBar, Legends, figure_size, resized, side_by_side, with_legends
+from voxlume.compute.figure.pictures import ColourBar, FigureLegends, figure_size, resized, side_by_side, with_legends
 from voxlume.gui.panels.detect.cell_colours import (
     CELL_COLOURS,
     DETECTED,
@@ -39,7 +39,7 @@ OVERLAY_TITLES = {"weights": "weight, relative", "votes": "votes, relative"}  # 
 PIXELS_PER_LINE_WIDTH = 550  # of the figure's width, for each pixel that a line is thick
 
 
-class Overlays(NamedTuple):
+class SliceOverlays(NamedTuple):
     """What is drawn over one slice."""
 
     voting: OverlayPlane | None
@@ -53,7 +53,7 @@ class Overlays(NamedTuple):
 class FigureSlice(NamedTuple):
     key: PlaneKey
     size: tuple[int, int]  # in the figure's pixels
-    overlays: Overlays | None
+    overlays: SliceOverlays | None
 
     @property
     def screen(self) -> SliceOnScreen:
@@ -76,7 +76,7 @@ def _blend_voting(pixels: Array, screen: SliceOnScreen, voting: OverlayPlane, co
     return np.array(Image.alpha_composite(Image.fromarray(pixels).convert("RGBA"), over).convert("RGB"))
 
 
-def _draw_lines(pixels: Array, part: FigureSlice, overlays: Overlays, thickness: int) -> Array:
+def _draw_lines(pixels: Array, part: FigureSlice, overlays: SliceOverlays, thickness: int) -> Array:
     """The box, the polygons, and a circle for each cell that has no outline."""
     from PIL import Image, ImageDraw
 
@@ -142,8 +142,8 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
     rows, columns = slices.panes[0].shown_part()
     own_width = columns.stop - columns.start
 
-    def overlays_in(axis: int) -> Overlays:
-        return Overlays(
+    def overlays_in(axis: int) -> SliceOverlays:
+        return SliceOverlays(
             viewer.overlay_planes.get(axis) if slices.overlays[axis].isVisible() else None,
             (view.colour_map, view.opacity),
             controller.result if view.centres else None,
@@ -167,7 +167,7 @@ def slices_figure(controller: DetectController, viewer: Viewer) -> FigureSource:
 
         layout = [[part_across(0), part_across(2)], [part_across(1)]] if has_side_views else [[part_across(0)]]
         unit = length_unit_text(controller.data, controller.settings)
-        legends = Legends.of_channels(lengths[2] / width, unit, styles, controller.volume.channels.value_unit)
+        legends = FigureLegends.of_channels(lengths[2] / width, unit, styles, controller.volume.channels.value_unit)
         if settings.overlays and view.shown in OVERLAY_TITLES and slices.overlays[0].isVisible():
             bar = ColourBar(OVERLAY_TITLES[view.shown], colour_table(view.colour_map), (0, 1))
             legends = legends._replace(colour_bars=[*legends.colour_bars, bar])

@@ -30,7 +30,7 @@ DRAGGED_KIND = Spec(
 )  # fmt: skip
 
 
-class HeldGate(NamedTuple):
+class DraggedGate(NamedTuple):
     """One that follows the pointer."""
 
     kind: GateKind
@@ -119,15 +119,15 @@ class MeasurePage(QWidget):
 
     # Dragging
 
-    def _gates_on(self, axis: int, kind: GateKind) -> list[HeldGate]:
+    def _gates_on(self, axis: int, kind: GateKind) -> list[DraggedGate]:
         gates = enumerate(gates_of(self._controller.settings, kind))
         return [
-            HeldGate(kind, index, gate, axis)
+            DraggedGate(kind, index, gate, axis)
             for index, gate in gates
             if gate.column == self._columns[axis] and gate.comparison != "="
         ]
 
-    def _gates_to_hold(self, press: Gesture) -> list[HeldGate]:
+    def _gates_to_hold(self, press: Gesture) -> list[DraggedGate]:
         """The lines that the press is on. Elsewhere, the gates of the chosen kind on the plotted columns, or new ones."""
         axes = [
             axis for axis, column in enumerate(self._columns) if column and (not axis or column != self._columns[0])
@@ -135,7 +135,7 @@ class MeasurePage(QWidget):
         values = self.plot.values_at(press.start)
         per_pixel = self.plot.values_per_pixel()
 
-        def distance(held: HeldGate) -> float:
+        def distance(held: DraggedGate) -> float:
             return abs(held.gate.limit - values[held.axis]) / per_pixel[held.axis]
 
         near = (
@@ -148,7 +148,7 @@ class MeasurePage(QWidget):
         kind = self.kind.value
         next_index = len(getattr(self._controller.settings, kind))
         for axis in axes:
-            new = HeldGate(kind, next_index, Gate(str(self._columns[axis]), FIRST_COMPARISONS[kind], 0), axis)
+            new = DraggedGate(kind, next_index, Gate(str(self._columns[axis]), FIRST_COMPARISONS[kind], 0), axis)
             grabbed.append(min(self._gates_on(axis, kind), key=distance, default=new))
             next_index += grabbed[-1] is new
         return grabbed
@@ -156,7 +156,7 @@ class MeasurePage(QWidget):
     def _drag_gates(self, press: Gesture) -> Handler | None:
         return None if self._cells is None else partial(self._move_gates, self._gates_to_hold(press))
 
-    def _move_gates(self, held: list[HeldGate], now: Gesture) -> None:
+    def _move_gates(self, held: list[DraggedGate], now: Gesture) -> None:
         if now.clicked and self._columns[1] is not None:
             self.plot.choose_point(now)
             return

@@ -12,14 +12,14 @@ from voxlume.compute.detect.gates import UnknownColumnError
 from voxlume.compute.figure.charts import Chart
 from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.detect.controller import DetectController
-from voxlume.gui.panels.detect.count_heading import CountHeading
+from voxlume.gui.panels.detect.count_heading import CellCountHeading
 from voxlume.gui.panels.detect.measure_page import MeasurePage
 from voxlume.gui.panels.detect.scores_page import ScoresPage, scores_chart
 from voxlume.gui.panels.detect.time_page import TimePage
 from voxlume.gui.panels.detect.view_settings import ViewSettings
 from voxlume.gui.widgets.basics import arrange
-from voxlume.gui.widgets.data_table import DataTable
-from voxlume.gui.widgets.scrolled import ScrolledIfNeeded
+from voxlume.gui.widgets.scrolled import FittedScrollArea
+from voxlume.gui.widgets.sortable_table import SortableTable
 
 TABS = specs(ViewSettings)["tab"].choices or {}
 MEASURING_WIDTH = 320  # pixels, at least, beside a plot of measurements
@@ -34,7 +34,7 @@ class Results(QWidget):
         super().__init__()
         self._controller = controller
         self._listed: CellTable | None = None  # what the table shows
-        self.heading = CountHeading()
+        self.heading = CellCountHeading()
         self.tabs = QTabBar(drawBase=False, expanding=False)
         for title in TABS.values():
             self.tabs.addTab(title)
@@ -46,11 +46,11 @@ class Results(QWidget):
         self.measurements.drag_ended.connect(self.display)
         self.time = TimePage(controller)
         self._pages = dict(zip(TABS, (self.scores, self.measurements, self.time), strict=True))
-        self.table = DataTable("Cells")
+        self.table = SortableTable("Cells")
         self.table.setMinimumHeight(TABLE_LINES * self.table.verticalHeader().defaultSectionSize())
         self.table.chosen.connect(self._choose_in_table)
 
-        page = ScrolledIfNeeded(arrange(QWidget(), *self._pages.values(), down=True, gap=0))
+        page = FittedScrollArea(arrange(QWidget(), *self._pages.values(), down=True, gap=0))
         arrange(self, self.heading, self.tabs, page, self.table, down=True, gap=0, grow=self.table)
         controller.request_failed.connect(self.heading.stop_counting)
 

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.detect.pipeline import DetectResult
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import Chart, ChartSeries
 from voxlume.compute.model.settings import tidy_number
 from voxlume.gui.views.plot import Plot
 from voxlume.gui.widgets.basics import arrange
@@ -36,7 +36,7 @@ def scores_chart(result: DetectResult) -> Chart:
     edges = np.linspace(0, end or 1, SCORE_BINS + 1)
     is_kept = scores >= threshold
     series = [
-        Series(name, "histogram", edges, np.histogram(scores[chosen].clip(max=end), edges)[0], colour)
+        ChartSeries(name, "histogram", edges, np.histogram(scores[chosen].clip(max=end), edges)[0], colour)
         for name, chosen, colour in (("too low", ~is_kept, GRAY), ("kept", is_kept, BLUE))
     ]
     return Chart("score", "candidates", series, [min(threshold, end)])

@@ -18,7 +18,7 @@ from voxlume.gui.panels.requests import Requests
 from voxlume.gui.worker.worker import Worker
 
 
-class SelectionKey(NamedTuple):
+class MeasuredCellsKey(NamedTuple):
     """All that the selected cells and their measurements depend on."""
 
     data: DetectInput
@@ -26,10 +26,10 @@ class SelectionKey(NamedTuple):
     settings: DetectJobSettings  # with those that apply after measuring at their defaults
 
     @classmethod
-    def of(cls, data: DetectInput, candidates: Candidates, settings: DetectJobSettings) -> "SelectionKey":
+    def of(cls, data: DetectInput, candidates: Candidates, settings: DetectJobSettings) -> "MeasuredCellsKey":
         return cls(data, candidates, reset(settings, SETTINGS_AFTER_MEASURING))
 
-    def is_same_as(self, other: "SelectionKey | None") -> bool:
+    def is_same_as(self, other: "MeasuredCellsKey | None") -> bool:
         return (
             other is not None
             and self.data is other.data
@@ -38,19 +38,19 @@ class SelectionKey(NamedTuple):
         )
 
 
-class CellSelection:
+class MeasuredCellsCache:
     """`result` is that of `key`, without polygons and gates. `arrived` is called when it has come or been measured."""
 
     def __init__(self, requests: Requests, worker: Worker, arrived: Callable[[], None]) -> None:
-        self.key: SelectionKey | None = None
+        self.key: MeasuredCellsKey | None = None
         self.result: DetectResult | None = None
         self._requests = requests
         self._worker = worker
         self._arrived = arrived
-        self._asked: SelectionKey | None = None
+        self._asked: MeasuredCellsKey | None = None
         self._with_polygons: tuple[tuple[str, ...], CellTable] | None = None
 
-    def request_if_missing(self, key: SelectionKey) -> None:
+    def request_if_missing(self, key: MeasuredCellsKey) -> None:
         if key.is_same_as(self.key):
             self._requests.withdraw("cells")
         elif not (key.is_same_as(self._asked) and self._requests.pending("cells")):
@@ -67,7 +67,7 @@ class CellSelection:
             work = partial(pipeline.with_measurements, result, self._worker.executor())
             self._requests.in_background("measurements", work, partial(self._accept, key), "Measuring")
 
-    def _accept(self, key: SelectionKey, result: DetectResult) -> None:
+    def _accept(self, key: MeasuredCellsKey, result: DetectResult) -> None:
         if key is not self.key:
             self._requests.withdraw("measurements")
         self.key = key

@@ -11,7 +11,7 @@ from voxlume.compute.detect import time_lapse
 from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.settings import SETTINGS_AFTER_MEASURING, SETTINGS_AFTER_VOTING, DetectJobSettings
-from voxlume.compute.detect.time_lapse import RADIUS_SETTINGS, TimeLapseResult, TimePointCells
+from voxlume.compute.detect.time_lapse import RADIUS_SETTINGS, TimeLapseCells, TimePointCells
 from voxlume.compute.io.inputs import at_time
 from voxlume.compute.model.settings import reset, values_of
 from voxlume.compute.model.sources import FileSource
@@ -32,7 +32,7 @@ def with_edits_of_all_times(state: PanelState, default_channel: int | None) -> D
     return replace(whole, added_at=tuple(added), removed_at=tuple(removed))
 
 
-class TimePointsRun(QObject):
+class TimeLapseRun(QObject):
     """Keeps each time point's cells with the settings that they are of, so that an edit repeats just its own."""
 
     radius_found = Signal()
@@ -123,7 +123,7 @@ class TimePointsRun(QObject):
         done = [time for time in range(len(self._wanted)) if self._has(time)]
         return {time: self._cells[time][1].cells.with_polygons(settings.polygon).gated(settings) for time in done}
 
-    def whole_result(self, data: DetectInput, asked: DetectJobSettings) -> TimeLapseResult | None:
+    def whole_result(self, data: DetectInput, asked: DetectJobSettings) -> TimeLapseCells | None:
         """None while a time point is missing."""
         tables = self.tables(asked)
         if len(tables) < data.volume.times:

@@ -26,7 +26,7 @@ from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT
 from voxlume.gui.panels.channel_display import CHANNEL_SETTINGS, ChannelDisplay
 from voxlume.gui.panels.controller import Controller
-from voxlume.gui.panels.equalize.display import FileChannels, ShownPreview, file_channels, shown_preview
+from voxlume.gui.panels.equalize.display import FileChannelStyles, ShownPreview, file_channels, shown_preview
 from voxlume.gui.panels.exports import Export, Send
 from voxlume.gui.panels.loader import Loaded
 from voxlume.gui.worker.worker import Worker
@@ -91,9 +91,9 @@ class EqualizeController(Controller):
     # The channels, which are counted as in the file
 
     @property
-    def file_channels(self) -> FileChannels:
+    def file_channels(self) -> FileChannelStyles:
         assert self.loader.loaded is not None
-        channels: FileChannels = self.loader.loaded.display
+        channels: FileChannelStyles = self.loader.loaded.display
         return channels
 
     @property
@@ -102,7 +102,7 @@ class EqualizeController(Controller):
         return range(picture.first_channel, picture.first_channel + picture.colours)
 
     @property
-    def equalized_looks(self) -> Sequence[ChannelStyle]:
+    def equalized_styles(self) -> Sequence[ChannelStyle]:
         """A single one always shows."""
         channels = self.equalized_channels
         styles = self.channels.styles[channels.start : channels.stop]
@@ -125,7 +125,7 @@ class EqualizeController(Controller):
         data = self.loader.with_named_files(self.settings)
         step = partial(preview, data, self.settings, self.slice_index, rows_and_columns)
         channels = self.equalized_channels
-        styles = self.equalized_looks
+        styles = self.equalized_styles
         own_limits = {} if self.stretches_each_channel else by_channel(self.view.settings.limits)
         # A stain's channel gets limits of its own, or a dim one would not show beside a bright one.
         has_own_range = len(styles) > 1 and not data.picture.rgb
@@ -181,7 +181,7 @@ class EqualizeController(Controller):
             math.prod(settings.region[2:]) if settings.region and matters(settings, "region") else height * width
         )
         live_step = math.ceil(math.sqrt(counted_area / LIVE_PIXELS)) or 1
-        shown = [style.is_shown for style in self.equalized_looks]
+        shown = [style.is_shown for style in self.equalized_styles]
         counted = settings, index, data.notes.files, tuple(shown)
         is_counted = counted == self._counted
 

@@ -16,7 +16,7 @@ from voxlume.compute.model.sources import SentData
 from voxlume.kernels.interface import Array
 
 
-class FileChannels(NamedTuple):
+class FileChannelStyles(NamedTuple):
     """All that the file has, whichever of them is equalized."""
 
     styles: tuple[ChannelStyle, ...]
@@ -24,21 +24,23 @@ class FileChannels(NamedTuple):
     value_unit: str
 
 
-def file_channels(data: EqualizeInput) -> FileChannels:
+def file_channels(data: EqualizeInput) -> FileChannelStyles:
     source = data.source
     assert source is not None and data.original is not None
     if source.options.channel is None:  # all have been read
         source = SentData(source.name, data.original, DEFAULT_READ_OPTIONS)
     channels = load_channels(source, describe_volume(source))
-    return FileChannels(file_styles(channels, share_limits=channels.rgb), channels.display_range, channels.value_unit)
+    return FileChannelStyles(
+        file_styles(channels, share_limits=channels.rgb), channels.display_range, channels.value_unit
+    )
 
 
 class ShownPreview(NamedTuple):
     preview: Preview
     before: Array  # uint8: gray, RGB or RGBA
     after: Array
-    before_looks: Sequence[ChannelStyle]  # of the picture's channels, in real values
-    after_looks: Sequence[ChannelStyle]
+    before_styles: Sequence[ChannelStyle]  # of the picture's channels, in real values
+    after_styles: Sequence[ChannelStyle]
 
 
 def _as_bytes(picture: Picture, values: Array, styles: Sequence[ChannelStyle], full_span: Span) -> Array:
@@ -55,14 +57,14 @@ def shown_preview(
 ) -> ShownPreview:
     """`spans` are the limits of the original for each of the picture's channels, or None for the range of its values."""
     used_low, used_high = map(picture.scale.real, preview.before_span)
-    before_looks = [
+    before_styles = [
         style._replace(span=span or (used_low, used_high)) for style, span in zip(styles, spans, strict=True)
     ]
     stored = [
         style._replace(span=(picture.scale.stored(style.span[0]), picture.scale.stored(style.span[1])))
-        for style in before_looks
+        for style in before_styles
     ]
-    after_looks = [style._replace(span=preview.after_span) for style in styles]
+    after_styles = [style._replace(span=preview.after_span) for style in styles]
     before = _as_bytes(picture, preview.before, stored, preview.full_span)
-    after = _as_bytes(picture, preview.after, after_looks, preview.full_span)
-    return ShownPreview(preview, before, after, before_looks, after_looks)
+    after = _as_bytes(picture, preview.after, after_styles, preview.full_span)
+    return ShownPreview(preview, before, after, before_styles, after_styles)

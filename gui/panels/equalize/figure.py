@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from voxlume.compute.figure.channels import ChannelStyle
-from voxlume.compute.figure.pictures import Legends, figure_size, resized, side_by_side, with_legends
+from voxlume.compute.figure.pictures import FigureLegends, figure_size, resized, side_by_side, with_legends
 from voxlume.compute.io.units import unit_text
 from voxlume.compute.model.data import Image, Volume
 from voxlume.gui.panels.equalize.controller import EqualizeController
@@ -33,15 +33,15 @@ def equalize_figure(controller: EqualizeController, pane: Pane) -> FigureSource:
         executor = controller.worker.executor()
 
         def picture(pixels: Array, styles: Sequence[ChannelStyle], value_unit: str) -> Array:
-            legends = Legends.of_channels(pixel_size * extent[1] / width, unit, styles, value_unit)
+            legends = FigureLegends.of_channels(pixel_size * extent[1] / width, unit, styles, value_unit)
             return with_legends(resized(pixels, height, width), legends, settings)
 
         def draw() -> Array:
             shown = render(executor)
-            after = picture(shown.after, shown.after_looks, "")
+            after = picture(shown.after, shown.after_styles, "")
             if not settings.with_before:
                 return after
-            return side_by_side([[picture(shown.before, shown.before_looks, value_unit), after]])
+            return side_by_side([[picture(shown.before, shown.before_styles, value_unit), after]])
 
         return draw
 

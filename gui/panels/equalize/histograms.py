@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.equalize.preview import Histogram, Statistics
 from voxlume.compute.figure.channels import ChannelStyle
-from voxlume.compute.figure.charts import Chart, Series
+from voxlume.compute.figure.charts import Chart, ChartSeries
 from voxlume.compute.figure.contrast import Span
 from voxlume.compute.figure.pictures import legible
 from voxlume.compute.io.channels import WHITE
@@ -55,7 +55,7 @@ def _curve_colour(style: ChannelStyle) -> str:
 
 def histogram_chart(histogram: Histogram, styles: Sequence[ChannelStyle], unit: str) -> Chart:
     series = [
-        Series(style.name, "histogram", histogram.edges, counts, _curve_colour(style))
+        ChartSeries(style.name, "histogram", histogram.edges, counts, _curve_colour(style))
         for style, counts in zip(styles, histogram.counts, strict=True)
         if style.is_shown
     ]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.figure.channels import ChannelStyle, by_channel
 from voxlume.compute.figure.charts import Chart
-from voxlume.compute.io.channel_values import ValueScale
+from voxlume.compute.io.channel_values import IntensityRescale
 from voxlume.compute.model.data import Volume
 from voxlume.compute.model.settings import matters
 from voxlume.gui.panels.channel_display import CHANNEL_SETTINGS
@@ -145,8 +145,8 @@ class EqualizePanel(Panel):
         if shown is not None:
             unit = self.controller.file_channels.value_unit
             self.view.captions = (
-                self._caption("Before", shown.before_looks, unit),
-                self._caption("After", shown.after_looks),
+                self._caption("Before", shown.before_styles, unit),
+                self._caption("After", shown.after_styles),
             )
             self.view.display(shown.before, shown.after, shown.preview.rows_and_columns)
             self._show_channels()
@@ -170,7 +170,7 @@ class EqualizePanel(Panel):
         else:
             meaning = "How the original is shown"
             own = by_channel(controller.view.settings.limits)
-            before = () if controller.shown is None else controller.shown.before_looks
+            before = () if controller.shown is None else controller.shown.before_styles
             automatic = {channel: style.span for channel, style in zip(channels, before, strict=False)}
         spans = automatic | own
         styles = [
@@ -188,7 +188,7 @@ class EqualizePanel(Panel):
         self._show_channels()
         if controller.statistics is not None:
             self.histograms.display(
-                controller.statistics, self.controller.equalized_looks, controller.view.settings.log
+                controller.statistics, self.controller.equalized_styles, controller.view.settings.log
             )
 
     def figure(self) -> FigureSource:
@@ -198,7 +198,7 @@ class EqualizePanel(Panel):
         statistics = self.controller.statistics
         if statistics is None:
             return {}
-        styles = self.controller.equalized_looks
+        styles = self.controller.equalized_styles
         return {
             "the histogram before": histogram_chart(
                 statistics.before, styles, self.controller.file_channels.value_unit
@@ -230,12 +230,13 @@ class EqualizePanel(Panel):
         row = (y - rows.start) // rows.step
         column = (x - columns.start) // columns.step
 
-        def in_words(values: Array, scale: ValueScale) -> str:
+        def in_words(values: Array, scale: IntensityRescale) -> str:
             numbers = (format_number(value, 5) for value in scale.real(np.ravel(values[row, column])).tolist())
             return " ".join((*numbers, scale.unit)).strip()
 
         place = f"x {columns.start + column * columns.step}, y {rows.start + row * rows.step}"
-        return f"{place}:  {in_words(preview.before, self.controller.data.picture.scale)}  →  {in_words(preview.after, ValueScale())}"
+        before = in_words(preview.before, self.controller.data.picture.scale)
+        return f"{place}:  {before}  →  {in_words(preview.after, IntensityRescale())}"
 
     def _region_tool(self, press: Gesture) -> Handler | None:
         pane = self.view.pane_at(press.start)

@@ -51,7 +51,7 @@ class _SortedModel(ColumnModel):
         return _in_words(value)
 
 
-class DataTable(QTableView):
+class SortableTable(QTableView):
     """An *index* is a row's place in the columns that were given, however the table is sorted."""
 
     chosen = Signal(int)  # the index that the user has clicked, or reached with the keys

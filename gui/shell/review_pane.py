@@ -15,8 +15,8 @@ from voxlume.gui.shell.model import WindowModel
 from voxlume.gui.views.chart_view import ChartView
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.basics import STRETCH, ElidedLabel, action, arrange, button, tool_button
-from voxlume.gui.widgets.data_table import DataTable
 from voxlume.gui.widgets.rows import ChoiceBox
+from voxlume.gui.widgets.sortable_table import SortableTable
 from voxlume.kernels.interface import Array
 
 PLOT_WIDTH = 400  # pixels
@@ -30,7 +30,7 @@ def _as_column(values: list[object]) -> Array:
     return np.array([np.nan if value is None else value for value in values], float)
 
 
-class ReviewStrip(QFrame):
+class BatchReviewPane(QFrame):
     """It shows while the batch's own panel does."""
 
     def __init__(self, model: WindowModel, review: BatchReview) -> None:
@@ -46,7 +46,7 @@ class ReviewStrip(QFrame):
         self.status = ElidedLabel(style="")
         self.again = button("Run all again with the panel's settings", review.run_again)
         folder = button("Open the folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(review.folder)))
-        self.table = DataTable("The batch's files")
+        self.table = SortableTable("The batch's files")
         self.table.chosen.connect(review.open)
         heading = arrange(QWidget(), self.status, self.again, folder, margins=(10, 3), grow=self.status)
         files = arrange(QWidget(), heading, self.table, down=True, gap=0)
