@@ -318,11 +318,12 @@ class Kernels(Protocol):
         """For each row (p, its normal, q, its normal), float64 sums (1, p, q, q p^T) over the most rows that agree with it."""
 
     def icp_refine(
-        self, source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, steps: int
+        self, source: Surface, target: Surface, poses: Array, pairing: Pairing, steps: int, motions: Array | None = None
     ) -> Array:
-        """Nearest-neighbour ICP, with rows like those of `icp_track` and zeros for the steps that were not needed.
+        """Nearest-neighbour ICP from each of the host's (K, 4, 4) `poses`.
 
-        Poses and sums are relative to the point `anchor` of the target, which keeps levers short.
+        Each gets `steps` rows like those of `icp_track`, with zeros for the steps that were not needed. Its poses, sums
+        and `motions` are relative to its *anchor*, the translation that it starts with, which keeps levers short.
         """
 
     def depth_pyramid(self, depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:
@@ -337,10 +338,12 @@ class Kernels(Protocol):
         max_distance: float,
         min_cos: float,
         inlier_share: float = 0,
+        motions: Array | None = None,
     ) -> Array:
         """Run one projective ICP step at each level named in `schedule`, from the host's 4x4 `pose`.
 
         Row i of the float64 result holds the top three rows of the pose before step i, then that step's ICP_SUMS.
+        A step is a rotation vector and a translation. With the host's 6x6 `motions`, it is a mixture of their columns.
         With an `inlier_share`, EVALUATION_ROWS more measure the last pose:
 
         1. All pairs at the finest level, with the number of source normals in place of their error.

@@ -220,9 +220,8 @@ class Registration(Staged):
         """Continue a candidate with ICP. The history counts the measured points as level 0, and the voxels from 1."""
         progress.checkpoint()
         anchor = candidate.pose[:3, 3]  # where the source's centre lands: turning about it keeps the levers short
-        start = translation(-anchor) @ candidate.pose
         # A row has the pose before its step, so it takes one more to see the last pose.
-        rows = host(self.kernels.icp_refine(source, target, start, anchor, pairing, max_steps + 1))
+        rows = host(self.kernels.icp_refine(source, target, candidate.pose[None], pairing, max_steps + 1))[0]
         rows = rows[rows.any(axis=1)]  # the steps that were not needed are zeros
         poses = poses_in(rows)
         systems = [NormalEquations(row[ROW_SUMS]) for row in rows]

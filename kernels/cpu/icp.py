@@ -118,13 +118,14 @@ def icp_track(
     max_distance: float,
     min_cos: float,
     inlier_share: float = 0,
+    motions: Array | None = None,
 ) -> Array:
     evaluation_rows = EVALUATION_ROWS if inlier_share > 0 else 0
     history = np.zeros((len(schedule) + evaluation_rows, ICP_ROW_VALUES))
     for row, level in zip(history, schedule, strict=False):
         row[ROW_POSE] = pose[:3].ravel()
         row[ROW_SUMS] = _frame_sums(source[level], target[level], pose, max_distance, min_cos)
-        pose, _ = advanced(pose, row[ROW_SUMS])
+        pose, _ = advanced(pose, row[ROW_SUMS], motions)
     if evaluation_rows:
         history[-evaluation_rows:, ROW_POSE] = pose[:3].ravel()
         history[-evaluation_rows:, ROW_SUMS] = _evaluate(source, target, pose, inlier_share)

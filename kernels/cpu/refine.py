@@ -1,6 +1,5 @@
 """Nearest-neighbour ICP. `cuda/refine.cu` has the rules."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -104,13 +103,27 @@ def _pair_and_sum(
     return _sums((levers, points, normals), (target.points, target.normals), partners, rule)
 
 
-def icp_refine(source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, steps: int) -> Array:
+def _history(
+    source: Surface, target: Surface, start: Array, pairing: Pairing, steps: int, motions: Array | None
+) -> Array:
+    anchor = start[:3, 3].astype(f32)
+    pose = start.copy()
+    pose[:3, 3] = 0
     history = np.zeros((steps, ICP_ROW_VALUES))
     for row in history:
-        task = partial(_pair_and_sum, source, target, pose.astype(f32), anchor.astype(f32), pairing)
+        task = partial(_pair_and_sum, source, target, pose.astype(f32), anchor, pairing)
         row[ROW_POSE] = pose[:3].ravel()
         row[ROW_SUMS] = sum(in_parallel(task, len(source.points), TASK_POINTS))
-        pose, step = advanced(pose, row[ROW_SUMS])
-        if math.hypot(*step) < pairing.tolerance:
+        pose, step_length = advanced(pose, row[ROW_SUMS], motions)
+        if step_length < pairing.tolerance:
             break
     return history
+
+
+def icp_refine(
+    source: Surface, target: Surface, poses: Array, pairing: Pairing, steps: int, motions: Array | None = None
+) -> Array:
+    def refine(index: int, _: int) -> Array:
+        return _history(source, target, poses[index], pairing, steps, motions)
+
+    return np.array(in_parallel(refine, len(poses), 1))

@@ -21,6 +21,7 @@ struct Level {
 
 struct Plan {
     Level levels[MAX_LEVELS];
+    Pose<double> start;
     Iterations iterations;
     float max_squared_distance;
     float min_cos;
@@ -94,5 +95,5 @@ KERNEL __launch_bounds__(ICP_THREADS) icp_track(
             }
         }
     };
-    iterate(plan.iterations, arrivals, partials, history, pair_up);
+    iterate(plan.iterations, plan.start, arrivals, partials, history, pair_up);
 }

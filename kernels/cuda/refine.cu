@@ -1,4 +1,4 @@
-// Nearest-neighbour ICP, all its steps in one launch, with Tukey's weights.
+// Nearest-neighbour ICP, all its steps in one launch, with Tukey's weights. Each row of the grid has a pose of its own.
 //
 // Each metric is a few rows of the one kind that `Sums` adds. Generalized ICP gives both points the covariance of a
 // disc, I - FLATNESS n n^T; the inverse of their sum is I / 2 plus one term along n + m and one along n - m.
@@ -12,7 +12,7 @@ constexpr float FLATNESS = 0.999f;  // leaves a disc a thousandth of its varianc
 struct Plan {
     Iterations iterations;
     const float3 *points, *normals, *target_normals;
-    float3 anchor;
+    const Pose<double>* starts;
     float max_squared_distance;
     float squared_width;  // the squared error at which Tukey's weight reaches 0
     float min_cos;
@@ -23,16 +23,24 @@ struct Plan {
 KERNEL __launch_bounds__(ICP_THREADS) icp_refine(
     const __grid_constant__ Plan plan, Tree tree, u32* arrivals, double* partials, double* history
 ) {
-    iterate(plan.iterations, arrivals, partials, history, [&](int, const Pose<float>& pose, const double*, Sums& sums) {
+    __shared__ Pose<double> start;  // less its translation, which is the anchor
+    const double* given = plan.starts[blockIdx.y].m;
+    const float3 anchor{(float)given[3], (float)given[7], (float)given[11]};
+    if (threadIdx.x < POSE_VALUES) start.m[threadIdx.x] = threadIdx.x % 4 == 3 ? 0 : given[threadIdx.x];
+    __syncthreads();
+    partials += (i64)blockIdx.y * 2 * gridDim.x * SUMS;
+    history += (i64)blockIdx.y * plan.iterations.steps * (POSE_VALUES + SUMS);
+
+    auto pair_up = [&](int, const Pose<float>& pose, const double*, Sums& sums) {
         // Neighbouring warps go to different blocks, so that a small cloud keeps all processors busy.
         for (i64 i = (warp_id() * gridDim.x + blockIdx.x) * 32 + lane_id(); i < plan.size; i += thread_count()) {
             const float3 p = pose.move(plan.points[i]);  // relative to the anchor
             float error = plan.max_squared_distance;
-            const float4 q = nearest_point(tree, p + plan.anchor, error);
+            const float4 q = nearest_point(tree, p + anchor, error);
             if (index_of(q) < 0) continue;
             const float3 n = pose.rotate(plan.normals[i]);
             const float3 m = plan.target_normals[index_of(q)];
-            const float3 offset = p + plan.anchor - place(q);
+            const float3 offset = p + anchor - place(q);
             const float cos = dot(n, m);
             if (plan.metric != POINT_TO_POINT) error = dot(m, offset) * dot(m, offset);
             if (fabsf(cos) < plan.min_cos || error >= plan.squared_width) continue;
@@ -51,5 +59,6 @@ KERNEL __launch_bounds__(ICP_THREADS) icp_refine(
                     add(n + m * sign, FLATNESS / 4 / (2 - FLATNESS * (1 + sign * cos)));
             sums.add_pair(p, error);
         }
-    });
+    };
+    iterate(plan.iterations, start, arrivals, partials, history, pair_up);
 }

@@ -1,6 +1,6 @@
 """Launches `refine.cu`."""
 
-from voxlume.kernels.cuda.icp import ITERATIONS, iterate
+from voxlume.kernels.cuda.icp import ITERATIONS, iterate, uploaded
 from voxlume.kernels.cuda.runtime import dense, device, function, packed
 from voxlume.kernels.cuda.tree import tree_argument
 from voxlume.kernels.interface import Array, Pairing, Surface
@@ -8,12 +8,17 @@ from voxlume.kernels.interface import Array, Pairing, Surface
 THREADS_PER_POINT = 8  # launched, not used: more blocks spread a small cloud's warps over more processors
 
 
-def icp_refine(source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, steps: int) -> Array:
+def icp_refine(
+    source: Surface, target: Surface, poses: Array, pairing: Pairing, steps: int, motions: Array | None = None
+) -> Array:
     arrays = [dense(array) for array in (source.points, source.normals, target.normals)]
-    addresses = [array.data.ptr for array in arrays]
+    _starts, starts_address = uploaded(poses[:, :3])
+    _motions, motions_address = uploaded(motions)
+    addresses = [*(array.data.ptr for array in arrays), starts_address]
     size = len(source.points)
-    iterations = (*pose[:3].ravel().tolist(), pairing.tolerance, steps, steps)
+    iterations = (pairing.tolerance, motions_address, steps, steps)
     thresholds = (pairing.max_distance**2, pairing.width**2, pairing.min_cos)
-    plan = packed(f"{ITERATIONS}3Q6f2i", *iterations, *addresses, *anchor, *thresholds, pairing.metric, size)
+    plan = packed(f"{ITERATIONS}4Q3f2i4x", *iterations, *addresses, *thresholds, pairing.metric, size)
     launch = function(device(), "refine", "icp_refine")
-    return iterate(launch, (plan, tree_argument(target.tree)), THREADS_PER_POINT * size, steps)
+    rows = iterate(launch, (plan, tree_argument(target.tree)), THREADS_PER_POINT * size, steps, len(poses))
+    return rows.reshape(len(poses), steps, -1)

@@ -100,10 +100,32 @@ struct Sums {
     }
 };
 
+// Where an entry of the symmetric AtA lies among the sums.
+DEVICE int entry_of(int row, int column) {
+    const int first = min(row, column);
+    return 6 * first + max(row, column) - first * (first + 1) / 2;
+}
+
+// The block writes the system for how far to go along each column M of `motions`: Mt AtA M and Mt Atb.
+DEVICE void confine(const double* motions, const double* sums, double* confined) {
+    const int i = threadIdx.x / 7;
+    const int j = threadIdx.x % 7;  // 6 stands for Atb
+    if (i < 6 && i <= j) {
+        double total = 0;
+#pragma unroll 1
+        for (int k = 0; k < 6; k++) {
+            double row = j < 6 ? 0 : sums[ATB + k];
+            for (int l = 0; l < 6 && j < 6; l++) row += sums[entry_of(k, l)] * motions[6 * l + j];
+            total += motions[6 * k + i] * row;
+        }
+        confined[j < 6 ? entry_of(i, j) : ATB + i] = total;
+    }
+    __syncthreads();
+}
+
 // Solves the damped system by elimination, and applies its rotation vector and translation on the left of the pose.
-// Gives the squared length of that step.
-DEVICE double advance(Pose<double>& pose, const double* sums) {
-    if (sums[PAIRS] < MIN_PAIRS) return 0;
+// With `motions`, the system is the one from `confine`. Gives the squared length of the step.
+DEVICE double advance(Pose<double>& pose, const double* sums, const double* motions) {
     double a[6][6];  // only the upper triangle is used
     double x[6];  // Atb, which becomes the step
     double over_pivot[6];
@@ -138,6 +160,13 @@ DEVICE double advance(Pose<double>& pose, const double* sums) {
 #pragma unroll
         for (int i = 0; i < k; i++) x[i] -= a[i][k] * x[k];
     }
+    if (motions) {
+        double step[6] = {};
+#pragma unroll
+        for (int i = 0; i < 36; i++) step[i / 6] += motions[i] * x[i % 6];
+#pragma unroll
+        for (int i = 0; i < 6; i++) x[i] = step[i];
+    }
     const double squared_angle = x[0] * x[0] + x[1] * x[1] + x[2] * x[2];
     if (!isfinite(squared_angle + x[3] + x[4] + x[5])) return 0;
 
@@ -161,21 +190,25 @@ DEVICE double advance(Pose<double>& pose, const double* sums) {
 
 // Of `steps` steps, the first `moves` change the pose. One that is shorter than `tolerance` is the last.
 struct Iterations {
-    Pose<double> start;
     double tolerance;
+    const double* motions;  // 6x6, or null: a step is a mixture of its columns
     int steps, moves;
 };
 
 // Runs the steps in one cooperative launch; `pair_up(step, pose, last totals, sums)` adds this thread's pairs.
 // Every block solves for itself, so a step needs one barrier. `partials` has two sets of rows, used in turn.
 template <class PairUp>
-DEVICE void iterate(const Iterations& iterations, u32* arrivals, double* partials, double* history, PairUp pair_up) {
+DEVICE void iterate(
+    const Iterations& iterations, const Pose<double>& start, u32* arrivals, double* partials, double* history,
+    PairUp pair_up
+) {
     __shared__ Pose<double> pose;
     __shared__ double totals[SUMS];
+    __shared__ double confined[ATB + 6];
     __shared__ bool converged;
     Barrier barrier{arrivals, gridDim.x, 0};
     if (threadIdx.x == 0) {
-        pose = iterations.start;
+        pose = start;
         converged = false;
     }
     for (int step = 0; step < iterations.steps; step++, history += POSE_VALUES + SUMS) {
@@ -189,7 +222,11 @@ DEVICE void iterate(const Iterations& iterations, u32* arrivals, double* partial
         pair_up(step, rounded, totals, sums);
         sums.reduce(barrier, partials + (step & 1) * gridDim.x * SUMS, totals);
         if (blockIdx.x == 0 && threadIdx.x < SUMS) history[POSE_VALUES + threadIdx.x] = totals[threadIdx.x];
-        if (threadIdx.x == 0 && step < iterations.moves)
-            converged = advance(pose, totals) < iterations.tolerance * iterations.tolerance;
+        if (iterations.motions) confine(iterations.motions, totals, confined);
+        if (threadIdx.x == 0 && step < iterations.moves) {
+            const double* system = iterations.motions ? confined : totals;
+            const double squared_step = totals[PAIRS] < MIN_PAIRS ? 0 : advance(pose, system, iterations.motions);
+            converged = squared_step < iterations.tolerance * iterations.tolerance;
+        }
     }
 }
