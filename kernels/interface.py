@@ -311,8 +311,11 @@ class Kernels(Protocol):
     def shape_features(self, tree: Tree, normals: Array, radius: float) -> Array:
         """(N, FEATURE_BYTES) uint8: histograms of the angles between each of the tree's points and its neighbours."""
 
-    def closest_features(self, queries: Array, features: Array) -> Array:
-        """The index of the feature nearest to each query, the lowest of equals."""
+    def closest_features(self, queries: Array, features: Array, penalties: Array) -> tuple[Array, Array]:
+        """For each query the index of the nearest feature, the lowest of equals, and the distance. Both are int32.
+
+        A distance is the squared one plus the feature's int32 penalty, which is from 0 to 2^22.
+        """
 
     def agreeing_matches(self, matches: Array, tolerance: float) -> Array:
         """For each row (p, its normal, q, its normal), float64 sums (1, p, q, q p^T) over the most rows that agree with it."""

@@ -65,7 +65,8 @@ def _match_features(kernels: Kernels, source: Surface, target: Surface, spacing:
     smaller_features = kernels.shape_features(smaller.tree, smaller.normals, radius)
     larger_features = kernels.shape_features(larger.tree, larger.normals, radius)
     chosen = slice(MOST_MATCHES)  # the first picks of farthest point sampling are evenly spread
-    closest = kernels.closest_features(smaller_features[chosen], larger_features)
+    no_penalties = kernels.xp.zeros(len(larger_features), np.int32)
+    closest, _ = kernels.closest_features(smaller_features[chosen], larger_features, no_penalties)
     of_smaller = (smaller.points[chosen], smaller.normals[chosen])
     of_larger = (larger.points[closest], larger.normals[closest])
     columns = of_smaller + of_larger if source_is_smaller else of_larger + of_smaller

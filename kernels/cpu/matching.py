@@ -21,17 +21,18 @@ SOURCE_POINT, SOURCE_NORMAL, TARGET_POINT, TARGET_NORMAL = 0, 3, 6, 9  # where e
 Vector = tuple[float, float, float]
 
 
-def closest_features(queries: Array, features: Array) -> Array:
+def closest_features(queries: Array, features: Array, penalties: Array) -> tuple[Array, Array]:
     """Every product and sum is a whole number below 2^24, so float32 matrix products are exact."""
     candidates = features.astype(np.float32)
     closest = np.empty(len(queries), np.int32)
-    # |f|^2 / 2 - q . f orders the features as |q - f|^2 does.
-    half_norms = (candidates * candidates).sum(axis=1) / 2
+    # (|f|^2 + penalty) / 2 - q . f orders the features as |q - f|^2 + penalty does.
+    half_norms = ((candidates * candidates).sum(axis=1) + penalties.astype(np.float32)) / 2
     for start in range(0, len(queries), QUERY_BATCH):
         batch = slice(start, start + QUERY_BATCH)
         products = queries[batch].astype(np.float32) @ candidates.T
         closest[batch] = np.subtract(half_norms, products, out=products).argmin(axis=1)
-    return closest
+    differences = queries.astype(np.int32) - features[closest]
+    return closest, (differences * differences).sum(axis=1, dtype=np.int32) + penalties[closest]
 
 
 @inline

@@ -16,7 +16,8 @@ constexpr int MOMENTS = 16;  // 1, p, q and q p^T
 constexpr float TWO_PI = 6.2831853f;
 
 KERNEL closest_features(
-    const u32* __restrict__ queries, i64 count, const uint4* __restrict__ features, i64 size, int* closest
+    const u32* __restrict__ queries, i64 count, const uint4* __restrict__ features, i64 size,
+    const u32* __restrict__ penalties, int* closest, int* distances
 ) {
     const i64 query = thread_index() / 32;
     if (query >= count) return;
@@ -24,7 +25,7 @@ KERNEL closest_features(
     for (int w = 0; w < WORDS; w++) query_words[w] = queries[query * WORDS + w];
     u64 best = 0;  // distance above index, inverted: the largest is the nearest, and the lowest of equals
     for (i64 i = lane_id(); i < size; i += 32) {
-        u32 distance = 0;
+        u32 distance = penalties[i];
 #pragma unroll
         for (int w = 0; w < WORDS; w += 4) {
             const uint4 four = features[(i * WORDS + w) / 4];
@@ -36,7 +37,10 @@ KERNEL closest_features(
         }
         best = max(best, ~((u64)distance << 32 | i));
     }
-    closest[query] = (u32)~warp_max(best);
+    best = ~warp_max(best);
+    if (lane_id() > 0) return;
+    closest[query] = (u32)best;
+    distances[query] = best >> 32;
 }
 
 // A point and its normal in the source, and in the target.

@@ -11,11 +11,12 @@ THREADS = WARP * WARPS
 MOMENTS = 16
 
 
-def closest_features(queries: Array, features: Array) -> Array:
-    closest: Array = cupy.empty(len(queries), cupy.int32)
-    arguments = (dense(queries), len(queries), dense(features), len(features), closest)
-    function(device(), "matching", "closest_features")(blocks_for(len(queries), WARPS), (THREADS,), arguments)
-    return closest
+def closest_features(queries: Array, features: Array, penalties: Array) -> tuple[Array, Array]:
+    closest, distances = cupy.empty((2, len(queries)), cupy.int32)
+    inputs = (dense(queries), len(queries), dense(features), len(features), dense(penalties, cupy.int32))
+    launch = function(device(), "matching", "closest_features")
+    launch(blocks_for(len(queries), WARPS), (THREADS,), (*inputs, closest, distances))
+    return closest, distances
 
 
 def agreeing_matches(matches: Array, tolerance: float) -> Array:

@@ -11,10 +11,11 @@ from voxlume.compute.geometry.pose import kabsch, move_points
 
 @given(st.integers(1, 200), st.integers(1, 400), st.sampled_from((2, 256)))
 def test_the_closest_feature_is_found(kernels, query_count, feature_count, top):
-    rows = np.random.default_rng(query_count).integers(0, top, (query_count + feature_count, 64), np.uint8)
-    queries, features = np.split(rows, [query_count])
-    found = kernels.closest_features(kernels.to_device(queries), kernels.to_device(features))
-    assert np.array_equal(kernels.to_host(found), reference.closest_features(queries, features))
+    rng = np.random.default_rng(query_count)
+    queries, features = np.split(rng.integers(0, top, (query_count + feature_count, 64), np.uint8), [query_count])
+    penalties = rng.integers(0, 4 * top**2, feature_count, np.int32)
+    found = kernels.closest_features(*map(kernels.to_device, (queries, features, penalties)))
+    assert np.array_equal(list(map(kernels.to_host, found)), reference.closest_features(queries, features, penalties))
 
 
 def test_true_matches_agree_among_many_false_ones(kernels):

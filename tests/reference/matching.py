@@ -3,9 +3,10 @@
 import numpy as np
 
 
-def closest_features(queries: np.ndarray, features: np.ndarray) -> np.ndarray:
+def closest_features(queries: np.ndarray, features: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     differences = queries[:, None].astype(int) - features
-    return (differences**2).sum(axis=2).argmin(axis=1)
+    distances = (differences**2).sum(axis=2) + penalties
+    return distances.argmin(axis=1), distances.min(axis=1)
 
 
 def pair_sums(p: np.ndarray, q: np.ndarray) -> np.ndarray:
