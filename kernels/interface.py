@@ -135,6 +135,33 @@ ICP_ROW_VALUES = POSE_VALUES + ICP_SUMS
 ROW_POSE = slice(0, POSE_VALUES)
 ROW_SUMS = slice(POSE_VALUES, ICP_ROW_VALUES)
 
+
+class OverlapLimits(NamedTuple):
+    """What a probe counts as, by its distance to the nearest point and its *height* above that point's tangent plane.
+
+    It is *coplanar* below `inlier_height`, if the cosine between the normals is above `inlier_cos`.
+    """
+
+    inlier_distance: float  # an inlier is coplanar and nearer than this
+    inlier_height: float
+    inlier_cos: float
+    near_distance: float  # a near probe is an inlier, or is not coplanar and nearer than this
+    conflict_distance: float  # a conflict is nearer than this, which is the longest of the limits...
+    conflict_height: float  # ...higher than this...
+    conflict_cos: float  # ...and has a height of more than this share of its distance
+
+
+# The sums over the probes at one pose. A probe at p, with the normal n, has the row J(n) = [p x n, n].
+# The matrices are upper triangles, as ATA is.
+CROSS_STIFFNESS = slice(0, 21)  # of the inliers: J(n) J(m)^T made symmetric, with the nearest point's normal m near n
+INLIER_STIFFNESS = slice(21, 42)  # J(n) J(n)^T
+CONFLICT_STIFFNESS = slice(42, 63)  # likewise
+INLIERS, NEAR_PROBES, CONFLICTS = 63, 64, 65  # how many
+INLIER_HEIGHT, INLIER_SQUARED_HEIGHT = 66, 67
+INLIER_POSITION = slice(68, 71)  # p
+INLIER_SQUARED_POSITION = 71
+OVERLAP_SUMS = 72
+
 EVALUATION_ROWS = 3  # that `icp_track` can add after its steps
 ICP_DAMPING = 1e-6  # of the mean diagonal: keeps a singular system from jumping, and does not move the fixed point
 
@@ -328,6 +355,9 @@ class Kernels(Protocol):
         Each gets `steps` rows like those of `icp_track`, with zeros for the steps that were not needed. Its poses, sums
         and `motions` are relative to its *anchor*, the translation that it starts with, which keeps levers short.
         """
+
+    def overlap_sums(self, probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
+        """float64 (K, OVERLAP_SUMS), for the host's (K, 4, 4) `poses`. Each p is relative to its pose's translation."""
 
     def depth_pyramid(self, depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:
         """Filtered frames from fine to coarse."""

@@ -12,6 +12,7 @@ from voxlume.kernels.cpu.labels import add_label_intensities, add_label_moments,
 from voxlume.kernels.cpu.matching import agreeing_matches, closest_features
 from voxlume.kernels.cpu.nearest_other import nearest_other
 from voxlume.kernels.cpu.neighbours import nearest, shape_features, surface_normals
+from voxlume.kernels.cpu.overlap import overlap_sums
 from voxlume.kernels.cpu.peaks import peaks
 from voxlume.kernels.cpu.refine import icp_refine
 from voxlume.kernels.cpu.rings import ring_labels

@@ -84,7 +84,7 @@ def _sums(
 
 
 @kernel
-def _moved(points: Array, pose: Array, shift: Array) -> Array:
+def moved_points(points: Array, pose: Array, shift: Array) -> Array:
     out = np.empty_like(points)
     for i in range(len(points)):
         for a in range(3):
@@ -95,8 +95,8 @@ def _moved(points: Array, pose: Array, shift: Array) -> Array:
 def _pair_and_sum(
     source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, start: int, stop: int
 ) -> Array:
-    levers = _moved(source.points[start:stop], pose, pose[:3, 3])
-    normals = _moved(source.normals[start:stop], pose, np.zeros(3, f32))
+    levers = moved_points(source.points[start:stop], pose, pose[:3, 3])
+    normals = moved_points(source.normals[start:stop], pose, np.zeros(3, f32))
     points = levers + anchor
     partners, _ = nearest(target.tree, points, pairing.max_distance)
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))

@@ -1,0 +1,20 @@
+"""Launches `overlap.cu`."""
+
+import cupy
+import numpy as np
+
+from voxlume.kernels.cuda.runtime import dense, device, function, packed
+from voxlume.kernels.cuda.tree import tree_argument
+from voxlume.kernels.interface import OVERLAP_SUMS, Array, OverlapLimits, Surface
+
+THREADS = 256  # as in overlap.cu
+
+
+def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
+    sums: Array = cupy.empty((len(poses), OVERLAP_SUMS), cupy.float64)
+    top_rows = cupy.asarray(np.ascontiguousarray(poses[:, :3], np.float32))
+    of_probes = (dense(probes.points), dense(probes.normals), len(probes.points))
+    of_target = (tree_argument(target.tree), dense(target.normals))
+    arguments = (*of_probes, *of_target, top_rows, packed("7f", *limits), sums)
+    function(device(), "overlap", "overlap_sums")((len(poses),), (THREADS,), arguments)
+    return sums

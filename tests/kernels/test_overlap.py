@@ -1,0 +1,27 @@
+"""The sums that say how probes lie on a target."""
+
+import numpy as np
+
+from reference.neighbours import surface_normals
+from reference.overlap import overlap_sums
+from scenes import cloud, pose
+from voxlume.kernels.interface import CONFLICTS, INLIERS, NEAR_PROBES, OverlapLimits, Surface
+
+LIMITS = OverlapLimits(0.08, 0.03, 0.8, 0.16, 0.4, 0.06, 0.9)
+
+
+def test_each_pose_has_the_reference_sums(kernels):
+    probes, target = cloud("surface", 701, seed=1), cloud("surface", 1500)
+    arrays = [
+        array for points in (probes, target) for array in (points, surface_normals(points, points)[0].astype("f4"))
+    ]
+    poses = np.array([np.eye(4), pose((10, -20, 5), (0.1, 0, 0.05)), pose((0, 0, 0), (9, 0, 0))])
+    on_device = list(map(kernels.to_device, arrays))
+    surfaces = Surface(*on_device[:2]), Surface(*on_device[2:], kernels.point_tree(on_device[2]))
+
+    sums = kernels.to_host(kernels.overlap_sums(*surfaces, poses, LIMITS))
+
+    expected = np.array([overlap_sums(*arrays, matrix, LIMITS) for matrix in poses])
+    assert np.allclose(sums, expected, rtol=1e-4, atol=1e-3)
+    assert sums[1, NEAR_PROBES] > sums[1, INLIERS] > 20 and sums[1, CONFLICTS] > 20
+    assert not sums[2].any()
