@@ -15,9 +15,9 @@ from voxlume.compute.detect.measure.api import measure_cells
 from voxlume.compute.detect.settings import DetectSettings
 from voxlume.compute.equalize.api import equalize, histogram
 from voxlume.compute.equalize.settings import EqualizeSettings
-from voxlume.compute.io.reading import read_cloud, read_image, read_volume
+from voxlume.compute.io.reading import read_cloud, read_image, read_mesh, read_volume
 from voxlume.compute.io.writing import write_cloud, write_image, write_volume
-from voxlume.compute.model.data import Cloud, Image, Volume
+from voxlume.compute.model.data import Cloud, Image, Mesh, Volume
 from voxlume.compute.model.errors import (
     AmbiguousFileError,
     BackendError,
@@ -35,8 +35,8 @@ from voxlume.compute.sample.settings import SampleSettings
 __all__ = [
     "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "Cloud", "DataError", "DataLossWarning",
     "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image",
-    "SampleSettings", "Sampling", "SettingError", "Step", "Volume", "VoxlumeError", "align_clouds", "align_depth",
+    "Mesh", "SampleSettings", "Sampling", "SettingError", "Step", "Volume", "VoxlumeError", "align_clouds", "align_depth",
     "detect_centres", "edit_centres", "equalize", "farthest_point_sample", "histogram", "icp_system",
-    "measure_cells", "outline_cells", "read_cloud", "read_image", "read_volume", "sample_cloud", "vote", "write_cloud",
-    "write_image", "write_volume",
+    "measure_cells", "outline_cells", "read_cloud", "read_image", "read_mesh", "read_volume", "sample_cloud", "vote",
+    "write_cloud", "write_image", "write_volume",
 ]  # fmt: skip

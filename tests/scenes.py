@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from voxlume.compute import Mesh
+
 CAMERA = (525.0, 525.0, 319.5, 239.5)
 
 
@@ -123,3 +125,27 @@ def pose_errors(transform, truth, points):
     turn = Rotation.from_matrix(transform[:3, :3] @ truth[:3, :3].T).magnitude()
     change = transform - truth
     return float(np.degrees(turn)), float(np.linalg.norm(points @ change[:3, :3].T + change[:3, 3], axis=1).mean())
+
+
+def box_mesh(boxes):
+    """Twelve triangles for each box, which is a low and a high corner."""
+    corners = np.indices((2, 2, 2)).reshape(3, -1).T
+    squares = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+    triangles = np.vstack((squares[:, :3], squares[:, [0, 2, 3]]))
+    vertices = np.vstack([np.where(corners, high, low) for low, high in boxes]).astype(float)
+    return Mesh(vertices, np.vstack([triangles + 8 * index for index in range(len(boxes))]))
+
+
+def write_stl(path, mesh):
+    facets = np.zeros(len(mesh.faces), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
+    facets["corners"] = mesh.vertices[mesh.faces]
+    path.write_bytes(bytes(80) + len(facets).to_bytes(4, "little") + facets.tobytes())
+
+
+def scan_of(mesh, count, noise=0.0, seed=0):
+    """Random points on all of its surface."""
+    rng = np.random.default_rng(seed)
+    triangles = mesh.vertices[mesh.faces]
+    areas = np.linalg.norm(np.cross(*(triangles[:, 1:] - triangles[:, :1]).transpose(1, 0, 2)), axis=1)
+    chosen = triangles[rng.choice(len(areas), count, p=areas / areas.sum())]
+    return np.einsum("ij,ijk->ik", rng.dirichlet((1, 1, 1), count), chosen) + rng.normal(0, noise, (count, 3))

@@ -8,9 +8,10 @@ import os
 import pkgutil
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from voxlume.compute.io.guards import Unreadable
+from voxlume.compute.model.data import Mesh
 from voxlume.compute.model.errors import FileError, FileWarning
 from voxlume.compute.model.file_stamps import ZARR_MARKERS
 from voxlume.compute.model.notes import warn
@@ -32,6 +33,7 @@ class Format(NamedTuple):
 
     `reader` is `module:function` below this package, and is called with a path and `ReadOptions`.
     A cloud's reader returns a `Cloud`. Any other is a context manager that yields a `PixelLayout`.
+    `mesh_reader` is called with a path, and returns a `Mesh`, or None where the file has no faces.
     """
 
     name: str
@@ -39,9 +41,13 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...]
     signatures: tuple[Signature, ...] = ()
     cloud: bool = False
+    mesh_reader: str | None = None
 
     def load(self) -> Callable[[Path, ReadOptions], Any]:
         return _imported(self.reader)
+
+    def read_mesh(self, path: Path) -> Mesh | None:
+        return None if self.mesh_reader is None else cast(Mesh | None, _imported(self.mesh_reader)(path))
 
     def signed(self, head: bytes) -> bool:
         """Whether a file that begins with these bytes has one of the format's signatures."""
@@ -99,12 +105,19 @@ FORMATS = (
     NUMPY,
     RAW,
     ZARR,
-    Format("PLY", "clouds.ply:read_ply", (".ply",), PLY_SIGNATURES, cloud=True),
+    Format(
+        "PLY",
+        "clouds.ply:read_ply",
+        (".ply",),
+        PLY_SIGNATURES,
+        cloud=True,
+        mesh_reader="clouds.ply_faces:read_ply_mesh",
+    ),
     Format("PCD", "clouds.pcd:read_pcd", (".pcd",), cloud=True),
     Format("LAS", "clouds.las:read_las", (".las", ".laz"), _at_start(b"LASF"), cloud=True),
     Format("E57", "clouds.e57:read_e57", (".e57",), _at_start(b"ASTM-E57"), cloud=True),
-    Format("OBJ", "clouds.meshes:read_obj", (".obj",), cloud=True),
-    Format("STL", "clouds.meshes:read_stl", (".stl",), cloud=True),
+    Format("OBJ", "clouds.meshes:read_obj", (".obj",), cloud=True, mesh_reader="clouds.meshes:read_obj_mesh"),
+    Format("STL", "clouds.meshes:read_stl", (".stl",), cloud=True, mesh_reader="clouds.meshes:read_stl_mesh"),
     Format("KITTI", "clouds.kitti:read_kitti", (".bin",), cloud=True),
     Format("text", "clouds.text:read_text_cloud", (*TEXT_SUFFIXES, ".xyzn", ".xyzrgb"), cloud=True),
 )

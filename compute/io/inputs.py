@@ -14,13 +14,14 @@ from voxlume.compute.io.reading import (
     describe_pixels,
     find_format,
     holds_cloud,
+    mesh_in,
     open_pixel_file,
     read_cloud,
     read_volume,
 )
-from voxlume.compute.model.data import Cloud, Image, Volume
-from voxlume.compute.model.errors import AmbiguousFileError, DataError
-from voxlume.compute.model.notes import collecting_notes
+from voxlume.compute.model.data import Cloud, Image, Mesh, Volume
+from voxlume.compute.model.errors import AmbiguousFileError, DataError, FileError, FileWarning
+from voxlume.compute.model.notes import collecting_notes, warn
 from voxlume.compute.model.sources import FileSource, Input, SentData
 
 MOST_EAGER_BYTES = 1 << 30  # a larger volume is read only where it is needed
@@ -39,6 +40,18 @@ def load_cloud(source: Input) -> Cloud:
     if not isinstance(source.data, Cloud):
         raise DataError(f"What was made from {source.name} holds pixels, not a point cloud.")
     return source.data
+
+
+def load_mesh(source: Input) -> Mesh | None:
+    """The surface of a cloud whose file has faces. Where only those are damaged, its points can still be used."""
+    if not isinstance(source, FileSource):
+        return None
+    try:
+        with collecting_notes():  # reading the cloud has reported them
+            return mesh_in(source.path, source.options)
+    except FileError as error:
+        warn(f"{error.text} Its vertices are used without its faces.", FileWarning)
+        return None
 
 
 def load_pixels(source: Input) -> Image | Volume:

@@ -14,8 +14,8 @@ from voxlume.compute.io.arrays import looks_like_cloud, map_numpy, read_numpy_cl
 from voxlume.compute.io.formats import NUMPY, ZARR, DataKind, Format, format_of
 from voxlume.compute.io.guards import Unreadable, reading
 from voxlume.compute.io.pixel_layout import PixelLayout
-from voxlume.compute.model.data import Cloud, Image, Volume
-from voxlume.compute.model.errors import SettingError
+from voxlume.compute.model.data import Cloud, Image, Mesh, Volume
+from voxlume.compute.model.errors import FileError, SettingError
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.model.notes import note_file_read
 from voxlume.compute.model.read_options import ReadOptions
@@ -172,7 +172,7 @@ def read_cloud(path: FilePath, **options: Any) -> Cloud:
     Parameters
     ----------
     path : str or path
-        The file. Of a mesh, the vertices are read.
+        The file. Of a mesh, the vertices are read; `read_mesh` gives its surface.
     **options
         What the file leaves open, such as `columns` or `decimal`. They are named like the reading flags.
 
@@ -204,6 +204,44 @@ def read_cloud(path: FilePath, **options: Any) -> Cloud:
         else:
             raise Unreadable(f"it holds pixels ({file_format.name}), not a point cloud")
     return without_units(cloud) if read_options.local_coordinates else cloud
+
+
+def read_mesh(path: FilePath) -> Mesh:
+    """Read a surface from STL, OBJ or PLY. Polygons are cut into triangles.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Mesh
+        Its float64 `.vertices` are the points that `read_cloud` gives.
+
+    Raises
+    ------
+    FileError
+        If the file cannot be read, or has no faces.
+
+    Examples
+    --------
+    >>> _ = Path("square.obj").write_text("v 0 0 0\\nv 1 0 0\\nv 1 1 0\\nv 0 1 0\\nf 1 2 3 4\\n")
+    >>> read_mesh("square.obj").faces.tolist()
+    [[0, 1, 2], [0, 2, 3]]
+    """
+    mesh = mesh_in(path, ReadOptions())
+    if mesh is None:
+        raise FileError(f"Cannot read {path} as a mesh: it has no faces. STL, OBJ and PLY can hold them.")
+    return mesh
+
+
+def mesh_in(path: FilePath, options: ReadOptions) -> Mesh | None:
+    """None where the file has no faces."""
+    file = Path(path)
+    file_format = find_format(file, options)
+    with reading(file, file_format.name):
+        return file_format.read_mesh(file)
 
 
 def describe_pixels(path: FilePath, options: ReadOptions, wanted: DataKind | None = None) -> PixelLayout:

@@ -93,3 +93,19 @@ class Cloud:
             normals=None if self.normals is None else self.normals[which],
             fields={name: values[which] for name, values in self.fields.items()},
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """A surface of triangles.
+
+    Attributes
+    ----------
+    vertices : array
+        (N, 3) as x, y, z.
+    faces : array
+        (M, 3): the indices of each triangle's vertices.
+    """
+
+    vertices: Array
+    faces: Array

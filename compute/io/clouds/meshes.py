@@ -1,4 +1,7 @@
-"""The vertices of OBJ and STL meshes, as clouds. Faces are not read."""
+"""OBJ and STL, as meshes and as clouds of their vertices.
+
+trimesh is not used for OBJ, since it silently misreads relative indices, tabs, a byte-order mark and concave faces.
+"""
 
 import codecs
 import re
@@ -7,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from voxlume.compute.io.clouds.columns import COLOURS, NORMALS, POINTS, cloud_from_columns
+from voxlume.compute.io.clouds.faces import mesh_from_polygons
 from voxlume.compute.io.guards import Unreadable, require_bytes, require_memory
-from voxlume.compute.model.data import Cloud
+from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.read_options import ReadOptions
 from voxlume.kernels.interface import Array
 
@@ -16,6 +20,9 @@ MEMORY_PER_TEXT_BYTE = 4  # bytes allowed for the text, its copies and the numbe
 
 # A corner of an OBJ face is vertex/texture/normal. This finds one whose vertex and normal have different numbers.
 OBJ_CORNER_WITH_OTHER_NORMAL = re.compile(rb"[ \t](\d+)/\d*/(?!\1\b)\d")
+
+OBJ_VERTEX_OR_FACE = re.compile(rb"(?mi)^[ \t]*([vf])[ \t]+([^\n#]*)")
+OBJ_CONTINUATION = re.compile(rb"\\\n+")
 
 # Binary STL is a title, the number of facets as a uint32, and the facets.
 STL_TITLE_BYTES = 80
@@ -59,15 +66,41 @@ def read_obj(path: Path, _: ReadOptions) -> Cloud:
     return cloud_from_columns(columns)
 
 
+def read_obj_mesh(path: Path) -> Mesh | None:
+    text = _read_text(path)
+    lines = OBJ_VERTEX_OR_FACE.findall(OBJ_CONTINUATION.sub(b" ", text))
+    is_vertex = np.array([keyword in b"vV" for keyword, _ in lines], bool)
+    faces = [numbers for keyword, numbers in lines if keyword in b"fF"]
+    if not faces:
+        return None
+    counts = np.array([len(face.split()) for face in faces])
+    numbers = np.array(re.sub(rb"/\S*", b"", b" ".join(faces)).split(), np.int64)
+    # Vertices count from 1. A negative number counts back from the last one so far.
+    vertices_so_far = np.repeat(np.cumsum(is_vertex)[~is_vertex], counts)
+    corners = np.where(numbers < 0, numbers + vertices_so_far, numbers - 1)
+    return mesh_from_polygons(_numbers_after(b"v", text)[:, :3], corners, counts)
+
+
 def read_stl(path: Path, _: ReadOptions) -> Cloud:
-    """Each corner once, in the order of first appearance."""
-    corners = _read_stl_corners(path)
+    vertices, _corners = _merged(_read_stl_corners(path))
+    return cloud_from_columns(dict(zip(POINTS, vertices.T, strict=True)))
+
+
+def read_stl_mesh(path: Path) -> Mesh | None:
+    vertices, corners = _merged(_read_stl_corners(path))
+    if len(corners) % 3:
+        raise Unreadable("one of its facets does not have three vertices")
+    return mesh_from_polygons(vertices, corners, np.full(len(corners) // 3, 3))
+
+
+def _merged(corners: Array) -> tuple[Array, Array]:
+    """Each place once, in the order of first appearance, and each corner's index among those."""
     with np.errstate(invalid="ignore"):
         corners = np.ascontiguousarray(corners + 0)  # turns -0 into 0, since corners are compared by their bytes
-    corner_bytes = corners.view(f"V{3 * corners.itemsize}")
-    first_appearances = np.unique(corner_bytes, return_index=True)[1]
-    vertices = corners[np.sort(first_appearances)]
-    return cloud_from_columns(dict(zip(POINTS, vertices.T, strict=True)))
+    corner_bytes = corners.view(f"V{3 * corners.itemsize}").ravel()
+    _, first_appearances, places = np.unique(corner_bytes, return_index=True, return_inverse=True)
+    order = np.argsort(first_appearances)
+    return corners[first_appearances[order]], np.argsort(order)[places]
 
 
 def _read_stl_corners(path: Path) -> Array:

@@ -1,10 +1,13 @@
-"""PLY, in text or in either byte order. Only the vertices are read.
+"""PLY, in text or in either byte order. `ply_faces.py` reads the faces.
 
 The header lists elements, such as `vertex` and `face`, each with a count and properties. Their records follow in that order.
 """
 
 import os
 import struct
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -21,6 +24,7 @@ from voxlume.compute.io.clouds.fields import (
 )
 from voxlume.compute.io.clouds.losses import metadata_losses
 from voxlume.compute.io.clouds.records import (
+    BLOCK_LINES,
     bytes_left,
     colour_bytes,
     coordinate_columns,
@@ -33,6 +37,7 @@ from voxlume.compute.io.clouds.records import (
 from voxlume.compute.io.guards import Unreadable, require_bytes
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.read_options import ReadOptions
+from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
 # PLY's name for each type code of NumPy and `struct`.
@@ -53,6 +58,7 @@ TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
 TYPE_CODES |= {np.dtype(code).name: code for code in [*TYPE_NAMES, "q", "Q"]}
 WRITTEN_TYPE_NAMES = TYPE_NAMES | {"H": "uint16"}  # Open3D skips a property that is spelled ushort
 
+MOST_LIST_ITEMS = 1 << 20
 ASCII = ""  # text has no byte order
 BYTE_ORDERS = {"ascii": ASCII, "binary_little_endian": "<", "binary_big_endian": ">"}
 
@@ -65,13 +71,18 @@ class Element(NamedTuple):
 
 def read_ply(path: Path, _: ReadOptions) -> Cloud:
     with path.open("rb") as file:
-        header = read_header_lines(file, "end_header")
-        byte_order = _byte_order(header)
-        for element in _elements(header):
+        byte_order, elements = read_header(file)
+        for element in elements:
             if element.name == "vertex":
-                return cloud_from_columns(_read_vertices(file, element, byte_order))
-            _skip_element(file, element, byte_order)
+                return cloud_from_columns(read_vertices(file, element, byte_order))
+            skip_element(file, element, byte_order)
     raise Unreadable("the cloud is empty: it has no vertices")
+
+
+def read_header(file: BinaryIO) -> tuple[str, list[Element]]:
+    """The byte order, and the elements."""
+    header = read_header_lines(file, "end_header")
+    return _byte_order(header), _elements(header)
 
 
 def _byte_order(header: list[list[str]]) -> str:
@@ -99,7 +110,7 @@ def _type_code(name: str) -> str:
     return TYPE_CODES[name]
 
 
-def _read_vertices(file: BinaryIO, vertices: Element, byte_order: str) -> dict[str, Array]:
+def read_vertices(file: BinaryIO, vertices: Element, byte_order: str) -> dict[str, Array]:
     if any(words[0] == "list" for words in vertices.properties):
         raise Unreadable("its vertices have a list property. Save it again without, from MeshLab or CloudCompare")
     names = unique_names(" ".join(words[1:]) for words in vertices.properties)
@@ -110,7 +121,7 @@ def _read_vertices(file: BinaryIO, vertices: Element, byte_order: str) -> dict[s
     return read_binary_records(file, dtype, vertices.record_count)
 
 
-def _skip_element(file: BinaryIO, element: Element, byte_order: str) -> None:
+def skip_element(file: BinaryIO, element: Element, byte_order: str) -> None:
     """Move past an element, a record at a time, since lists make its records differ in size."""
     fewest_bytes = element.record_count * max(len(element.properties), 1)
     require_bytes(fewest_bytes, bytes_left(file))  # or a damaged count would keep this looping
@@ -126,6 +137,37 @@ def _skip_element(file: BinaryIO, element: Element, byte_order: str) -> None:
                 item_count = max(length, 0)
             item_bytes = struct.calcsize(_type_code(words[-2]))
             file.seek(item_count * item_bytes, os.SEEK_CUR)
+
+
+def read_lists(file: BinaryIO, element: Element, byte_order: str) -> Iterator[dict[str, Sequence[float]]]:
+    """For each record, each property's values."""
+    require_bytes(element.record_count * len(element.properties), bytes_left(file))
+    lines = filter(None, map(bytes.split, file))
+    for index in range(element.record_count):
+        if index % BLOCK_LINES == 0:
+            progress.report(f"Reading {Path(file.name).name}", index / element.record_count)
+        take = partial(_take_bytes, file, byte_order)
+        if byte_order == ASCII:
+            take = partial(_take_words, iter(next(lines, ())))
+        record = {}
+        for words in element.properties:
+            count = int(take(words[1], 1)[0]) if words[0] == "list" else 1
+            record[words[-1]] = take(words[-2], count)
+        yield record
+
+
+def _take_words(words: Iterator[bytes], _: str, count: int) -> Sequence[float]:
+    values = list(map(float, islice(words, count)))
+    if len(values) < count:
+        raise Unreadable("it has fewer values than its header says. The file is truncated or damaged")
+    return values
+
+
+def _take_bytes(file: BinaryIO, byte_order: str, type_name: str, count: int) -> Sequence[float]:
+    layout = struct.Struct(f"{byte_order}{count}{_type_code(type_name)}")
+    if count > MOST_LIST_ITEMS:
+        raise Unreadable(f"one of its lists claims {count:,} items. The file is damaged")
+    return layout.unpack(file.read(layout.size))
 
 
 def write_ply(file: BinaryIO, cloud: Cloud, _: str) -> list[str]:
