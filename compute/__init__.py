@@ -7,7 +7,7 @@ docs/architecture.md says how the folders below fit together.
 """
 
 from voxlume.compute.align.api import align_clouds, align_depth, icp_system
-from voxlume.compute.align.result import Alignment, Step
+from voxlume.compute.align.result import Alignment, Rival, Step
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
 from voxlume.compute.detect.api import detect_centres, edit_centres, outline_cells, vote
 from voxlume.compute.detect.detection import Detection
@@ -35,7 +35,7 @@ from voxlume.compute.sample.settings import SampleSettings
 __all__ = [
     "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "Cloud", "DataError", "DataLossWarning",
     "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image",
-    "Mesh", "SampleSettings", "Sampling", "SettingError", "Step", "Volume", "VoxlumeError", "align_clouds", "align_depth",
+    "Mesh", "Rival", "SampleSettings", "Sampling", "SettingError", "Step", "Volume", "VoxlumeError", "align_clouds", "align_depth",
     "detect_centres", "edit_centres", "equalize", "farthest_point_sample", "histogram", "icp_system",
     "measure_cells", "outline_cells", "read_cloud", "read_image", "read_mesh", "read_volume", "sample_cloud", "vote",
     "write_cloud", "write_image", "write_volume",

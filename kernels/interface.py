@@ -99,6 +99,7 @@ class DepthFilter(NamedTuple):
 Tree: TypeAlias = tuple[Array, ...]  # for searching a cloud; each back end has its own layout
 NORMAL_NEIGHBOURS = 20  # the points that a normal is fitted to
 FEATURE_BYTES = 64  # two rings of four histograms of eight bins
+FEATURE_BYTES_OF_A_PLANE = (0, 16, 32, 48)  # bins that are full in a plane: neighbours lie in it, with the same normal
 POINT_TO_PLANE, POINT_TO_POINT, GENERALIZED = range(3)  # the metrics of ICP
 
 

@@ -2,25 +2,53 @@
 
 The *stiffness* is ICP's 6x6 matrix AtA for (rotation, translation), with rotations measured by how far they move the
 points. Its eigenvectors are motions, and each one's eigenvalue says how fast the error grows along it.
+
+The numbers here are tuned.
 """
 
 import numpy as np
 
+from voxlume.compute.align.motions import ALL_MOTIONS
+from voxlume.compute.align.overlap import Fit
+from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.kernels.interface import Array
 
-LEAST_STIFFNESS = 0.004  # of the weakest motion, as a share of the strongest's; tuned
+WEAK_STIFFNESS = 0.05  # as a share of the strongest motion's: a weaker motion is tested
+TEST_DISTANCES = (3.0, 9.0)  # voxels
+LEAST_NEW_CONFLICTS = 0.01  # as a share of the near probes
+LEAST_NEW_MISSES = 0.04  # likewise
+LEAST_ERROR_GROWTH = 1.2  # from the first test distance to the second; without noise it would be 9
+NEGLIGIBLE_HEIGHT = 0.04  # voxels
+
 LEAST_ROTATION = 0.5  # a free motion of length 1 whose rotation is shorter than this counts as a slide
 AXIS_COS = 0.95  # a direction within about 18 degrees of an axis goes by the axis's name
 
 
-def describe_degeneracy(stiffness: Array, least: float) -> str | None:
-    """In words, the motions that are resisted less than that share of the most resisted. None where all are held."""
-    eigenvalues = np.linalg.eigvalsh(stiffness)
-    limit = least * eigenvalues[-1]
-    if eigenvalues[0] > limit:
-        return None
-    eigenvectors = np.linalg.eigh(stiffness)[1]
-    free = eigenvectors[:, eigenvalues <= limit]
+def find_free_motions(pair: ScanPair, pose: Array, fit: Fit, voxel: float) -> Array:
+    """For each of the fit's eigenmotions, whether it is free.
+
+    Gentle hills and a noisy plane are equally weak. So the source is moved along each weak motion, to both sides.
+    The motion is held if the surfaces then part or come into conflict, or if their error keeps growing, as noise would not.
+    """
+    is_free: Array = fit.stiffnesses < WEAK_STIFFNESS * fit.stiffnesses[-1]
+    if not is_free.any():
+        return is_free
+    weak = fit.motions(is_free)
+    moves = np.concatenate([weak.poses(side * distance * voxel) for distance in TEST_DISTANCES for side in (1, -1)])
+    moved = pair.fits(moves @ pose, voxel, ALL_MOTIONS)
+    figures = [(each.conflict_share, each.inlier_ratio, each.mean_squared_height) for each in moved]
+    # Each by the distance and the motion, as the mean of both sides
+    conflicts, inlier_ratios, errors = np.reshape(np.transpose(figures), (3, 2, 2, -1)).mean(axis=2)
+
+    meets_conflicts = conflicts.max(axis=0) > fit.conflict_share + LEAST_NEW_CONFLICTS
+    parts = inlier_ratios.min(axis=0) < fit.inlier_ratio - LEAST_NEW_MISSES
+    error_grows = errors[1] > LEAST_ERROR_GROWTH * errors[0] + NEGLIGIBLE_HEIGHT**2
+    is_free[is_free] = ~(meets_conflicts | parts | error_grows)
+    return is_free
+
+
+def describe_free_motions(free: Array) -> str:
+    """They are the (6, count) orthonormal columns."""
     rotations, translations = free[:3], free[3:]
     # Any mixture of free motions is free. The SVD orders the mixtures from those that turn most to pure slides.
     axes, amounts, mixtures = np.linalg.svd(rotations)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from voxlume.compute.align.camera_choice import find_camera
 from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment
+from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.sequence import Trajectory, frames_in, read_depth, track
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
 from voxlume.compute.align.tracker import DepthTracker, as_depth, depth_cloud, depth_scale_of
@@ -157,11 +158,11 @@ def depth_camera(path: Path, frame: Array, settings: AlignJobSettings) -> DepthC
     return DepthCamera(camera.intrinsics, depth_settings, collector.notes()._replace(automatic=automatic))
 
 
-def registration_for(source: Array, target: Array, engine: Engine) -> Registration:
+def scan_pair_for(source: Array, target: Array, engine: Engine) -> ScanPair:
     """The cached stages of two (N, 3) clouds."""
     return engine.stages(
         "align clouds",
-        lambda kernels, cache: Registration(kernels, source, target, cache),
+        lambda kernels, cache: ScanPair(kernels, source, target, cache),
         CacheBudget(one_run=UNLIMITED, kept=KEPT_BYTES_PER_POINT * (len(source) + len(target))),
         variant=(id(source), id(target)),
     )
@@ -176,8 +177,8 @@ def align_cloud_pair(
     check_units(source, target)
 
     def align(engine: Engine) -> tuple[Alignment, float]:
-        registration = registration_for(source_points, target_points, engine)
-        return registration.align(settings, initial), registration.voxel(settings) * registration.unit
+        pair = scan_pair_for(source_points, target_points, engine)
+        return Registration(pair, settings).align(initial), pair.voxel(settings) * pair.unit
 
     return executor.compute(align)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.pipeline import CloudPair, FramePair, depth_camera, registration_for
+from voxlume.compute.align.pipeline import CloudPair, FramePair, depth_camera, scan_pair_for
 from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.geometry.points import probe_points
 from voxlume.compute.model.data import Cloud
@@ -41,21 +41,21 @@ def clouds_of(data: CloudPair | FramePair, settings: AlignJobSettings) -> list[C
 
 def automatic_voxel(source: Cloud, target: Cloud, engine: Engine) -> float:
     """The voxel size that these clouds get unless one is set, in their units."""
-    registration = registration_for(source.points, target.points, engine)
-    return registration.voxel(AlignJobSettings()) * registration.unit
+    pair = scan_pair_for(source.points, target.points, engine)
+    return pair.voxel(AlignJobSettings()) * pair.unit
 
 
 def residuals(
     source: Cloud, target: Cloud, transform: Array, inlier_distance: float, of_all_points: bool, engine: Engine
 ) -> Residuals:
-    registration = registration_for(source.points, target.points, engine)
+    pair = scan_pair_for(source.points, target.points, engine)
     probes = probe_points(source.points)
     reach = PAIR_REACH * inlier_distance if inlier_distance > 0 else np.inf
-    partners, probe_distances = map(host, registration.distances(transform, probes, reach))
+    partners, probe_distances = map(host, pair.distances(transform, probes, reach))
     paired = np.flatnonzero(partners >= 0)[:: len(probes) // MOST_PAIR_LINES + 1]
 
     all_distances = None
     if of_all_points:
-        _, distances = registration.distances(transform, None, COLOURED_REACH * inlier_distance)
+        _, distances = pair.distances(transform, None, COLOURED_REACH * inlier_distance)
         all_distances = np.minimum(host(distances), FAR).astype(np.float32)
     return Residuals(probe_distances, all_distances, probes[paired], target.points[partners[paired]])

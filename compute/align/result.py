@@ -48,6 +48,24 @@ class Step(NamedTuple):
     level: int
 
 
+class Rival(NamedTuple):
+    """Another pose that fits about as well as the one that was chosen. To refine it, give it as the start.
+
+    Attributes
+    ----------
+    transform : (4, 4) float64 array
+        From the source's coordinates to the target's.
+    degrees : float
+        How far it is turned from the chosen pose.
+    distance : float
+        How far from their chosen place it puts the points, on average.
+    """
+
+    transform: Array
+    degrees: float
+    distance: float
+
+
 @dataclass(frozen=True, eq=False)
 class Alignment:
     """The rigid motion that lays a source on a target, and whether to trust it.
@@ -73,6 +91,8 @@ class Alignment:
         fit, but some motion is free; another pose fits about as well; they cross, or the source still moved.
     message : str
         The verdict in words, with its figures or with what to try next.
+    rivals : tuple of Rival
+        After a search that is not trusted, the other poses that fit about as well, the likeliest first.
     """
 
     transform: Array
@@ -82,6 +102,7 @@ class Alignment:
     history: tuple[Step, ...]
     verdict: Verdict
     message: str
+    rivals: tuple[Rival, ...] = ()
 
     @property
     def trusted(self) -> bool:

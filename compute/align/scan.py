@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.align.flat_scans import curve_normals, plane_normal_of
+from voxlume.compute.align.matching import Keypoints
 from voxlume.compute.geometry.points import probe_points, require_finite
 from voxlume.compute.geometry.voxel_grid import voxel_means
 from voxlume.compute.runtime.backends import host, put
@@ -16,8 +18,11 @@ from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels.interface import NORMAL_NEIGHBOURS, Array, Kernels, Surface, Tree
 
 # These bound the time for a large cloud; tuned.
-MOST_KEYPOINTS = 15_000  # that get shape features
 MOST_EVEN_POINTS = 100_000  # of the source, in the last refinement
+MOST_WEIGHED_POINTS = 20_000  # among which probes are chosen
+
+FEATURE_RADIUS = 10.0  # keypoint spacings: the neighbourhood that a feature describes; tuned
+RARE_DIRECTION = 0.003  # a direction that holds a smaller share of the normals gets no more probes for that; tuned
 
 # A point is a stray beyond this many times the distance from the median that holds this share of the points; tuned.
 STRAY_FACTOR = 3
@@ -29,6 +34,8 @@ class Extent(NamedTuple):
 
     centre: Array
     radius: float  # the root mean square distance from the centre
+    plane_normal: Array | None  # where all of it lies in one plane
+    probes: Array  # the points that all this is of
 
 
 def extent_of(points: Array) -> Extent:
@@ -37,22 +44,26 @@ def extent_of(points: Array) -> Extent:
     probes = probes[np.isfinite(probes).all(axis=1)]
     is_measured = probes.any(axis=1)  # a scanner may write 0 0 0 for a large share of its points
     if not is_measured.any():
-        return Extent(np.zeros(3), 0.0)
+        return Extent(np.zeros(3), 0.0, None, probes)
     distances = np.linalg.norm(probes - np.median(probes[is_measured], axis=0), axis=1)
     probes = probes[distances <= STRAY_FACTOR * np.quantile(distances[is_measured], STRAY_QUANTILE)]
-    return Extent(probes.mean(axis=0), math.sqrt(probes.var(axis=0).sum()))
+    return Extent(probes.mean(axis=0), math.sqrt(probes.var(axis=0).sum()), plane_normal_of(probes), probes)
 
 
 class Scan(Staged):
-    """A cloud whose local coordinates are `(cloud - centre) / unit`. `name` is what error messages call it."""
+    """A cloud whose local coordinates are `(cloud - centre) / unit`. `name` is what error messages call it.
+
+    `is_flat` says that it is a 2-D laser scan.
+    """
 
     def __init__(
-        self, kernels: Kernels, cloud: Array, name: str, centre: Array, unit: float, cache: StageCache
+        self, kernels: Kernels, cloud: Array, name: str, extent: Extent, unit: float, is_flat: bool, cache: StageCache
     ) -> None:
         super().__init__(kernels, cache)
         self.cloud = cloud
         self.name = name
-        self.centre = centre
+        self.centre = extent.centre
+        self.plane_normal = extent.plane_normal if is_flat else None
         self.unit = unit
 
     @stage
@@ -70,9 +81,11 @@ class Scan(Staged):
 
     @stage
     def spacing(self) -> float:
-        """The usual distance between neighbours, if they lie on a surface."""
+        """The usual distance between neighbours, if they lie on a surface, or in a flat scan on a curve."""
         radii = host(self.kernels.surface_normals(self.tree(), probe_points(self.points()))[1])
         radius = float(np.median(radii[radii > 0])) if radii.any() else 0.0
+        if self.plane_normal is not None:
+            return 2 * radius / NORMAL_NEIGHBOURS
         # A disc of that radius holds NORMAL_NEIGHBOURS points, each on a square of the spacing.
         return radius / math.sqrt(NORMAL_NEIGHBOURS / math.pi)
 
@@ -82,8 +95,34 @@ class Scan(Staged):
         finer = self.downsampled(voxel, level - 1).points if level else self.points()
         points = voxel_means(self.xp, finer, voxel * 2**level)
         tree = self.kernels.point_tree(points)
-        normals = self.kernels.surface_normals(tree, points)[0]
+        if self.plane_normal is None:
+            normals = self.kernels.surface_normals(tree, points)[0]
+        else:
+            normals = self.kernels.to_device(curve_normals(host(points), self.plane_normal))
         return Surface(points, normals, tree)
+
+    @stage
+    def probes(self, voxel: float, count: int) -> Surface:
+        """At most that many points of level 0, so chosen that the normals of all three directions get an equal share.
+
+        In a scan that is mostly ground, most probes are then on what stands on it.
+        """
+        candidates, shares_so_far = self._weighed_points(voxel)
+        chosen = np.unique(np.searchsorted(shares_so_far, (np.arange(count) + 0.5) / count))
+        to_device = self.kernels.to_device
+        return Surface(to_device(candidates.points[chosen]), to_device(candidates.normals[chosen]))
+
+    @stage
+    def _weighed_points(self, voxel: float) -> tuple[Surface, Array]:
+        """Points of level 0 on the host, and the running sum of their weights, which are their normals' leverages."""
+        finest = self.downsampled(voxel, 0)
+        stride = len(finest.points) // MOST_WEIGHED_POINTS + 1
+        candidates = Surface(host(finest.points[::stride]), host(finest.normals[::stride]))
+        normals = candidates.normals.astype(np.float64)
+        scatter = normals.T @ normals / len(normals) + RARE_DIRECTION * np.eye(3)
+        leverages = (normals @ np.linalg.inv(scatter) * normals).sum(axis=1)
+        sums = np.cumsum(leverages + RARE_DIRECTION)  # which is not 0, even where no point has a normal
+        return candidates, sums / sums[-1]
 
     @stage
     def full_resolution(self, voxel: float) -> Surface:
@@ -105,14 +144,14 @@ class Scan(Staged):
         return Surface(points, finest.normals[nearest], tree)
 
     @stage
-    def farthest_points(self, voxel: float, spacing: float) -> tuple[Array, Array]:
-        """Farthest point sampling of level 0, down to `spacing` or up to MOST_KEYPOINTS.
+    def farthest_points(self, voxel: float, spacing: float, most: int) -> tuple[Array, Array]:
+        """Farthest point sampling of level 0, down to `spacing` or up to the `most` picks.
 
         Gives the picks, and on the host each one's *gap*: its distance to the earlier ones.
         """
         points = self.downsampled(voxel, 0).points
         ends = np.array([len(points)])
-        counts = np.array([min(len(points), MOST_KEYPOINTS)])
+        counts = np.array([min(len(points), most)])
         floor = spacing * spacing
         picks, squared_gaps = self.kernels.farthest_points(points, ends, counts, 0, floor)
         squared_gaps = np.append(host(squared_gaps), 0)  # so that some gap is always at the floor
@@ -120,19 +159,20 @@ class Scan(Staged):
         gaps = np.sqrt(np.append(np.inf, squared_gaps[1:count]))
         return picks[:count], gaps
 
-    def reached_spacing(self, voxel: float, spacing: float) -> float:
+    def reached_spacing(self, voxel: float, spacing: float, most: int) -> float:
         """The spacing that `farthest_points` came down to: a wider one where it ran out of picks."""
-        _, gaps = self.farthest_points(voxel, spacing)
-        if len(gaps) < MOST_KEYPOINTS:
+        _, gaps = self.farthest_points(voxel, spacing, most)
+        if len(gaps) < most:
             return spacing
         return max(spacing, float(gaps[-1]))
 
     @stage
-    def keypoints(self, voxel: float, spacing: float, least_gap: float) -> Surface:
+    def keypoints(self, voxel: float, spacing: float, most: int, least_gap: float) -> Keypoints:
         """Those of the `farthest_points` that lie at least `least_gap` apart."""
-        picks, gaps = self.farthest_points(voxel, spacing)
+        picks, gaps = self.farthest_points(voxel, spacing, most)
         finest = self.downsampled(voxel, 0)
-        count = int((gaps >= least_gap).sum())
-        picks = picks[:count]
+        picks = picks[: int((gaps >= least_gap).sum())]
         points = finest.points[picks]
-        return Surface(points, finest.normals[picks], self.kernels.point_tree(points))
+        normals = finest.normals[picks]
+        tree = self.kernels.point_tree(points)
+        return Keypoints(points, normals, self.kernels.shape_features(tree, normals, FEATURE_RADIUS * least_gap))

@@ -1,87 +1,31 @@
-"""Global registration: proposing poses without a start.
+"""Global registration: proposing poses from matched keypoints. In a match, p is the source's point and q the target's.
 
-Keypoints are matched by their shape features. Each match *seeds* a pose, which is fitted to the matches that agree
-with it. The best supported pose is proposed, the matches that it explains are set aside, and the search goes on among
-the rest, so that the proposals differ. In a match, p is the source's point and q the target's.
+Each match *seeds* a pose, which is fitted to the matches that agree with it. The best supported pose is proposed, the
+matches that it explains are set aside, and the search goes on among the rest, so that the proposals differ.
 
 The numbers here are tuned.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
 
-from voxlume.compute.geometry.pose import kabsch
 from voxlume.compute.runtime.backends import host
-from voxlume.kernels.interface import Array, Kernels, Surface
+from voxlume.kernels.interface import Array, Kernels
 
-FEATURE_RADIUS = 6.0  # keypoint spacings: the neighbourhood that a feature describes
+PoseFit: TypeAlias = Callable[[Array], Array]  # like `kabsch`
+
 TOLERANCE = 1.5  # keypoint spacings: how near a pose must bring p to q for the match to be an inlier
 LOOSE = 2  # tolerances: for a pose that is still rough, and for what a pose explains
-MOST_MATCHES = 3000  # finding those that agree takes the square of this
 LEAST_MATCHES = 3  # that fix a pose
-SEEDS_PER_ROUND = 24
-MOST_PROPOSALS = 6
-MOST_ROUNDS = 2 * MOST_PROPOSALS  # since a round may find nothing new
+ROUNDS = 4
+SEEDS_PER_ROUND = 96
+PROPOSALS_PER_ROUND = 10  # at most
+MOST_PROPOSALS = 24
 
 
-def propose_poses(kernels: Kernels, source: Surface, target: Surface, spacing: float) -> list[Array]:
-    """Different poses, the best supported first. The surfaces are keypoints that lie `spacing` apart."""
-    tolerance = TOLERANCE * spacing
-    rows = _match_features(kernels, source, target, spacing)
-    seed_sums = host(kernels.agreeing_matches(rows, tolerance))
-    matches = Matches(host(rows), tolerance)
-
-    proposals: list[Array] = []
-    unexplained = np.ones(len(rows), bool)
-    queue = _best_seeds_first(seed_sums)
-    for _ in range(MOST_ROUNDS):
-        if not len(queue) or len(proposals) == MOST_PROPOSALS:
-            break
-        seeds, queue = queue[:SEEDS_PER_ROUND], queue[SEEDS_PER_ROUND:]
-        poses = matches.refit(kabsch(seed_sums[seeds]))
-        inliers = matches.inliers(poses)
-        support = inliers.sum(axis=1)
-
-        # The pose that explains the most that is new is proposed, unless it mostly repeats an earlier one.
-        new_support = (inliers & unexplained).sum(axis=1)
-        best = int(new_support.argmax())
-        if new_support[best] >= max(LEAST_MATCHES, support[best] / 2):
-            proposals.append(poses[best])
-        unexplained &= ~matches.inliers(poses[best : best + 1], LOOSE)[0]
-
-        # The other seeds get another round while most of their inliers are still unexplained.
-        new_support = (inliers & unexplained).sum(axis=1)
-        promising = (new_support >= LEAST_MATCHES) & (new_support > support / 2)
-        promising[best] = False
-        queue = np.concatenate((seeds[promising], queue))
-        queue = queue[unexplained[queue]]
-    return proposals
-
-
-def _match_features(kernels: Kernels, source: Surface, target: Surface, spacing: float) -> Array:
-    """Rows (p, its normal, q, its normal): keypoints of the smaller cloud, each with the most alike of the larger."""
-    source_is_smaller = len(source.points) <= len(target.points)
-    smaller, larger = (source, target) if source_is_smaller else (target, source)
-    radius = FEATURE_RADIUS * spacing
-    smaller_features = kernels.shape_features(smaller.tree, smaller.normals, radius)
-    larger_features = kernels.shape_features(larger.tree, larger.normals, radius)
-    chosen = slice(MOST_MATCHES)  # the first picks of farthest point sampling are evenly spread
-    no_penalties = kernels.xp.zeros(len(larger_features), np.int32)
-    closest, _ = kernels.closest_features(smaller_features[chosen], larger_features, no_penalties)
-    of_smaller = (smaller.points[chosen], smaller.normals[chosen])
-    of_larger = (larger.points[closest], larger.normals[closest])
-    columns = of_smaller + of_larger if source_is_smaller else of_larger + of_smaller
-    rows: Array = kernels.xp.concatenate(columns, axis=1)
-    return rows
-
-
-def _best_seeds_first(seed_sums: Array) -> Array:
-    """The indices of the matches with which enough others agree, by how many do."""
-    agreeing = seed_sums[:, 0]
-    usable = int((agreeing >= LEAST_MATCHES).sum())
-    return np.argsort(-agreeing, kind="stable")[:usable]
-
-
-class Matches:
+class Matches(NamedTuple):
     """Matches on the host, in a form that tests and fits many poses by one matrix product.
 
     For the pose (R, t), a match's squared error |R p + t - q|^2 is
@@ -91,12 +35,15 @@ class Matches:
     whose second part is linear in the terms (1, p, q, q p^T). Summed over matches, these are also what `kabsch` takes.
     """
 
-    def __init__(self, rows: Array, tolerance: float) -> None:
+    terms: Array
+    squared_lengths: Array  # |p|^2 + |q|^2
+    tolerance: float
+
+    @classmethod
+    def of(cls, rows: Array, tolerance: float) -> "Matches":
         p, _, q, _ = np.hsplit(rows.astype(np.float64), 4)
         products = (q[:, :, None] * p[:, None]).reshape(-1, 9)
-        self.terms = np.column_stack((np.ones(len(p)), p, q, products))
-        self.tolerance = tolerance
-        self.limits = tolerance**2 - (p * p + q * q).sum(axis=1)  # of the linear part, for an inlier
+        return cls(np.column_stack((np.ones(len(p)), p, q, products)), (p * p + q * q).sum(axis=1), tolerance)
 
     def inliers(self, poses: Array, tolerances: float = 1) -> Array:
         """(poses, matches): whether the pose brings p within that many tolerances of q."""
@@ -105,11 +52,54 @@ class Matches:
         squared_shifts = (shifts * shifts).sum(axis=1)
         unrotated_shifts = np.einsum("kij,ki->kj", rotations, shifts)
         factors = np.column_stack((squared_shifts, 2 * unrotated_shifts, -2 * shifts, -2 * rotations.reshape(-1, 9)))
-        limits = self.limits + (tolerances**2 - 1) * self.tolerance**2
-        return np.asarray(factors @ self.terms.T < limits)
+        return np.asarray(factors @ self.terms.T < (tolerances * self.tolerance) ** 2 - self.squared_lengths)
 
-    def refit(self, poses: Array) -> Array:
+    def refit(self, poses: Array, fit: PoseFit) -> Array:
         """Each pose fitted to its inliers: first to the loose ones, then to the strict."""
         for tolerances in (LOOSE, 1):
-            poses = kabsch(self.inliers(poses, tolerances) @ self.terms)
+            poses = fit(self.inliers(poses, tolerances) @ self.terms)
         return poses
+
+
+class Proposals(NamedTuple):
+    poses: list[Array]  # the best supported first
+    matches: Matches
+
+
+def propose_poses(kernels: Kernels, rows: Array, spacing: float, fit: PoseFit) -> Proposals:
+    """From rows (p, its normal, q, its normal) of keypoints that lie `spacing` apart."""
+    tolerance = TOLERANCE * spacing
+    seed_sums = host(kernels.agreeing_matches(rows, tolerance))
+    matches = Matches.of(host(rows), tolerance)
+
+    found: list[tuple[float, Array]] = []
+    unexplained = np.ones(len(rows), bool)
+    queue = _best_seeds_first(seed_sums)
+    for _ in range(ROUNDS):
+        queue = queue[unexplained[queue]]
+        if not len(queue):
+            break
+        seeds, queue = queue[:SEEDS_PER_ROUND], queue[SEEDS_PER_ROUND:]
+        poses = matches.refit(fit(seed_sums[seeds]), fit)
+        inliers = matches.inliers(poses).astype(np.float32)
+        support = inliers.sum(axis=1)
+
+        for _ in range(PROPOSALS_PER_ROUND):
+            # The pose that explains the most that is new is proposed, unless it mostly repeats an earlier one.
+            new_support = inliers @ unexplained.astype(np.float32)
+            new_support[new_support < np.maximum(LEAST_MATCHES, support / 2)] = 0
+            best = int(new_support.argmax())
+            if not new_support[best]:
+                break
+            found.append((support[best], poses[best]))
+            unexplained &= ~matches.inliers(poses[best : best + 1], LOOSE)[0]
+
+    found.sort(key=lambda proposal: -proposal[0])
+    return Proposals([pose for _, pose in found[:MOST_PROPOSALS]], matches)
+
+
+def _best_seeds_first(seed_sums: Array) -> Array:
+    """The indices of the matches with which enough others agree, by how many do."""
+    agreeing = seed_sums[:, 0]
+    usable = int((agreeing >= LEAST_MATCHES).sum())
+    return np.argsort(-agreeing, kind="stable")[:usable]

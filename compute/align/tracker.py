@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from voxlume.compute.align.degeneracy import LEAST_STIFFNESS, describe_degeneracy
+from voxlume.compute.align.degeneracy import describe_free_motions
+from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment, NormalEquations, Step, Verdict, poses_in
+from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
 from voxlume.compute.model.data import Cloud, Image
 from voxlume.compute.model.errors import DataError
@@ -50,6 +52,7 @@ LEAST_PAIRS = 6  # one for each degree of freedom
 LEAST_OVERLAP = 0.4  # of the source's points
 LEAST_INLIER_RATIO = 0.7  # of the points that have a surface in their line of sight
 SETTLED_MOVE = 0.05  # of the inlier distance, for the last step
+LEAST_STIFFNESS = 0.004  # of the weakest motion, as a share of the strongest's
 LEAST_SHAPE_POINTS = 100  # fewer show too little of a shape to judge or to match it; tuned
 FALLBACK_CACHE_BYTES = 1 << 30
 
@@ -112,10 +115,16 @@ class DepthTracker(Staged):
         coarse_steps, middle_steps, fine_steps = settings.steps
         schedule = [COARSE] * coarse_steps + [MIDDLE] * middle_steps + [FINE] * fine_steps
         min_cos = math.cos(math.radians(settings.max_angle))
-        rows = self.kernels.icp_track(
-            source, target, schedule, initial, settings.max_distance, min_cos, INLIER_SHARE_OF_RANGE
-        )
-        return _evaluate(self.kernels.to_host(rows), schedule)
+        arguments = (source, target, schedule, initial, settings.max_distance, min_cos, INLIER_SHARE_OF_RANGE)
+        rows = self.kernels.to_host(self.kernels.icp_track(*arguments))
+        degeneracy = _free_and_held(_shape_system(rows))
+        if degeneracy is None:
+            return _evaluate(rows, schedule, None)
+
+        # Noise has moved the source along the free motions, so it is tracked again without them.
+        free, held = degeneracy
+        rows = self.kernels.to_host(self.kernels.icp_track(*arguments, held.for_kernel(np.zeros(3))))
+        return _evaluate(rows, schedule, free)
 
     def _recover(
         self, failed: Alignment, intrinsics: Intrinsics, settings: DepthSettings, initial: Array | None
@@ -125,10 +134,7 @@ class DepthTracker(Staged):
         target = self._valid_points(TARGET, intrinsics, settings)
         if min(len(source), len(target)) < LEAST_SHAPE_POINTS:
             return failed
-        # The registration has no name, so that its cache is freed before tracking again.
-        rough = Registration(self.kernels, source, target, StageCache(FALLBACK_CACHE_BYTES)).align(
-            AlignSettings(), initial
-        )
+        rough = _align_as_clouds(self.kernels, source, target, initial)
         if rough.verdict == "ambiguous":
             return replace(failed, verdict=rough.verdict, message=rough.message)
         if not rough.trusted:
@@ -146,9 +152,33 @@ class DepthTracker(Staged):
         return valid
 
 
-def _evaluate(rows: Array, schedule: list[int]) -> Alignment:
+def _align_as_clouds(kernels: Kernels, source: Array, target: Array, initial: Array | None) -> Alignment:
+    pair = ScanPair(kernels, source, target, StageCache(FALLBACK_CACHE_BYTES))
+    return Registration(pair, AlignSettings()).align(initial)
+
+
+def _shape_system(rows: Array) -> NormalEquations:
+    """That of the coarse inliers, if they are enough. Noise tilts the fine normals until a plane seems to hold the source."""
+    coarse = NormalEquations(rows[-1, ROW_SUMS])
+    return coarse if coarse.pairs >= LEAST_SHAPE_POINTS else NormalEquations(rows[-2, ROW_SUMS])
+
+
+def _free_and_held(system: NormalEquations) -> tuple[Array, Motions] | None:
+    """The eigenmotions that are free, and the others. None where all are held."""
+    stiffness = system.stiffness()
+    eigenvalues = np.linalg.eigvalsh(stiffness)
+    is_free = eigenvalues <= LEAST_STIFFNESS * eigenvalues[-1]
+    if not is_free[0]:
+        return None
+    eigenmotions = np.linalg.eigh(stiffness)[1]
+    held = eigenmotions[:, ~is_free]
+    held[:3] /= system.radius or 1
+    return eigenmotions[:, is_free], Motions(held, np.array(system.centre))
+
+
+def _evaluate(rows: Array, schedule: list[int], free_motions: Array | None) -> Alignment:
     """The result in the rows of `icp_track`: one for each step, and then three that measure the last pose."""
-    visible, inliers, coarse_inliers = map(NormalEquations, rows[-EVALUATION_ROWS:, ROW_SUMS])
+    visible, inliers = map(NormalEquations, rows[-EVALUATION_ROWS:-1, ROW_SUMS])
     steps = len(schedule)
     poses = poses_in(rows[: steps + 1])
     pairs = list(map(int, rows[:steps, POSE_VALUES + PAIRS].tolist()))
@@ -164,7 +194,7 @@ def _evaluate(rows: Array, schedule: list[int]) -> Alignment:
     if steps and pairs[-1] >= LEAST_PAIRS:
         last_move = inliers.displacement(poses[-2], poses[-1])
     still_moving = last_move > SETTLED_MOVE * inlier_distance
-    verdict, message = _judge(overlap, visible, inliers, coarse_inliers, still_moving)
+    verdict, message = _judge(overlap, visible, inliers, free_motions, still_moving)
     return Alignment(poses[-1], overlap, inlier_distance, inliers.rmse, history, verdict, message)
 
 
@@ -172,7 +202,7 @@ def _judge(
     overlap: float,
     visible: NormalEquations,
     inliers: NormalEquations,
-    coarse_inliers: NormalEquations,
+    free_motions: Array | None,
     still_moving: bool,
 ) -> tuple[Verdict, str]:
     """The verdict and its message. `visible` has all source points with a target surface in their line of sight."""
@@ -188,11 +218,8 @@ def _judge(
             f"Not converged: only {overlap:.0%} of the source lies on the target. "
             "The frames may be too far apart; try a larger pair distance and more steps.",
         )
-    # Noise tilts the fine normals enough to make a plane seem to hold the source in place.
-    system = coarse_inliers if coarse_inliers.pairs >= LEAST_SHAPE_POINTS else inliers
-    degeneracy = describe_degeneracy(system.stiffness(), LEAST_STIFFNESS)
-    if degeneracy is not None:
-        return "sliding", degeneracy
+    if free_motions is not None:
+        return "sliding", describe_free_motions(free_motions)
     if still_moving:
         return "not_converged", "Not converged: the last step had no pairs, or still moved the source. Try more steps."
     return (

@@ -1,4 +1,4 @@
-"""Rigid transforms as 4x4 float64 matrices on the host: checking, fitting and applying them.
+"""Rigid transforms as 4x4 float64 matrices on the host: checking and applying them.
 
 A pose takes the point p to `pose[:3, :3] @ p + pose[:3, 3]`.
 """
@@ -21,7 +21,6 @@ LAST_ROW_TOLERANCE = 1e-6
 # How far a rotation's singular values may lie from 1
 MOST_SCALE_ERROR = 0.01  # admits a matrix that was written with few digits
 NEGLIGIBLE_SCALE_ERROR = 1e-12  # float64 rounding: such a matrix is kept bit for bit
-COLLINEAR_RATIO = 1e-3  # of width to length: points that spread less than this leave a rotation open
 
 
 def as_pose(matrix: Any, name: str) -> Array:
@@ -88,39 +87,6 @@ def matrix_text(pose: Array) -> str:
     """Four lines at full precision, as CloudCompare and `numpy.loadtxt` read them."""
     lines = (" ".join(map(repr, row)) for row in pose.tolist())
     return "\n".join(lines) + "\n"
-
-
-def kabsch(sums: Array) -> Array:
-    """For each row of sums (1, p, q, q p^T) over pairs, the rigid pose that takes the p nearest to the q."""
-    counts = np.maximum(sums[:, :1], 1)
-    mean_p = sums[:, 1:4] / counts
-    mean_q = sums[:, 4:7] / counts
-    mean_products = (sums[:, 7:] / counts).reshape(-1, 3, 3)
-    covariances = mean_products - mean_q[:, :, None] * mean_p[:, None]
-    u, _, vt = np.linalg.svd(covariances)
-    u[:, :, 2] *= np.sign(np.linalg.det(u @ vt))[:, None]  # a rotation, never a reflection
-    poses = np.tile(np.eye(4), (len(sums), 1, 1))
-    poses[:, :3, :3] = u @ vt
-    poses[:, :3, 3] = mean_q - np.einsum("kij,kj->ki", poses[:, :3, :3], mean_p)
-    return poses
-
-
-def _is_collinear(centred_points: Array) -> bool:
-    length, width, _ = np.linalg.svd(centred_points, compute_uv=False)
-    return bool(width <= COLLINEAR_RATIO * length)
-
-
-def pose_from_pairs(source: Array, target: Array) -> Array:
-    """The rigid pose that takes each source point nearest to its target point."""
-    source_centre = source.mean(axis=0)
-    target_centre = target.mean(axis=0)
-    p = source - source_centre
-    q = target - target_centre
-    if len(p) < 3 or _is_collinear(p) or _is_collinear(q):
-        raise DataError("A pose needs at least three pairs of points that do not lie on one line.")
-    sums = np.concatenate(([len(p)], np.zeros(6), (q.T @ p).ravel()))  # centred points sum to 0
-    rotation = kabsch(sums[None])[0]
-    return np.asarray(translation(target_centre) @ rotation @ translation(-source_centre))
 
 
 def move_points(points: Array, pose: Array) -> Array:

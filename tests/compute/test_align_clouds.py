@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 from scenes import cloud, pose, pose_errors, terrain
 from voxlume.compute import AlignSettings, Cloud, VoxlumeError, align_clouds, read_cloud
 from voxlume.compute.geometry.merging import merge_clouds
-from voxlume.compute.geometry.pose import move_cloud, move_points, pose_from_pairs, translation
+from voxlume.compute.geometry.pose import move_cloud, move_points, translation
+from voxlume.compute.geometry.pose_fits import pose_from_pairs
 
 MOTION = pose((70, -100, 40), (3, -1, 2))
 PAIRS = ("bunny_045_000", "car", "kitchen_34_21_low_overlap", "lidar", "milk_in_scene", "room_geotransformer")

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from reference import matching as reference
 from scenes import cloud, pose
-from voxlume.compute.geometry.pose import kabsch, move_points
+from voxlume.compute.geometry.pose import move_points
+from voxlume.compute.geometry.pose_fits import kabsch
 
 
 @given(st.integers(1, 200), st.integers(1, 400), st.sampled_from((2, 256)))

@@ -15,7 +15,7 @@ from voxlume.compute.align.job import ALIGN
 from voxlume.compute.align.pipeline import LEAST_POINTS, CloudPair, FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
-from voxlume.compute.geometry.pose import pose_from_pairs
+from voxlume.compute.geometry.pose_fits import pose_from_pairs
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.tables.matrices import read_matrix
 from voxlume.compute.model.errors import DataError

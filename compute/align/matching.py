@@ -1,0 +1,81 @@
+"""Matching keypoints by their shape features. In a match, p is the source's point and q the target's.
+
+A plane looks the same everywhere, so its keypoints would match at random and crowd out the others. They are left out.
+
+The numbers here are tuned.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.runtime.backends import host
+from voxlume.kernels.interface import FEATURE_BYTES_OF_A_PLANE, Array, Kernels
+
+FLATTEST_SHARE = 0.3  # of the keypoints: these are always left out...
+LEAST_RELIEF = 0.3  # ...and so are those with less than this share of a high relief...
+HIGH_RELIEF_QUANTILE = 0.95  # ...which is this quantile of the smaller cloud's
+MOST_MATCHES = 3000  # finding those that agree takes the square of this
+MOST_MATCHED_KEYPOINTS = 2000  # of the smaller cloud; the rest of the matches start from the larger
+
+
+class Keypoints(NamedTuple):
+    """Evenly spread points, in the order of farthest point sampling."""
+
+    points: Array
+    normals: Array
+    features: Array
+
+    def take(self, kernels: Kernels, which: Array) -> "Keypoints":
+        """By indices on the host."""
+        on_device = kernels.to_device(which)
+        return Keypoints(*(array[on_device] for array in self))
+
+
+def _relief(keypoints: Keypoints) -> Array:
+    """On the host: 0 for a keypoint in a plane, and up to 1 for others."""
+    shares = (host(keypoints.features)[:, FEATURE_BYTES_OF_A_PLANE] / 255) ** 2
+    return np.asarray(1 - shares.mean(axis=1))
+
+
+def _off_planes(kernels: Kernels, smaller: Keypoints, larger: Keypoints) -> list[Keypoints]:
+    reliefs = _relief(smaller), _relief(larger)
+    least = LEAST_RELIEF * np.quantile(reliefs[0], HIGH_RELIEF_QUANTILE)
+    kept = []
+    for keypoints, relief in zip((smaller, larger), reliefs, strict=True):
+        limit = np.clip(np.quantile(relief, FLATTEST_SHARE), least, relief.max())
+        kept.append(keypoints.take(kernels, np.flatnonzero(relief >= limit)))
+    return kept
+
+
+def _closest_both_ways(kernels: Kernels, first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """On the host: each first feature's closest second, each second's closest first, and the seconds' distances.
+
+    A common kind of feature is the closest to many. So one that has a near partner already gets a penalty for others:
+    a distance counts less half the feature's own least one.
+    """
+    xp = kernels.xp
+    _, first_distances = kernels.closest_features(first, second, xp.zeros(len(second), np.int32))
+    _, second_distances = kernels.closest_features(second, first, xp.zeros(len(first), np.int32))
+    of_first, _ = kernels.closest_features(first, second, (second_distances.max() - second_distances) // 2)
+    of_second, _ = kernels.closest_features(second, first, (first_distances.max() - first_distances) // 2)
+    return host(of_first), host(of_second), host(second_distances)
+
+
+def match_keypoints(kernels: Kernels, source: Keypoints, target: Keypoints) -> Array:
+    """Rows (p, its normal, q, its normal), on the device."""
+    source_is_smaller = len(source.points) <= len(target.points)
+    smaller, larger = _off_planes(kernels, *((source, target) if source_is_smaller else (target, source)))
+    of_smaller, of_larger, distances = _closest_both_ways(
+        kernels, smaller.features[:MOST_MATCHED_KEYPOINTS], larger.features
+    )
+
+    # The larger cloud adds the matches that are not there yet, the closest first.
+    new = np.flatnonzero(of_smaller[of_larger] != np.arange(len(of_larger)))
+    new = new[np.argsort(distances[new], kind="stable")][: MOST_MATCHES - len(of_smaller)]
+    smaller = smaller.take(kernels, np.concatenate((np.arange(len(of_smaller)), of_larger[new])))
+    larger = larger.take(kernels, np.concatenate((of_smaller, new)))
+
+    source, target = (smaller, larger) if source_is_smaller else (larger, smaller)
+    rows: Array = kernels.xp.concatenate((source.points, source.normals, target.points, target.normals), axis=1)
+    return rows

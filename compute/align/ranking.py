@@ -1,0 +1,137 @@
+"""Ranking poses by the odds that they are right.
+
+Overlap alone would let a floor or a wall decide, since they overlap at any pose along them. The log-odds are instead a
+weighted sum of the few figures in `Evidence`. `training/poses` fits the weights, and docs/pose-rule.md says on what.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.align.cloud_icp import PoseCandidate
+from voxlume.compute.align.overlap import Fit
+from voxlume.kernels.interface import Array
+
+# These are added to figures that may be 0; tuned.
+LEAST_AGREEMENT = 0.03
+LEAST_EXTENT = 0.05  # units
+LEAST_HEIGHT = 0.02  # voxels
+LEAST_NEAR_MISSES = 0.1
+LEAST_MISSES = 0.02
+
+WEAKEST_MOTIONS = 3  # a plane leaves that many free
+
+
+class Evidence(NamedTuple):
+    """What speaks for a pose or against it, in the terms of `overlap.py`. It also holds a weight for each figure."""
+
+    constant: float
+    agreement: float  # log, for the three least certain motions: how far the probes that bear on them are inliers
+    extent: float  # log: the inliers' radius, relative to the smaller scan's. A small patch fits in many places
+    misfit: float  # log: the inliers' mean height, relative to the scans' roughness
+    conflicts: float  # their share
+    unexplained_conflicts: float  # their share of all that misses, which is small where noise causes them
+    intricacy: float  # log: the share of near misses. Fine detail has many, and the flat faces that fit anywhere few
+    matches: float  # log: how many feature matches agree with the pose
+
+    @classmethod
+    def of(cls, fit: Fit, roughness: float, matches: int) -> "Evidence":
+        near_misses = 1 - fit.inlier_ratio
+        return cls(
+            constant=1.0,
+            agreement=float(np.log(fit.agreements[:WEAKEST_MOTIONS] + LEAST_AGREEMENT).mean()),
+            extent=math.log(fit.radius + LEAST_EXTENT),
+            misfit=math.log((fit.mean_height + LEAST_HEIGHT) / (roughness + LEAST_HEIGHT)),
+            conflicts=fit.conflict_share,
+            unexplained_conflicts=fit.conflict_share / (fit.conflict_share + near_misses + LEAST_MISSES),
+            intricacy=math.log(near_misses + LEAST_NEAR_MISSES),
+            matches=math.log(matches + 1),
+        )
+
+
+SEARCH_WEIGHTS = Evidence(
+    constant=4.3,
+    agreement=2.2,
+    extent=3.4,
+    misfit=-2.1,
+    conflicts=-16.2,
+    unexplained_conflicts=-4.7,
+    intricacy=2.9,
+    matches=1.4,
+)
+SHAPE_WEIGHTS = Evidence(
+    constant=9.7,
+    agreement=3.2,
+    extent=3.7,
+    misfit=-2.1,
+    conflicts=-13.8,
+    unexplained_conflicts=-6.7,
+    intricacy=2.5,
+    matches=0.0,
+)
+
+# The log-odds that a trusted pose needs; tuned
+LIKELY_ODDS = 2.5  # where it was searched for...
+LONE_LEAD = 5.0  # ...or else more than even odds, and this lead over every other pose
+LIKELY_SHAPE_ODDS = 1.0  # where it was given, which speaks for it
+CLEAR_LEAD = 3.0  # over every other pose...
+CLEAR_SHAPE_LEAD = 1.0  # ...and by the shapes alone, since matches fall at random among places that are alike
+
+# A pose that fits fully; tuned
+FULL_OVERLAP = 0.8
+FULL_MISFIT = 1.5
+FULL_AGREEMENT = 0.5
+EQUAL_OVERLAP = 0.03  # two such poses whose shares differ by less than these fit alike
+EQUAL_CONFLICTS = 0.003
+
+DISTINCT_DISTANCE = 6.0  # voxels: poses that put the points this far apart, on average, are different poses
+
+
+class Trial(NamedTuple):
+    """A candidate after a little ICP, and its log-odds."""
+
+    candidate: PoseCandidate
+    fit: Fit
+    evidence: Evidence
+    shape_odds: float  # from the fit alone
+    odds: float  # with the matches, where there was a search
+
+    @classmethod
+    def of(cls, candidate: PoseCandidate, fit: Fit, roughness: float, matches: int | None) -> "Trial":
+        evidence = Evidence.of(fit, roughness, matches or 0)
+        shape_odds = float(np.dot(SHAPE_WEIGHTS, evidence))
+        odds = shape_odds if matches is None else float(np.dot(SEARCH_WEIGHTS, evidence))
+        return cls(candidate, fit, evidence, shape_odds, odds)
+
+    @property
+    def is_likely(self) -> bool:
+        """Whether it would be trusted if no other pose were known."""
+        return self.odds > LIKELY_ODDS
+
+    def clearly_beats(self, other: "Trial") -> bool:
+        leads = self.odds > other.odds + CLEAR_LEAD and self.shape_odds > other.shape_odds + CLEAR_SHAPE_LEAD
+        return leads and not other.fits_as_fully_as(self)
+
+    def fits_as_fully_as(self, other: "Trial") -> bool:
+        """As a symmetric part does at each of its poses, although at one of them even its noise may fit."""
+        return (
+            self.fit.overlap >= max(FULL_OVERLAP, other.fit.overlap - EQUAL_OVERLAP)
+            and self.fit.conflict_share <= other.fit.conflict_share + EQUAL_CONFLICTS
+            and self.evidence.misfit <= math.log(FULL_MISFIT)
+            and self.fit.agreements[0] >= FULL_AGREEMENT
+        )
+
+
+def other_poses(chosen: int, trials: Sequence[Trial], separations: Array) -> list[int]:
+    """One trial for each pose but the chosen one, the likeliest first. `separations` are in voxels."""
+    distinct = [chosen]
+    for index in sorted(range(len(trials)), key=lambda index: -trials[index].odds):
+        if (separations[index, distinct] > DISTINCT_DISTANCE).all():
+            distinct.append(index)
+    return distinct[1:]
+
+
+def stands_alone(trial: Trial, others: Sequence[Trial]) -> bool:
+    return trial.odds > 0 and all(trial.odds > other.odds + LONE_LEAD for other in others)

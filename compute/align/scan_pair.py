@@ -1,0 +1,158 @@
+"""Two clouds, prepared for alignment with each other.
+
+A `transform` is in the files' coordinates. A `pose` is between the scans' local frames (see `scan.py`), in which
+lengths count in `unit`s. Both lead from the source to the target. Most distances are multiples of `voxel`, the voxel
+size of level 0; each further level doubles it.
+
+The numbers here are tuned.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from voxlume.compute.align.flat_scans import lies_on_curves
+from voxlume.compute.align.matching import match_keypoints
+from voxlume.compute.align.motions import Motions
+from voxlume.compute.align.overlap import Fit, fits_from, overlap_sums
+from voxlume.compute.align.scan import Extent, Scan, extent_of
+from voxlume.compute.align.search import PoseFit, Proposals, propose_poses
+from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.geometry.pose import move_points, translation
+from voxlume.compute.runtime.backends import host
+from voxlume.compute.runtime.stages import StageCache, Staged, stage
+from voxlume.kernels import progress
+from voxlume.kernels.interface import INLIER_HEIGHT, INLIERS, Array, Kernels
+
+# The voxel size
+VOXELS_IN_RADIUS = 50  # of the smaller cloud...
+LEAST_VOXEL_IN_SPACINGS = 0.7  # ...unless that is finer than the points of either can show
+VOXEL_RANGE = (1e-5, 100.0)  # units, for a size that is set: what the voxel grid's fixed point can serve
+FARTHEST_START = 1e15  # units: squared distances must stay finite in float32
+
+KEYPOINT_SPACING = 2.0  # voxels
+FIT_PROBES = 1500  # that measure how a pose fits
+DISTANCE_PROBES = 32  # that measure how far apart two poses are
+
+
+class ScanPair(Staged):
+    """What does not depend on the pose is cached from one alignment to the next."""
+
+    def __init__(self, kernels: Kernels, source: Array, target: Array, cache: StageCache) -> None:
+        super().__init__(kernels, cache)
+        source_extent = extent_of(source)
+        target_extent = extent_of(target)
+        radii = (source_extent.radius, target_extent.radius)
+        self.unit = min(radii) or max(radii) or 1.0  # the smaller radius, of those that are not 0
+        self.is_flat = _are_flat_scans(source_extent, target_extent)
+        self.source = Scan(kernels, source, "source", source_extent, self.unit, self.is_flat, cache)
+        self.target = Scan(kernels, target, "target", target_extent, self.unit, self.is_flat, cache)
+
+    # Units and frames
+
+    def voxel(self, settings: AlignSettings) -> float:
+        """The voxel size of level 0, in `unit`s."""
+        if settings.voxel is not None:
+            least, most = VOXEL_RANGE
+            return min(max(settings.voxel / self.unit, least), most)
+        spacing = max(self.source.spacing(), self.target.spacing())
+        voxel = max(1 / VOXELS_IN_RADIUS, LEAST_VOXEL_IN_SPACINGS * spacing)
+        return float(f"{voxel:.2g}")  # rounded, so that the same pair gets the same one however it is turned
+
+    def to_local(self, transform: Array) -> Array:
+        pose = translation(-self.target.centre) @ transform @ translation(self.source.centre)
+        pose[:3, 3] = (pose[:3, 3] / self.unit).clip(-FARTHEST_START, FARTHEST_START)
+        return np.asarray(pose)
+
+    def from_local(self, pose: Array) -> Array:
+        transform = pose.copy()
+        transform[:3, 3] = pose[:3, 3] * self.unit + self.target.centre - pose[:3, :3] @ self.source.centre
+        return transform
+
+    def smaller_and_larger(self, voxel: float) -> tuple[Scan, Scan]:
+        """Poses are tried and measured with points of the smaller scan, since most of the larger may lie elsewhere."""
+        is_source_smaller = len(self.source.downsampled(voxel, 0).points) <= len(
+            self.target.downsampled(voxel, 0).points
+        )
+        return (self.source, self.target) if is_source_smaller else (self.target, self.source)
+
+    # Proposing poses
+
+    def keypoint_spacing(self, voxel: float, most_keypoints: int) -> float:
+        """To have like features, both scans' keypoints get the same spacing: a wider one where they would be too many."""
+        wanted = KEYPOINT_SPACING * voxel
+        return max(scan.reached_spacing(voxel, wanted, most_keypoints) for scan in (self.source, self.target))
+
+    @stage
+    def proposals(self, voxel: float, most_keypoints: int, fit: PoseFit) -> Proposals:
+        progress.report("Matching shapes")
+        spacing = self.keypoint_spacing(voxel, most_keypoints)
+        source = self.source.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
+        target = self.target.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
+        return propose_poses(self.kernels, match_keypoints(self.kernels, source, target), spacing, fit)
+
+    # Measuring poses
+
+    def fits(self, poses: Array, voxel: float, allowed: Motions) -> list[Fit]:
+        """How the smaller scan lies on the larger, at each of the (K, 4, 4) poses."""
+        smaller, larger = self.smaller_and_larger(voxel)
+        probes = smaller.probes(voxel, FIT_PROBES)
+        onto_larger = poses if smaller is self.source else np.linalg.inv(poses)
+        sums = overlap_sums(self.kernels, probes, larger.downsampled(voxel, 0), onto_larger, voxel)
+
+        # The sums are in the larger scan's directions, and about the place where the smaller's centre lands.
+        frames = np.tile(np.eye(4), (len(poses), 1, 1))
+        if smaller is self.source:
+            frames[:, :3, 3] = poses[:, :3, 3]
+        else:
+            frames[:, :3, :3] = poses[:, :3, :3]
+        return fits_from(sums, len(probes.points), frames, allowed, voxel)
+
+    @stage
+    def roughness(self, voxel: float) -> float:
+        """In voxels: the mean height that inliers would have from the scans' noise and curvature alone."""
+        heights = []
+        for scan in (self.source, self.target):
+            smoothed = scan.downsampled(voxel, 1)
+            (sums,) = overlap_sums(self.kernels, scan.probes(voxel, FIT_PROBES), smoothed, np.eye(4)[None], voxel)
+            heights.append(sums[INLIER_HEIGHT] / max(sums[INLIERS], 1) / voxel)
+        return math.hypot(*heights)
+
+    def separations(self, poses: Array, voxel: float) -> Array:
+        """(K, K): for each two of the poses, how far apart they put the smaller scan's points, on average."""
+        smaller, _ = self.smaller_and_larger(voxel)
+        points = host(smaller.probes(voxel, DISTANCE_PROBES).points)
+        onto_larger = poses if smaller is self.source else np.linalg.inv(poses)
+        moved = np.array([move_points(points, pose) for pose in onto_larger])
+        return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=3).mean(axis=2))
+
+    def distances(self, transform: Array, points: Array | None = None, limit: float = math.inf) -> tuple[Array, Array]:
+        """For the source's points, or for `points` in its coordinates: the nearest target point's index and distance.
+
+        All is in the files' units. Where none lies within `limit`, the index is -1 and the distance infinite.
+        """
+        if points is None:
+            local_points = self.source.points()
+        else:
+            local_points = self.kernels.to_device(((points - self.source.centre) / self.unit).astype(np.float32))
+        tree = self.target.tree()
+        pose = self.to_local(transform)
+        # The moved points have no name, so that they are freed before the distances are converted.
+        nearest, squared = self.kernels.nearest(tree, move_on_device(self.xp, local_points, pose), limit / self.unit)
+        return nearest, self.xp.sqrt(squared).astype(np.float64) * self.unit
+
+
+def _are_flat_scans(source: Extent, target: Extent) -> bool:
+    """The larger may be a map, whose walls look like a filled plane from afar."""
+    if source.plane_normal is None or target.plane_normal is None:
+        return False
+    smaller = min(source, target, key=lambda extent: extent.radius)
+    return lies_on_curves((smaller.probes - smaller.centre) / smaller.radius)
+
+
+def move_on_device(xp: Any, points: Array, pose: Array) -> Array:
+    """Like `move_points`, in float32 and without a matrix library."""
+    columns = xp.asarray(pose[:3].T.astype(np.float32))
+    moved: Array = points[:, :1] * columns[0] + points[:, 1:2] * columns[1] + points[:, 2:] * columns[2] + columns[3]
+    return moved

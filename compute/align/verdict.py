@@ -1,0 +1,87 @@
+"""The verdict on a pose of two clouds, and its message.
+
+The numbers here are tuned.
+"""
+
+from typing import NamedTuple
+
+from voxlume.compute.align.degeneracy import describe_free_motions
+from voxlume.compute.align.overlap import Fit
+from voxlume.compute.align.result import Rival, Verdict
+from voxlume.kernels.interface import Array
+
+LEAST_INLIERS = 12
+AMPLE_OVERLAP = 0.25  # of the probes
+
+# Where shapes fit
+MOST_CONFLICTS = 0.1  # as a share of the near probes
+LEAST_INLIER_RATIO = 0.55
+MOST_HEIGHT = 2.0  # of the inliers, as a multiple of the scans' roughness...
+NEGLIGIBLE_HEIGHT = 0.03  # ...plus this many voxels
+
+# Where they also have these, the fit is plain to see, and needs no fitted rule.
+PLAIN_OVERLAP = 0.5
+PLAIN_CONFLICTS = 0.03
+
+
+def shapes_fit(fit: Fit, roughness: float) -> bool:
+    """Whether the surfaces coincide wherever they meet, about as closely as their noise allows."""
+    return (
+        fit.inliers >= LEAST_INLIERS
+        and fit.conflict_share <= MOST_CONFLICTS
+        and fit.inlier_ratio >= LEAST_INLIER_RATIO
+        and fit.mean_height <= MOST_HEIGHT * roughness + NEGLIGIBLE_HEIGHT
+    )
+
+
+class Findings(NamedTuple):
+    """What the verdict rests on."""
+
+    fit: Fit
+    roughness: float  # of the scans, in voxels
+    is_likely: bool  # by the fitted rule, whatever other poses there are
+    free_motions: Array  # (6, count)
+    rivals: tuple[Rival, ...]
+    is_settled: bool  # ICP came to rest
+
+    # For the message
+    overlap: float
+    rmse: float
+
+
+def judge(findings: Findings) -> tuple[Verdict, str]:
+    fit = findings.fit
+    is_ample = fit.overlap >= AMPLE_OVERLAP
+    is_free = findings.free_motions.size > 0
+    do_shapes_fit = shapes_fit(fit, findings.roughness)
+    if is_free and is_ample and do_shapes_fit:
+        return "sliding", describe_free_motions(findings.free_motions)
+
+    is_plain = do_shapes_fit and fit.overlap >= PLAIN_OVERLAP and fit.conflict_share <= PLAIN_CONFLICTS
+    if is_free or not (findings.is_likely or is_plain) or fit.inliers < LEAST_INLIERS:
+        if is_ample and not do_shapes_fit:
+            return "not_converged", (
+                "Not converged: the clouds come close, but their surfaces cross and part. Pick point pairs."
+            )
+        return "low_overlap", (
+            f"Too little overlap to be sure: {findings.overlap:.0%} of the source lies on the target, "
+            "and shows too little shape. Check the result by eye, or pick point pairs."
+        )
+    if findings.rivals:
+        return "ambiguous", _describe_rivals(findings.rivals)
+    if not findings.is_settled:
+        return "not_converged", "Not converged: the last step still moved the source. Try more steps."
+    return "converged", (
+        f"Converged: {findings.overlap:.0%} of the source lies on the target, with an error of {findings.rmse:.3g}."
+    )
+
+
+def _describe_rivals(rivals: tuple[Rival, ...]) -> str:
+    first = rivals[0]
+    where = f"{first.degrees:.0f}° and {first.distance:.3g} away"
+    if len(rivals) == 1:
+        return f"Ambiguous: another pose, {where}, fits about as well. Take one of them, or pick point pairs."
+    return (
+        f"Ambiguous: {len(rivals)} other poses fit about as well, the first {where}. "
+        "Take one of them, or pick point pairs."
+    )

@@ -1,0 +1,84 @@
+"""Poses that take points p nearest to their partners q.
+
+A fit takes a row of sums (1, p, q, q p^T) for each set of pairs, and gives a 4x4 pose for each.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxlume.compute.geometry.pose import translation
+from voxlume.compute.model.errors import DataError
+from voxlume.kernels.interface import Array
+
+COLLINEAR_RATIO = 1e-3  # of width to length: points that spread less than this leave a rotation open
+
+
+def cross_matrix(vector: Array) -> Array:
+    """The matrix that takes v to `vector` × v."""
+    x, y, z = vector
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
+def shortest_turn(start: Array, end: Array) -> Array:
+    """The 3x3 rotation from one unit vector to another, which is not its opposite."""
+    skew = cross_matrix(np.cross(start, end))
+    return np.asarray(np.eye(3) + skew + skew @ skew / (1 + start @ end))
+
+
+def _moments(sums: Array) -> tuple[Array, Array, Array]:
+    """The means of p and of q, and their covariances."""
+    means = sums / np.maximum(sums[:, :1], 1)
+    mean_p = means[:, 1:4]
+    mean_q = means[:, 4:7]
+    return mean_p, mean_q, means[:, 7:].reshape(-1, 3, 3) - mean_q[:, :, None] * mean_p[:, None]
+
+
+def _poses(rotations: Array, mean_p: Array, mean_q: Array) -> Array:
+    poses = np.tile(np.eye(4), (len(rotations), 1, 1))
+    poses[:, :3, :3] = rotations
+    poses[:, :3, 3] = mean_q - np.einsum("kij,kj->ki", rotations, mean_p)
+    return poses
+
+
+def kabsch(sums: Array) -> Array:
+    """Fits any rigid pose."""
+    mean_p, mean_q, covariances = _moments(sums)
+    u, _, vt = np.linalg.svd(covariances)
+    u[:, :, 2] *= np.sign(np.linalg.det(u @ vt))[:, None]  # a rotation, never a reflection
+    return _poses(u @ vt, mean_p, mean_q)
+
+
+@dataclass(frozen=True)
+class TurnFit:
+    """Fits a turn about one axis, and any shift."""
+
+    axis: tuple[float, ...]  # of length 1
+
+    def __call__(self, sums: Array) -> Array:
+        mean_p, mean_q, covariances = _moments(sums)
+        # By Rodrigues' formula, the rotation is `along + cos * across + sin * skew`.
+        along = np.outer(self.axis, self.axis)
+        across = np.eye(3) - along
+        skew = cross_matrix(np.array(self.axis))
+        angles = np.arctan2((covariances * skew).sum(axis=(1, 2)), (covariances * across).sum(axis=(1, 2)))
+        angles = angles[:, None, None]
+        return _poses(along + np.cos(angles) * across + np.sin(angles) * skew, mean_p, mean_q)
+
+
+def _is_collinear(centred_points: Array) -> bool:
+    length, width, _ = np.linalg.svd(centred_points, compute_uv=False)
+    return bool(width <= COLLINEAR_RATIO * length)
+
+
+def pose_from_pairs(source: Array, target: Array) -> Array:
+    """The rigid pose that takes each source point nearest to its target point."""
+    source_centre = source.mean(axis=0)
+    target_centre = target.mean(axis=0)
+    p = source - source_centre
+    q = target - target_centre
+    if len(p) < 3 or _is_collinear(p) or _is_collinear(q):
+        raise DataError("A pose needs at least three pairs of points that do not lie on one line.")
+    sums = np.concatenate(([len(p)], np.zeros(6), (q.T @ p).ravel()))  # centred points sum to 0
+    rotation = kabsch(sums[None])[0]
+    return np.asarray(translation(target_centre) @ rotation @ translation(-source_centre))
