@@ -1,1 +1,4 @@
-"""Makes the networks in `resources/models`. It needs PyTorch, and is no part of the installed package."""
+"""Makes the networks in `resources/models`, which needs PyTorch, and in `poses` the rule that ranks poses.
+
+It is no part of the installed package.
+"""
