@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from voxlume.compute.align import pipeline
 from voxlume.compute.align.conditions import CONDITIONS
 from voxlume.compute.align.pipeline import AlignInput, CloudPair, FolderResult, FrameFolder, PairResult
@@ -74,6 +76,13 @@ def _summarize(result: PairResult | FolderResult) -> Summary:
         "rmse": alignment.rmse,
         "message": alignment.message,
         "transform": alignment.transform.tolist(),
+        "plane_rmse": alignment.plane_rmse,
+        "centre": alignment.centre.tolist(),
+        "shift": alignment.shift.tolist(),
+        "shift_uncertainty": alignment.shift_uncertainty.tolist(),
+        "turn": alignment.turn.tolist(),
+        "turn_uncertainty": alignment.turn_uncertainty.tolist(),
+        "rivals": np.reshape([rival.transform for rival in alignment.rivals], (-1, 4, 4)),
     }
 
 

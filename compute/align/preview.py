@@ -49,13 +49,14 @@ def residuals(
     source: Cloud, target: Cloud, transform: Array, inlier_distance: float, of_all_points: bool, engine: Engine
 ) -> Residuals:
     pair = scan_pair_for(source.points, target.points, engine)
+    voxel = pair.voxel(AlignJobSettings())
     probes = probe_points(source.points)
     reach = PAIR_REACH * inlier_distance if inlier_distance > 0 else np.inf
-    partners, probe_distances = map(host, pair.distances(transform, probes, reach))
+    partners, probe_distances, _ = map(host, pair.gaps(transform, voxel, probes, reach))
     paired = np.flatnonzero(partners >= 0)[:: len(probes) // MOST_PAIR_LINES + 1]
 
     all_distances = None
     if of_all_points:
-        _, distances = pair.distances(transform, None, COLOURED_REACH * inlier_distance)
-        all_distances = np.minimum(host(distances), FAR).astype(np.float32)
-    return Residuals(probe_distances, all_distances, probes[paired], target.points[partners[paired]])
+        distances = pair.gaps(transform, voxel, None, COLOURED_REACH * inlier_distance).distances
+        all_distances = np.minimum(host(distances) * pair.unit, FAR).astype(np.float32)
+    return Residuals(probe_distances * pair.unit, all_distances, probes[paired], target.points[partners[paired]])

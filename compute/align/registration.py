@@ -3,7 +3,6 @@
 `scan_pair.py` explains transforms, poses and voxels. The numbers here are tuned.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +10,15 @@ import numpy as np
 from voxlume.compute.align.cloud_icp import CloudIcp, PoseCandidate
 from voxlume.compute.align.constraints import constraint_for
 from voxlume.compute.align.degeneracy import find_free_motions
+from voxlume.compute.align.inliers import measure_inliers
 from voxlume.compute.align.overlap import Fit
+from voxlume.compute.align.point_pairs import overlapping_sample, pair_up
 from voxlume.compute.align.ranking import LIKELY_SHAPE_ODDS, Trial, other_poses, stands_alone
 from voxlume.compute.align.result import Alignment, Rival
 from voxlume.compute.align.scan_pair import KEYPOINT_SPACING, ScanPair
 from voxlume.compute.align.search import Matches
 from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.align.uncertainty import Uncertainty, covariance_of_patches, uncertainty_at, unknown
 from voxlume.compute.align.verdict import AMPLE_OVERLAP, Findings, judge, shapes_fit
 from voxlume.compute.geometry.pose import rotation_degrees
 from voxlume.kernels import progress
@@ -34,8 +36,6 @@ LEAST_START_OVERLAP = 0.02  # of the probes, for a start that already fits
 MOST_RIVALS = 8
 
 SETTLED_MOVE = 0.05  # voxels: a last step that is longer means that ICP has not converged
-INLIER_VOXELS = 1.5  # the inlier distance...
-INLIER_SPACINGS = 2  # ...unless this many of the target's point spacings are more
 
 
 class Registration:
@@ -61,16 +61,14 @@ class Registration:
         refined = self.icp.refine(trials[chosen].candidate)
         fit = self._fit(refined.pose)
         is_free = find_free_motions(self.pair, refined.pose, fit, self.voxel)
-        free_motions = fit.eigenmotions[:, is_free]
         if is_free.any() and chosen in (START, START_FROM_AFAR):
             # Noise has moved the source along the free motions, so it is aligned again without them.
             refined = self._refine_start(start, chosen, self.icp._replace(motions=fit.motions(~is_free)))
-            fit = self._fit(refined.pose)
 
         is_likely, rivals = self._compare_with_others(chosen, trials) if searching else (False, ())
         if chosen == START or not searching:
             is_likely |= Trial.of(refined, fit, self.roughness, None).shape_odds > LIKELY_SHAPE_ODDS
-        return self._evaluate(refined, fit, is_likely, free_motions, rivals)
+        return self._evaluate(refined, fit, is_likely, is_free, rivals)
 
     # Choosing a pose
 
@@ -150,23 +148,35 @@ class Registration:
         return self.pair.fits(pose[None], self.voxel, self.constraint.motions)[0]
 
     def _evaluate(
-        self, candidate: PoseCandidate, fit: Fit, is_likely: bool, free_motions: Array, rivals: tuple[Rival, ...]
+        self, candidate: PoseCandidate, fit: Fit, is_likely: bool, is_free: Array, rivals: tuple[Rival, ...]
     ) -> Alignment:
         """The result in the files' coordinates, with its figures and its verdict."""
         pair = self.pair
         transform = pair.from_local(candidate.pose)
-        inlier_distance = max(INLIER_VOXELS * self.voxel, INLIER_SPACINGS * pair.target.spacing()) * pair.unit
-        overlap, rmse = self._overlap_and_rmse(transform, inlier_distance)
+        inliers = measure_inliers(pair, transform, self.voxel)
         is_settled = candidate.last_move() < SETTLED_MOVE * self.voxel
-        findings = Findings(fit, self.roughness, is_likely, free_motions, rivals, is_settled, overlap, rmse)
-        verdict, message = judge(findings)
-        if verdict == "sliding":  # then every pose along the free motions is a rival
-            rivals = ()
-        return Alignment(transform, overlap, inlier_distance, rmse, candidate.history(pair), verdict, message, rivals)
+        free_motions = fit.eigenmotions[:, is_free]
+        verdict, message = judge(Findings(fit, self.roughness, is_likely, free_motions, rivals, is_settled, inliers))
+        uncertainty = self._uncertainty(candidate.pose, fit, is_free)
+        return Alignment(
+            transform=transform,
+            overlap=inliers.overlap,
+            inlier_distance=inliers.distance,
+            rmse=inliers.rmse,
+            history=candidate.history(pair),
+            verdict=verdict,
+            message=message,
+            rivals=() if verdict == "sliding" else rivals,  # every pose along a free motion would be one
+            plane_rmse=inliers.plane_rmse,
+            centre=pair.source.centre,
+            shift_uncertainty=uncertainty.shift * pair.unit,
+            turn_uncertainty=uncertainty.turn,
+        )
 
-    def _overlap_and_rmse(self, transform: Array, inlier_distance: float) -> tuple[float, float]:
-        """The share of all source points that are inliers, and their root mean square distance."""
-        _, distances = self.pair.distances(transform, limit=inlier_distance)
-        inliers = distances[self.pair.xp.isfinite(distances)]
-        squared_error = float((inliers * inliers).sum())
-        return len(inliers) / len(distances), math.sqrt(squared_error / max(len(inliers), 1))
+    def _uncertainty(self, pose: Array, fit: Fit, is_free: Array) -> Uncertainty:
+        sample = overlapping_sample(self.pair, pose, self.voxel)
+        pairs = pair_up(self.pair, sample, pose, self.voxel, self.settings.reach / 2 * self.voxel)
+        covariance = covariance_of_patches(pairs, fit.motions(~is_free), fit.radius)
+        if covariance is None:
+            return unknown()
+        return uncertainty_at(pose[:3, 3], covariance, fit.centre, fit.eigenmotions[:, is_free])

@@ -4,11 +4,12 @@ Each row is one step: the top three rows of the pose before it, then the sums ov
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from voxlume.compute.geometry.pose import move_points, rotation_vector
 from voxlume.kernels.interface import ROW_POSE, Array
 
 Verdict = Literal["converged", "low_overlap", "sliding", "ambiguous", "not_converged"]
@@ -83,7 +84,7 @@ class Alignment:
         clouds, and from the distance to the camera for depth frames.
     rmse : float
         The inliers' root mean square distance to the target: to its nearest point for clouds, and along its normals
-        for depth frames.
+        for depth frames. For clouds it mostly measures the spacing of the points.
     history : tuple of Step
         The poses from the first to the last.
     verdict : {"converged", "low_overlap", "sliding", "ambiguous", "not_converged"}
@@ -93,6 +94,13 @@ class Alignment:
         The verdict in words, with its figures or with what to try next.
     rivals : tuple of Rival
         After a search that is not trusted, the other poses that fit about as well, the likeliest first.
+    plane_rmse : float
+        The inliers' root mean square distance along the target's normals: the noise and the misfit.
+    centre : (3,) array
+        The source's centre in its own coordinates, at which `shift` is measured.
+    shift_uncertainty, turn_uncertainty : (3,) array
+        One standard deviation of `shift` and of `turn`, provided that the pose is the right one. It is infinite
+        along a free motion.
     """
 
     transform: Array
@@ -103,11 +111,25 @@ class Alignment:
     verdict: Verdict
     message: str
     rivals: tuple[Rival, ...] = ()
+    plane_rmse: float = math.nan
+    centre: Array = field(default_factory=lambda: np.zeros(3))
+    shift_uncertainty: Array = field(default_factory=lambda: np.full(3, math.inf))
+    turn_uncertainty: Array = field(default_factory=lambda: np.full(3, math.inf))
 
     @property
     def trusted(self) -> bool:
         """Whether the verdict is `converged`."""
         return self.verdict == "converged"
+
+    @property
+    def shift(self) -> Array:
+        """How far the source's centre moves. Unlike the matrix's last column, it does not depend on where 0 0 0 lies."""
+        return np.asarray(move_points(self.centre, self.transform) - self.centre)
+
+    @property
+    def turn(self) -> Array:
+        """The rotation as a vector along its axis, in degrees."""
+        return rotation_vector(self.transform)
 
 
 class NormalEquations:

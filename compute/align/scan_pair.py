@@ -8,7 +8,7 @@ The numbers here are tuned.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,14 @@ FARTHEST_START = 1e15  # units: squared distances must stay finite in float32
 KEYPOINT_SPACING = 2.0  # voxels
 FIT_PROBES = 1500  # that measure how a pose fits
 DISTANCE_PROBES = 32  # that measure how far apart two poses are
+
+
+class Gaps(NamedTuple):
+    """From some points to the target, on the device, in `unit`s."""
+
+    partners: Array  # the nearest point's index; -1 where none lies within the limit
+    distances: Array  # infinite there
+    heights: Array  # along the partner's normal, with either sign
 
 
 class ScanPair(Staged):
@@ -127,20 +135,19 @@ class ScanPair(Staged):
         moved = np.array([move_points(points, pose) for pose in onto_larger])
         return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=3).mean(axis=2))
 
-    def distances(self, transform: Array, points: Array | None = None, limit: float = math.inf) -> tuple[Array, Array]:
-        """For the source's points, or for `points` in its coordinates: the nearest target point's index and distance.
-
-        All is in the files' units. Where none lies within `limit`, the index is -1 and the distance infinite.
-        """
+    def gaps(self, transform: Array, voxel: float, points: Array | None = None, limit: float = math.inf) -> Gaps:
+        """Of the source's points, or of `points` in its coordinates. The `limit` is in the files' units."""
         if points is None:
             local_points = self.source.points()
         else:
             local_points = self.kernels.to_device(((points - self.source.centre) / self.unit).astype(np.float32))
-        tree = self.target.tree()
-        pose = self.to_local(transform)
-        # The moved points have no name, so that they are freed before the distances are converted.
-        nearest, squared = self.kernels.nearest(tree, move_on_device(self.xp, local_points, pose), limit / self.unit)
-        return nearest, self.xp.sqrt(squared).astype(np.float64) * self.unit
+        target = self.target.full_resolution(voxel)
+        offsets = move_on_device(self.xp, local_points, self.to_local(transform))
+        partners, squared = self.kernels.nearest(target.tree, offsets, limit / self.unit)
+        offsets -= target.points.take(partners, axis=0)
+        offsets *= target.normals.take(partners, axis=0)
+        heights = offsets[:, 0] + offsets[:, 1] + offsets[:, 2]
+        return Gaps(partners, self.xp.sqrt(squared), heights)
 
 
 def _are_flat_scans(source: Extent, target: Extent) -> bool:

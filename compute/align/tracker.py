@@ -17,6 +17,7 @@ from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment, NormalEquations, Step, Verdict, poses_in
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
+from voxlume.compute.align.uncertainty import uncertainty_of_system
 from voxlume.compute.model.data import Cloud, Image
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.nodata import nodata_of
@@ -195,7 +196,12 @@ def _evaluate(rows: Array, schedule: list[int], free_motions: Array | None) -> A
         last_move = inliers.displacement(poses[-2], poses[-1])
     still_moving = last_move > SETTLED_MOVE * inlier_distance
     verdict, message = _judge(overlap, visible, inliers, free_motions, still_moving)
-    return Alignment(poses[-1], overlap, inlier_distance, inliers.rmse, history, verdict, message)
+    pose = poses[-1]
+    centre = (inliers.centre - pose[:3, 3]).dot(pose[:3, :3])
+    shift, turn = uncertainty_of_system(inliers, free_motions)
+    return Alignment(
+        pose, overlap, inlier_distance, inliers.rmse, history, verdict, message, (), inliers.rmse, centre, shift, turn
+    )
 
 
 def _judge(

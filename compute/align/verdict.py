@@ -6,6 +6,7 @@ The numbers here are tuned.
 from typing import NamedTuple
 
 from voxlume.compute.align.degeneracy import describe_free_motions
+from voxlume.compute.align.inliers import Inliers
 from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.result import Rival, Verdict
 from voxlume.kernels.interface import Array
@@ -43,14 +44,12 @@ class Findings(NamedTuple):
     free_motions: Array  # (6, count)
     rivals: tuple[Rival, ...]
     is_settled: bool  # ICP came to rest
-
-    # For the message
-    overlap: float
-    rmse: float
+    inliers: Inliers  # for the message
 
 
 def judge(findings: Findings) -> tuple[Verdict, str]:
     fit = findings.fit
+    inliers = findings.inliers
     is_ample = fit.overlap >= AMPLE_OVERLAP
     is_free = findings.free_motions.size > 0
     do_shapes_fit = shapes_fit(fit, findings.roughness)
@@ -64,7 +63,7 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
                 "Not converged: the clouds come close, but their surfaces cross and part. Pick point pairs."
             )
         return "low_overlap", (
-            f"Too little overlap to be sure: {findings.overlap:.0%} of the source lies on the target, "
+            f"Too little overlap to be sure: {inliers.overlap:.0%} of the source lies on the target, "
             "and shows too little shape. Check the result by eye, or pick point pairs."
         )
     if findings.rivals:
@@ -72,7 +71,8 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
     if not findings.is_settled:
         return "not_converged", "Not converged: the last step still moved the source. Try more steps."
     return "converged", (
-        f"Converged: {findings.overlap:.0%} of the source lies on the target, with an error of {findings.rmse:.3g}."
+        f"Converged: {inliers.overlap:.0%} of the source lies on the target, "
+        f"with an error of {inliers.plane_rmse:.3g} along the normals."
     )
 
 

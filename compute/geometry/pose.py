@@ -83,6 +83,18 @@ def rotation_degrees(pose: Array) -> float:
     return math.degrees(math.atan2(twice_sine, twice_cosine))
 
 
+def rotation_vector(pose: Array) -> Array:
+    """Along the axis of its rotation, and as long as the angle in degrees."""
+    rotation = pose[:3, :3]
+    degrees = rotation_degrees(pose)
+    skew = rotation - rotation.T
+    axis = np.array([skew[2, 1], skew[0, 2], skew[1, 0]])
+    if degrees > 90:  # towards a half turn the skew part vanishes, and gives only the sign
+        unmoved = np.linalg.eigh(rotation + rotation.T)[1][:, -1]
+        axis = unmoved if unmoved @ axis >= 0 else -unmoved
+    return np.asarray(degrees * axis / (np.linalg.norm(axis) or 1))
+
+
 def matrix_text(pose: Array) -> str:
     """Four lines at full precision, as CloudCompare and `numpy.loadtxt` read them."""
     lines = (" ".join(map(repr, row)) for row in pose.tolist())

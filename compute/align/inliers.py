@@ -1,0 +1,33 @@
+"""The figures of a result: how many of all the source's points lie on the target, and how closely."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.align.scan_pair import ScanPair
+from voxlume.kernels.interface import Array
+
+INLIER_VOXELS = 1.5  # the inlier distance...
+INLIER_SPACINGS = 2  # ...unless this many of the target's point spacings are more
+
+
+class Inliers(NamedTuple):
+    """Lengths are in the files' units."""
+
+    distance: float  # within which a point is one
+    pairs: int
+    overlap: float  # their share of the source's points
+    rmse: float  # to the target
+    plane_rmse: float  # along its normals
+
+
+def measure_inliers(pair: ScanPair, transform: Array, voxel: float) -> Inliers:
+    distance = max(INLIER_VOXELS * voxel, INLIER_SPACINGS * pair.target.spacing()) * pair.unit
+    gaps = pair.gaps(transform, voxel, limit=distance)
+    is_inlier = gaps.partners >= 0
+    sums = [is_inlier.sum(dtype=np.float64)]
+    sums += [(pair.xp.where(is_inlier, lengths, 0) ** 2).sum(dtype=np.float64) for lengths in gaps[1:]]
+    count, squared_distance, squared_height = pair.xp.stack(sums).tolist()
+    rmse, plane_rmse = (math.sqrt(total / max(count, 1)) * pair.unit for total in (squared_distance, squared_height))
+    return Inliers(distance, int(count), count / len(is_inlier), rmse, plane_rmse)

@@ -1,0 +1,56 @@
+"""A few of the source's measured points, paired with the target's, on the host. All lengths are local."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.align.cloud_icp import LEAST_NORMAL_COS
+from voxlume.compute.align.scan_pair import ScanPair, move_on_device
+from voxlume.compute.geometry.pose import move_points
+from voxlume.compute.runtime.backends import host
+from voxlume.kernels.interface import Array, Surface
+
+SAMPLE_POINTS = 4000  # at most
+SAMPLE_REACH = 6.0  # voxels: the sample is of the points that lie this near the target
+
+
+class PointPairs(NamedTuple):
+    """In the target's frame. A point without a partner has the weight 0."""
+
+    points: Array  # the source's
+    source_normals: Array
+    normals: Array  # the target's, flipped to agree with the source's
+    heights: Array  # along those normals
+    weights: Array  # Tukey's
+
+    def rows(self, centre: Array) -> tuple[Array, Array]:
+        """How each height changes with a rotation about the centre and a translation, by either cloud's normals."""
+        levers = self.points - centre
+        by_source, by_target = (np.hstack((np.cross(levers, n), n)) for n in (self.source_normals, self.normals))
+        return by_source, by_target
+
+
+def overlapping_sample(pair: ScanPair, pose: Array, voxel: float) -> Surface:
+    """On the host, in the source's frame."""
+    spread = pair.source.evenly_spread(voxel)
+    moved = move_on_device(pair.xp, spread.points, pose)
+    nearest, _ = pair.kernels.nearest(pair.target.tree(), moved, SAMPLE_REACH * voxel)
+    chosen = pair.xp.flatnonzero(nearest >= 0)
+    chosen = chosen[:: len(chosen) // SAMPLE_POINTS + 1]
+    return Surface(host(spread.points[chosen]), host(spread.normals[chosen]))
+
+
+def pair_up(pair: ScanPair, sample: Surface, pose: Array, voxel: float, reach: float) -> PointPairs:
+    """As ICP does, with pairs up to `reach` apart. The pose may have a scale near 1."""
+    target = pair.target.full_resolution(voxel)
+    points = move_points(sample.points, pose)
+    source_normals = sample.normals @ pose[:3, :3].T
+    nearest, _ = pair.kernels.nearest(target.tree, pair.kernels.to_device(points.astype(np.float32)), reach)
+    normals = host(target.normals[nearest]).astype(np.float64)
+    cosines = (source_normals * normals).sum(axis=1)
+    normals[cosines < 0] *= -1
+    heights = ((points - host(target.points[nearest])) * normals).sum(axis=1)
+
+    is_paired = (host(nearest) >= 0) & (abs(cosines) >= LEAST_NORMAL_COS)
+    weights = is_paired * (1 - (2 * heights / reach) ** 2).clip(0) ** 2
+    return PointPairs(points, source_normals, normals, heights, weights)

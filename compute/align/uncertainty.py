@@ -1,0 +1,80 @@
+"""How far a pose could be off, as one standard deviation of the shift and the turn at the source's centre.
+
+The errors of neighbouring points are alike, so the number of points alone would promise far too much. The overlap is
+taken as a few dozen independent *patches* instead.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.align.motions import Motions
+from voxlume.compute.align.point_pairs import PointPairs
+from voxlume.compute.align.result import NormalEquations
+from voxlume.compute.geometry.pose_fits import cross_matrix
+from voxlume.kernels.interface import Array
+
+PATCH_SIDE = 0.5  # of the overlap's radius; tuned
+LEAST_PATCHES = 8  # a few more than there are motions
+PATCHES_OF_A_FRAME = 50  # about as many as that side gives
+RIDGE = 1e-9 * np.eye(6)  # keeps a stiffness with free motions invertible
+FREE_SHARE = 0.1  # an axis with more than this share in a free motion is not known at all
+
+
+class Uncertainty(NamedTuple):
+    shift: Array  # along x, y and z
+    turn: Array  # about them, in degrees
+
+
+def unknown() -> Uncertainty:
+    return Uncertainty(np.full(3, math.inf), np.full(3, math.inf))
+
+
+def covariance_of_patches(pairs: PointPairs, held: Motions, radius: float) -> Array | None:
+    """6x6, about the motions' centre, by the jackknife: how the pose moves when each patch is left out in turn.
+
+    None if there are too few patches.
+    """
+    assert held.centre is not None
+    pairs = PointPairs(*(array[pairs.weights > 0] for array in pairs))
+    cells = np.floor((pairs.points - held.centre) / (PATCH_SIDE * radius)).astype(np.int64)
+    keys, patches = np.unique(cells @ (1 << 40, 1 << 20, 1), return_inverse=True)
+    if len(keys) < LEAST_PATCHES:
+        return None
+
+    by_source, by_target = (rows @ held.columns for rows in pairs.rows(held.centre))
+    # Each patch's own normal equations: AtA beside Atb
+    order = patches.argsort()
+    ends = np.bincount(patches).cumsum()[:-1]
+    weighted = np.split((by_target * pairs.weights[:, None])[order], ends)
+    others = np.split(np.column_stack((by_source, pairs.heights))[order], ends)
+    systems = np.array([left.T @ right for left, right in zip(weighted, others, strict=True)])
+    without_each = systems.sum(axis=0) - systems
+    steps = np.linalg.pinv(without_each[..., :-1]) @ without_each[..., -1:]
+    moves = held.columns @ (steps - steps.mean(axis=0))[..., 0].T
+    return np.asarray(moves @ moves.T)
+
+
+def uncertainty_at(place: Array, covariance: Array, centre: Array, free_motions: Array | None) -> Uncertainty:
+    """From the covariance of a motion about `centre`. The free motions are orthonormal (6, count) columns."""
+    at_place = np.eye(6)
+    at_place[3:, :3] = cross_matrix(centre - place)
+    return _uncertainty_from((at_place @ covariance * at_place).sum(axis=1), free_motions)
+
+
+def uncertainty_of_system(system: NormalEquations, free_motions: Array | None) -> Uncertainty:
+    """At the centre of its pairs. Their errors are not known one by one, so they are taken to be alike in each patch."""
+    if system.pairs < LEAST_PATCHES or not system.radius:
+        return unknown()
+    stiffness = system.stiffness() / system.pairs + RIDGE
+    variances = np.linalg.inv(stiffness).diagonal() * (system.rmse**2 / min(system.pairs, PATCHES_OF_A_FRAME))
+    variances[:3] /= system.radius**2
+    return _uncertainty_from(variances, free_motions)
+
+
+def _uncertainty_from(variances: Array, free_motions: Array | None) -> Uncertainty:
+    deviations = np.sqrt(abs(variances))
+    if free_motions is not None:
+        deviations[np.linalg.norm(free_motions, axis=1) > FREE_SHARE] = math.inf
+    return Uncertainty(deviations[3:], np.degrees(deviations[:3]))
