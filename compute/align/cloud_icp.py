@@ -91,7 +91,7 @@ class CloudIcp(NamedTuple):
                 continue
             level_voxel = self.voxel * 2**level
             pairing = _pairing(POINT_TO_PLANE, self.settings.reach * level_voxel, level_voxel / TRIAL_PRECISION)
-            surfaces = _thinned(moving, COARSE_POINTS), fixed
+            surfaces = thinned(moving, COARSE_POINTS), fixed
             (candidate,) = self._run(
                 [candidate], surfaces, pairing, COARSE_STEPS, level + 1, larger is self.pair.source
             )
@@ -115,7 +115,7 @@ class CloudIcp(NamedTuple):
         steps = self.settings.max_steps
 
         smaller, larger = self.pair.smaller_and_larger(voxel)
-        surfaces = _thinned(smaller.downsampled(voxel, 0), REFINE_POINTS), larger.downsampled(voxel, 0)
+        surfaces = thinned(smaller.downsampled(voxel, 0), REFINE_POINTS), larger.downsampled(voxel, 0)
         pairing = _pairing(metric, self.settings.reach * voxel, voxel / REFINE_PRECISION)
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 1, larger is source)
 
@@ -157,7 +157,7 @@ class CloudIcp(NamedTuple):
         return continued
 
 
-def _thinned(surface: Surface, most_points: int) -> Surface:
+def thinned(surface: Surface, most_points: int) -> Surface:
     stride = len(surface.points) // most_points + 1
     return Surface(surface.points[::stride].copy(), surface.normals[::stride].copy())
 

@@ -50,6 +50,9 @@ class Evidence(NamedTuple):
             matches=math.log(matches + 1),
         )
 
+    def odds(self, weights: "Evidence") -> float:
+        return float(np.dot(weights, self))
+
 
 SEARCH_WEIGHTS = Evidence(
     constant=4.3,
@@ -101,8 +104,8 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, candidate: PoseCandidate, fit: Fit, roughness: float, matches: int | None) -> "Trial":
         evidence = Evidence.of(fit, roughness, matches or 0)
-        shape_odds = float(np.dot(SHAPE_WEIGHTS, evidence))
-        odds = shape_odds if matches is None else float(np.dot(SEARCH_WEIGHTS, evidence))
+        shape_odds = evidence.odds(SHAPE_WEIGHTS)
+        odds = shape_odds if matches is None else evidence.odds(SEARCH_WEIGHTS)
         return cls(candidate, fit, evidence, shape_odds, odds)
 
     @property

@@ -13,8 +13,9 @@ from voxlume.compute.align.degeneracy import find_free_motions
 from voxlume.compute.align.inliers import measure_inliers
 from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.point_pairs import overlapping_sample, pair_up
-from voxlume.compute.align.ranking import LIKELY_SHAPE_ODDS, Trial, other_poses, stands_alone
+from voxlume.compute.align.ranking import LIKELY_SHAPE_ODDS, SHAPE_WEIGHTS, Evidence, Trial, other_poses, stands_alone
 from voxlume.compute.align.result import Alignment, Rival
+from voxlume.compute.align.scale import find_wrong_scale
 from voxlume.compute.align.scan_pair import KEYPOINT_SPACING, ScanPair
 from voxlume.compute.align.search import Matches
 from voxlume.compute.align.settings import AlignSettings
@@ -22,7 +23,7 @@ from voxlume.compute.align.uncertainty import Uncertainty, covariance_of_patches
 from voxlume.compute.align.verdict import AMPLE_OVERLAP, Findings, judge, shapes_fit
 from voxlume.compute.geometry.pose import rotation_degrees
 from voxlume.kernels import progress
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import Array, Surface
 
 # Keypoints of a scan. A large one is searched with few at first, and with many where that finds nothing.
 FEW_KEYPOINTS = 15_000
@@ -67,7 +68,7 @@ class Registration:
 
         is_likely, rivals = self._compare_with_others(chosen, trials) if searching else (False, ())
         if chosen == START or not searching:
-            is_likely |= Trial.of(refined, fit, self.roughness, None).shape_odds > LIKELY_SHAPE_ODDS
+            is_likely |= self._shape_odds(fit) > LIKELY_SHAPE_ODDS
         return self._evaluate(refined, fit, is_likely, is_free, rivals)
 
     # Choosing a pose
@@ -147,6 +148,9 @@ class Registration:
     def _fit(self, pose: Array) -> Fit:
         return self.pair.fits(pose[None], self.voxel, self.constraint.motions)[0]
 
+    def _shape_odds(self, fit: Fit) -> float:
+        return Evidence.of(fit, self.roughness, matches=0).odds(SHAPE_WEIGHTS)
+
     def _evaluate(
         self, candidate: PoseCandidate, fit: Fit, is_likely: bool, is_free: Array, rivals: tuple[Rival, ...]
     ) -> Alignment:
@@ -156,8 +160,11 @@ class Registration:
         inliers = measure_inliers(pair, transform, self.voxel)
         is_settled = candidate.last_move() < SETTLED_MOVE * self.voxel
         free_motions = fit.eigenmotions[:, is_free]
-        verdict, message = judge(Findings(fit, self.roughness, is_likely, free_motions, rivals, is_settled, inliers))
-        uncertainty = self._uncertainty(candidate.pose, fit, is_free)
+        sample = overlapping_sample(pair, candidate.pose, self.voxel)
+        needed_scale = self._needed_scale(sample, candidate.pose)
+        findings = Findings(fit, self.roughness, is_likely, free_motions, rivals, is_settled, needed_scale, inliers)
+        verdict, message = judge(findings)
+        uncertainty = self._uncertainty(sample, candidate.pose, fit, is_free)
         return Alignment(
             transform=transform,
             overlap=inliers.overlap,
@@ -173,8 +180,14 @@ class Registration:
             turn_uncertainty=uncertainty.turn,
         )
 
-    def _uncertainty(self, pose: Array, fit: Fit, is_free: Array) -> Uncertainty:
-        sample = overlapping_sample(self.pair, pose, self.voxel)
+    def _needed_scale(self, sample: Surface, pose: Array) -> float | None:
+        """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
+        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions)
+        if scaled is None or self._shape_odds(self._fit(scaled.pose)) < 0:
+            return None
+        return scaled.factor
+
+    def _uncertainty(self, sample: Surface, pose: Array, fit: Fit, is_free: Array) -> Uncertainty:
         pairs = pair_up(self.pair, sample, pose, self.voxel, self.settings.reach / 2 * self.voxel)
         covariance = covariance_of_patches(pairs, fit.motions(~is_free), fit.radius)
         if covariance is None:

@@ -44,12 +44,15 @@ class Findings(NamedTuple):
     free_motions: Array  # (6, count)
     rivals: tuple[Rival, ...]
     is_settled: bool  # ICP came to rest
+    needed_scale: float | None  # the factor with which the source would fit clearly better
     inliers: Inliers  # for the message
 
 
 def judge(findings: Findings) -> tuple[Verdict, str]:
     fit = findings.fit
     inliers = findings.inliers
+    if findings.needed_scale is not None:
+        return "not_converged", describe_wrong_scale(findings.needed_scale)
     is_ample = fit.overlap >= AMPLE_OVERLAP
     is_free = findings.free_motions.size > 0
     do_shapes_fit = shapes_fit(fit, findings.roughness)
@@ -74,6 +77,14 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
         f"Converged: {inliers.overlap:.0%} of the source lies on the target, "
         f"with an error of {inliers.plane_rmse:.3g} along the normals."
     )
+
+
+def describe_wrong_scale(factor: float) -> str:
+    if factor < 1:
+        size = f"{1 / factor - 1:.1%} too large" if factor > 0.5 else f"{1 / factor:.4g} times too large"
+    else:
+        size = f"{1 - 1 / factor:.1%} too small" if factor < 2 else f"{factor:.4g} times too small"
+    return f"Wrong scale: the source is {size}, and fits when it is scaled by {factor:.4g}. Check its unit."
 
 
 def _describe_rivals(rivals: tuple[Rival, ...]) -> str:

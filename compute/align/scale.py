@@ -1,0 +1,107 @@
+"""Whether the source would fit better at another size: point-to-plane ICP with the scale as a seventh unknown.
+
+The numbers here are tuned.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.align.cloud_icp import thinned
+from voxlume.compute.align.motions import Motions
+from voxlume.compute.align.point_pairs import PointPairs, pair_up
+from voxlume.compute.align.scan_pair import ScanPair
+from voxlume.compute.geometry.pose import translation
+from voxlume.kernels.interface import ICP_DAMPING, Array, Surface
+
+REACHES = (6.0, 3.0, 1.5)  # voxels, for pairs, from the first stage to the last
+STEPS = 10  # at most, in each
+SETTLED_MOVE = 0.003  # of the reach
+LEAST_PAIRS = 50
+LEAST_STIFFNESS = 0.002  # of the scale, for each pair, once the pose has given way; three planes that meet have none
+MOST_FACTOR = 1.5  # by which a fit may change the size; a source that shrinks to a point would fit anywhere
+
+# A scale is wrong where the right one leaves less than a share of the error. Depth cameras err by a few percent
+# themselves, so a small difference must explain more. Between these pairs, the share is interpolated.
+SCALE_DIFFERENCES = (0.004, 0.02, 0.03, 0.06)
+MOST_ERRORS_LEFT = (0.6, 0.65, 0.8, 0.93)
+
+# Noticing it
+NOTICING_POINTS = 1500  # at most
+PROMISING_DIFFERENCE = 0.003  # the first step must change the size by this much...
+PROMISING_ERROR_LEFT = 0.95  # ...and predict less than this share of the error
+
+
+class ScaleFit(NamedTuple):
+    pose: Array  # with the scale in it
+    factor: float  # for the source
+    error_left: float  # as a share of the error without the scale
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.error_left < np.interp(abs(self.factor - 1), SCALE_DIFFERENCES, MOST_ERRORS_LEFT, left=0))
+
+
+class _ScaleStep(NamedTuple):
+    motion: Array  # 4x4
+    factor: float
+    length: float  # about how far it moves the points
+    error_left: float  # predicted
+
+
+def _step(pairs: PointPairs, allowed: Motions) -> _ScaleStep | None:
+    """None where the shapes do not hold the scale."""
+    if np.count_nonzero(pairs.weights) < LEAST_PAIRS:
+        return None
+    weights = pairs.weights / pairs.weights.sum()
+    centre = weights @ pairs.points
+    levers = pairs.points - centre
+    radius = math.sqrt(weights @ (levers * levers).sum(axis=1)) or 1
+    columns = allowed.columns / np.repeat((radius, 1), 3)[:, None]
+    by_source, by_target = (
+        np.column_stack((rows @ columns, (levers * normals).sum(axis=1) / radius))
+        for rows, normals in zip(pairs.rows(centre), (pairs.source_normals, pairs.normals), strict=True)
+    )
+    weighted = by_target.T * weights
+    ridge = ICP_DAMPING * np.eye(len(weighted))
+    if abs(1 / np.linalg.inv(weighted @ by_source + ridge)[-1, -1]) < LEAST_STIFFNESS:
+        return None
+
+    step = np.linalg.solve(weighted @ by_target + ridge, -weighted @ pairs.heights)
+    factor = math.exp(step[-1] / radius)
+    scaling = translation(centre) @ np.diag((factor, factor, factor, 1)) @ translation(-centre)
+    (rigid,) = Motions(columns @ step[:-1, None], centre).poses(1)
+    error = weights @ pairs.heights**2
+    error_left = weights @ (pairs.heights + by_target @ step) ** 2 / error if error else 1
+    return _ScaleStep(rigid @ scaling, factor, float(np.linalg.norm(step)), error_left)
+
+
+def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allowed: Motions) -> ScaleFit | None:
+    """From a rigid pose, with its `overlapping_sample`. None where the shapes do not hold the scale."""
+    pose = start
+    factor = 1.0
+    for reach in np.multiply(REACHES, voxel):
+        for _ in range(STEPS):
+            step = _step(pair_up(pair, sample, pose, voxel, reach), allowed)
+            if step is None or not 1 / MOST_FACTOR < factor * step.factor < MOST_FACTOR:
+                return None
+            pose = step.motion @ pose
+            factor *= step.factor
+            if step.length < SETTLED_MOVE * reach:
+                break
+
+    # A point's loss is that of Tukey's weight. Those that have a partner at neither pose say nothing.
+    before, after = (pair_up(pair, sample, each, voxel, REACHES[-1] * voxel).weights for each in (start, pose))
+    loss_before, loss_after = ((1 - weights[before + after > 0] ** 1.5).sum() for weights in (before, after))
+    return ScaleFit(pose, factor, loss_after / loss_before if loss_before else 1)
+
+
+def find_wrong_scale(pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions) -> ScaleFit | None:
+    """The fit with another scale, if that is clearly better."""
+    sample = thinned(sample, NOTICING_POINTS)
+    first = _step(pair_up(pair, sample, pose, voxel, REACHES[0] * voxel), allowed)
+    if first is None or first.error_left > PROMISING_ERROR_LEFT or abs(first.factor - 1) < PROMISING_DIFFERENCE:
+        return None
+    fit = fit_scale(pair, sample, pose, voxel, allowed)
+    return fit if fit is not None and fit.is_wrong else None
