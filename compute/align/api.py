@@ -5,7 +5,7 @@ from typing import Any
 from voxlume.compute.align import pipeline
 from voxlume.compute.align.cameras import checked_intrinsics
 from voxlume.compute.align.result import Alignment, NormalEquations
-from voxlume.compute.align.settings import AlignSettings, DepthSettings
+from voxlume.compute.align.settings import AlignSettings, DepthSettings, checked_start
 from voxlume.compute.align.tracker import as_depth
 from voxlume.compute.geometry.pose import as_pose, as_rigid_pose
 from voxlume.compute.model.errors import DataError, SettingError
@@ -149,9 +149,9 @@ def align_depth(
 def align_clouds(
     source: Any, target: Any, settings: AlignSettings | None = None, *, initial: Any = None, backend: Backend = "auto"
 ) -> Alignment:
-    """Find the rigid pose that lays one cloud on another, from anywhere, and say whether to trust it.
+    """Find the pose that lays one cloud on another, from anywhere, and say whether to trust it.
 
-    Matched shape features propose poses. Each is tried by coarse-to-fine ICP with Tukey weights, and the best is refined.
+    Matched shape features propose poses. Each is tried by ICP with Tukey weights, and the likeliest is refined.
 
     Parameters
     ----------
@@ -160,7 +160,8 @@ def align_clouds(
     settings : AlignSettings, optional
         By default all distances follow from the clouds' size and point spacing.
     initial : array, optional
-        A 4x4 pose to start from. It is then only refined, with no search.
+        A 4x4 pose to start from. It is then only refined, with no search. It may scale where the settings' `motion`
+        is "similarity" or "none".
     backend : {"auto", "cuda", "cpu"}
         Where to compute.
 
@@ -182,7 +183,7 @@ def align_clouds(
     >>> result.trusted, result.transform[:3, 3].round(3)
     (True, array([5., 2., 1.]))
     """
-    start = None if initial is None else as_rigid_pose(initial, "initial")
-    executor = direct_executor(backend)
-    alignment, _ = pipeline.align_cloud_pair(source, target, settings or CLOUD_DEFAULTS, start, executor)
+    settings = settings or CLOUD_DEFAULTS
+    start = None if initial is None else checked_start(initial, "initial", settings.motion)
+    alignment, _ = pipeline.align_cloud_pair(source, target, settings, start, direct_executor(backend))
     return alignment

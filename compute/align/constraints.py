@@ -1,4 +1,4 @@
-"""The poses that an alignment may end at. Flat scans stay in their plane."""
+"""The poses that an alignment may end at: those that its motion allows. Flat scans also stay in their plane."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,13 @@ import numpy as np
 from voxlume.compute.align.motions import ALL_MOTIONS, Motions
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.search import PoseFit
-from voxlume.compute.geometry.pose_fits import TurnFit, kabsch, shortest_turn
+from voxlume.compute.geometry.pose_fits import LEVEL_FIT, TurnFit, kabsch, shift_fit, shortest_turn
 from voxlume.kernels.interface import Array
 
 PARALLEL_SINE = 1e-3  # planes that differ by less are taken to be parallel
+ALL_AXES = np.eye(3)
+Z_AXIS = ALL_AXES[2:]
+NO_AXES = ALL_AXES[:0]
 
 
 class Constraint(NamedTuple):
@@ -32,15 +35,30 @@ class Constraint(NamedTuple):
         return laid
 
 
-def constraint_for(pair: ScanPair) -> Constraint:
+IN_SPACE = {
+    "level": Constraint(Motions.of_axes(Z_AXIS, ALL_AXES), LEVEL_FIT),
+    "shift": Constraint(Motions.of_axes(NO_AXES, ALL_AXES), shift_fit),
+}
+RIGID = Constraint(ALL_MOTIONS, kabsch)
+
+
+def _are_parallel(first: Array, second: Array) -> bool:
+    return bool(np.linalg.norm(np.cross(first, second)) < PARALLEL_SINE)
+
+
+def constraint_for(pair: ScanPair, motion: str) -> Constraint:
+    """A scale is fitted apart from the pose, and a pose that is only judged is compared with a rigid fit."""
+    in_space = IN_SPACE.get(motion, RIGID)
     source_normal = pair.source.plane_normal
     normal = pair.target.plane_normal
     if source_normal is None or normal is None:
-        return Constraint(ALL_MOTIONS, kabsch)
+        return in_space
+
+    normals = source_normal, normal
     in_plane = np.linalg.svd(normal[None])[2][1:]
-    # Scans that lie in parallel planes are the same side up. Of others, that is not known.
-    are_parallel = np.linalg.norm(np.cross(source_normal, normal)) < PARALLEL_SINE
-    fit: PoseFit = kabsch
-    if are_parallel:
-        fit = TurnFit(tuple(normal.tolist()))
-    return Constraint(Motions.of_axes(normal[None], in_plane), fit, (source_normal, normal))
+    turning = Motions.of_axes(normal[None], in_plane)
+    if not _are_parallel(*normals):  # then it is not known which side is up
+        return Constraint(turning, kabsch, normals) if in_space is RIGID else in_space
+    if motion == "shift" or (motion == "level" and not _are_parallel(normal, Z_AXIS[0])):
+        return Constraint(Motions.of_axes(NO_AXES, in_plane), shift_fit, normals)
+    return Constraint(turning, TurnFit(tuple(normal.tolist())), normals)

@@ -82,6 +82,7 @@ def _summarize(result: PairResult | FolderResult) -> Summary:
         "shift_uncertainty": alignment.shift_uncertainty.tolist(),
         "turn": alignment.turn.tolist(),
         "turn_uncertainty": alignment.turn_uncertainty.tolist(),
+        "scale": alignment.scale,
         "rivals": np.reshape([rival.transform for rival in alignment.rivals], (-1, 4, 4)),
     }
 
@@ -114,7 +115,8 @@ def _python(sources: Sequence[ScriptInput], settings: AlignJobSettings) -> list[
     is_folder = isinstance(sources[0], FileSource) and Path(sources[0].path).is_dir()
     if len(sources) == 1 and not is_folder:
         raise SettingError("There is no target yet, and so nothing to copy.")
-    initial = "" if settings.initial is None else f", initial={settings.initial.tolist()}"
+    start = settings.initial if _of_clouds(sources) else settings.for_frames.initial
+    initial = "" if start is None else f", initial={start.tolist()}"
     if not _of_clouds(sources):
         return _python_of_depth([source for source in sources if isinstance(source, FileSource)], settings, initial)
     return [

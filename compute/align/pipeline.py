@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from voxlume.compute.align.camera_choice import find_camera
-from voxlume.compute.align.registration import Registration
+from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.sequence import Trajectory, frames_in, read_depth, track
@@ -143,7 +143,7 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> Pai
     assert isinstance(data, FramePair)
     camera = depth_camera(data.path, data.source, settings)
     alignment = align_frame_pair(
-        data.source, data.target, camera.intrinsics, camera.settings, settings.initial, executor
+        data.source, data.target, camera.intrinsics, camera.settings, settings.for_frames.initial, executor
     )
     return PairResult(data, alignment, camera, data.notes.joined(camera.notes))
 
@@ -174,11 +174,11 @@ def align_cloud_pair(
     """Of two `Cloud`s or arrays. Also gives the voxel size that was used, in their units."""
     source_points = as_points(source, "source", LEAST_POINTS)
     target_points = as_points(target, "target", LEAST_POINTS)
-    check_units(source, target)
+    check_units(source, target, may_scale=settings.motion == "similarity")
 
     def align(engine: Engine) -> tuple[Alignment, float]:
         pair = scan_pair_for(source_points, target_points, engine)
-        return Registration(pair, settings).align(initial), pair.voxel(settings) * pair.unit
+        return align_at_any_size(pair, settings, initial), pair.voxel(settings) * pair.unit
 
     return executor.compute(align)
 

@@ -48,13 +48,13 @@ class Registration:
         self.settings = settings
         self.voxel = pair.voxel(settings)
         self.roughness = pair.roughness(self.voxel)
-        self.constraint = constraint_for(pair)
+        self.constraint = constraint_for(pair, settings.motion)
         self.icp = CloudIcp(pair, self.voxel, settings, self.constraint.motions)
 
-    def align(self, initial: Array | None) -> Alignment:
-        """Find the transform from the source to the target. With an `initial` one, there is no search."""
+    def align(self, initial: Array | None, also_search: bool = False) -> Alignment:
+        """Find the transform from the source to the target. With an `initial` one, it searches only if told to."""
         start = self.start_pose(initial)
-        searching = initial is None and self.settings.search
+        searching = (initial is None and self.settings.search) or also_search
         trials = self.trials(start, searching)
         chosen = self._choose(trials, start)
 

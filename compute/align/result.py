@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from voxlume.compute.geometry.pose import move_points, rotation_vector
+from voxlume.compute.geometry.pose import move_points, rotation_vector, scale_of
 from voxlume.kernels.interface import ROW_POSE, Array
 
 Verdict = Literal["converged", "low_overlap", "sliding", "ambiguous", "not_converged"]
@@ -69,7 +69,7 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """The rigid motion that lays a source on a target, and whether to trust it.
+    """The motion that lays a source on a target, and whether to trust it.
 
     Distances are in the clouds' units, or in metres for depth frames.
 
@@ -89,7 +89,8 @@ class Alignment:
         The poses from the first to the last.
     verdict : {"converged", "low_overlap", "sliding", "ambiguous", "not_converged"}
         In that order: the surfaces coincide and hold each other in place; too little of them coincides to tell; they
-        fit, but some motion is free; another pose fits about as well; they cross, or the source still moved.
+        fit, but some motion is free; another pose fits about as well; they cross, their
+        sizes differ, or the source still moved.
     message : str
         The verdict in words, with its figures or with what to try next.
     rivals : tuple of Rival
@@ -130,6 +131,11 @@ class Alignment:
     def turn(self) -> Array:
         """The rotation as a vector along its axis, in degrees."""
         return rotation_vector(self.transform)
+
+    @property
+    def scale(self) -> float:
+        """By how much the source is enlarged: 1 unless the motion allows a scale."""
+        return scale_of(self.transform)
 
 
 class NormalEquations:

@@ -63,6 +63,7 @@ class Scan(Staged):
         self.cloud = cloud
         self.name = name
         self.centre = extent.centre
+        self.radius = extent.radius / unit
         self.plane_normal = extent.plane_normal if is_flat else None
         self.unit = unit
 

@@ -45,17 +45,28 @@ class Gaps(NamedTuple):
 
 
 class ScanPair(Staged):
-    """What does not depend on the pose is cached from one alignment to the next."""
+    """What does not depend on the pose is cached from one alignment to the next.
 
-    def __init__(self, kernels: Kernels, source: Array, target: Array, cache: StageCache) -> None:
+    The source is first enlarged by `scale`, so a rigid pose stands for a transform with that scale.
+    """
+
+    cache: StageCache
+
+    def __init__(self, kernels: Kernels, source: Array, target: Array, cache: StageCache, scale: float = 1) -> None:
         super().__init__(kernels, cache)
+        self.scale = scale
         source_extent = extent_of(source)
         target_extent = extent_of(target)
-        radii = (source_extent.radius, target_extent.radius)
+        radii = (source_extent.radius * scale, target_extent.radius)
         self.unit = min(radii) or max(radii) or 1.0  # the smaller radius, of those that are not 0
         self.is_flat = _are_flat_scans(source_extent, target_extent)
-        self.source = Scan(kernels, source, "source", source_extent, self.unit, self.is_flat, cache)
+        self.source = Scan(kernels, source, "source", source_extent, self.unit / scale, self.is_flat, cache)
         self.target = Scan(kernels, target, "target", target_extent, self.unit, self.is_flat, cache)
+
+    def resized(self, scale: float) -> "ScanPair":
+        if scale == self.scale:
+            return self
+        return ScanPair(self.kernels, self.source.cloud, self.target.cloud, self.cache, scale)
 
     # Units and frames
 
@@ -71,11 +82,13 @@ class ScanPair(Staged):
     def to_local(self, transform: Array) -> Array:
         pose = translation(-self.target.centre) @ transform @ translation(self.source.centre)
         pose[:3, 3] = (pose[:3, 3] / self.unit).clip(-FARTHEST_START, FARTHEST_START)
+        pose[:3, :3] /= self.scale
         return np.asarray(pose)
 
     def from_local(self, pose: Array) -> Array:
         transform = pose.copy()
-        transform[:3, 3] = pose[:3, 3] * self.unit + self.target.centre - pose[:3, :3] @ self.source.centre
+        transform[:3, :3] *= self.scale
+        transform[:3, 3] = pose[:3, 3] * self.unit + self.target.centre - transform[:3, :3] @ self.source.centre
         return transform
 
     def smaller_and_larger(self, voxel: float) -> tuple[Scan, Scan]:
@@ -140,7 +153,7 @@ class ScanPair(Staged):
         if points is None:
             local_points = self.source.points()
         else:
-            local_points = self.kernels.to_device(((points - self.source.centre) / self.unit).astype(np.float32))
+            local_points = self.kernels.to_device(((points - self.source.centre) / self.source.unit).astype(np.float32))
         target = self.target.full_resolution(voxel)
         offsets = move_on_device(self.xp, local_points, self.to_local(transform))
         partners, squared = self.kernels.nearest(target.tree, offsets, limit / self.unit)

@@ -1,13 +1,37 @@
 """The settings of alignment, for clouds and for depth frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from voxlume.compute.align.cameras import INTRINSICS, PRESETS
-from voxlume.compute.geometry.pose import as_rigid_pose
+from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, as_pose, as_rigid_pose, as_scaled_pose, scale_of
+from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.settings import Settings, documented, setting, setting_from
 from voxlume.kernels.interface import Array, Intrinsics
+
+MOTIONS = {
+    "rigid": "Turn and shift",
+    "level": "Turn about z, and shift",
+    "shift": "Shift only",
+    "similarity": "Turn, shift and scale",
+    "none": "None: only judge",
+}
+SCALING_MOTIONS = ("similarity", "none")  # those whose start may have a scale
+
+
+def checked_start(matrix: Any, name: str, motion: str) -> Array:
+    """`name` is what error messages call it."""
+    if motion in SCALING_MOTIONS:
+        return as_scaled_pose(matrix, name)
+    scale = scale_of(as_pose(matrix, name))
+    if scale > 0 and abs(scale - 1) > MOST_SCALE_ERROR:
+        raise DataError(
+            f"{name} must be a rotation and a translation, but it scales by {scale:.4g}. "
+            "For clouds, the motion similarity allows that."
+        )
+    return as_rigid_pose(matrix, name)
 
 
 @documented
@@ -15,13 +39,17 @@ from voxlume.kernels.interface import Array, Intrinsics
 class AlignSettings(Settings):
     """How `align_clouds` finds and refines a pose."""
 
+    motion: str = setting(
+        "rigid", str, "Motion", "What may change, from the starting pose. A scale needs pairs or a near start if it "
+        "differs by more than about a tenth. With none, the pose is kept and only judged.", choices=MOTIONS,
+    )  # fmt: skip
     metric: str = setting(
         "plane", str, "Metric", "What is made small. Point to plane suits surfaces; generalized suits sparse sweeps.",
         choices={"plane": "Point to plane", "point": "Point to point", "gicp": "Generalized ICP"},
     )  # fmt: skip
     search: bool = setting(
         True, bool, "Search from any pose", "Also match shapes, in case the source lies far from its place. "
-        "With a starting pose there is no search.",
+        "With a starting pose there is no search.", only={"motion": ("rigid", "level", "shift", "similarity")},
     )  # fmt: skip
     voxel: float | None = setting(
         None, float, "Voxel size", "The size of the details that are aligned. Unless set: a 50th of the smaller "
@@ -89,7 +117,14 @@ class AlignJobSettings(AlignSettings, DepthSettings):
     @property
     def initial(self) -> Array | None:
         """The starting pose as a 4x4 matrix."""
-        return None if self.pose is None else as_rigid_pose(np.reshape((*self.pose, 0, 0, 0, 1), (4, 4)), "pose")
+        if self.pose is None:
+            return None
+        return checked_start(np.reshape((*self.pose, 0, 0, 0, 1), (4, 4)), "The starting pose", self.motion)
+
+    @property
+    def for_frames(self) -> "AlignJobSettings":
+        """Depth frames move rigidly, whatever is set for clouds."""
+        return replace(self, motion="rigid")
 
 
 def pose_setting(matrix: Array) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ from voxlume.compute.model.errors import DataError, FileWarning
 from voxlume.compute.model.notes import warn
 
 
-def check_units(source: object, target: object) -> None:
+def check_units(source: object, target: object, may_scale: bool = False) -> None:
     """Of two `Cloud`s or arrays. Longitude and latitude are refused, and lengths in different units get a warning."""
     lengths = []
     for name, cloud in (("source", source), ("target", target)):
@@ -24,9 +24,9 @@ def check_units(source: object, target: object) -> None:
         system = reference_system_of(cloud)
         if system is not None and system.horizontal is not None and not system.horizontal.is_angle:
             lengths.append(system.horizontal)
-    if len(lengths) == 2 and lengths[0].differs_from(lengths[1]):
+    if not may_scale and len(lengths) == 2 and lengths[0].differs_from(lengths[1]):
         warn(
             f"The source is in the unit {lengths[0].name}, but the target in the unit {lengths[1].name}. A rigid motion "
-            "does not scale, so convert one of them first.",
+            "does not scale, so convert one of them first, or allow a scale as the motion.",
             FileWarning,
         )

@@ -24,6 +24,13 @@ NEGLIGIBLE_HEIGHT = 0.03  # ...plus this many voxels
 PLAIN_OVERLAP = 0.5
 PLAIN_CONFLICTS = 0.03
 
+# A pose that is only judged may lie this far from the refined one.
+MOST_OFFSET = 1.0  # voxels...
+MOST_OFFSET_IN_ERRORS = 2.0  # ...and this many times the refined pose's error along the normals...
+NEGLIGIBLE_OFFSET = 0.05  # ...plus this many voxels
+
+FREE_SCALE = "The shapes fit, but the source is free to change its size."
+
 
 def shapes_fit(fit: Fit, roughness: float) -> bool:
     """Whether the surfaces coincide wherever they meet, about as closely as their noise allows."""
@@ -65,16 +72,29 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
             return "not_converged", (
                 "Not converged: the clouds come close, but their surfaces cross and part. Pick point pairs."
             )
+        lacking = "shape in common" if is_ample else "overlap"
         return "low_overlap", (
-            f"Too little overlap to be sure: {inliers.overlap:.0%} of the source lies on the target, "
-            "and shows too little shape. Check the result by eye, or pick point pairs."
+            f"Too little {lacking} to be sure: {inliers.overlap:.0%} of the source lies on the target. "
+            "Check the result by eye, or pick point pairs."
         )
     if findings.rivals:
         return "ambiguous", _describe_rivals(findings.rivals)
     if not findings.is_settled:
         return "not_converged", "Not converged: the last step still moved the source. Try more steps."
-    return "converged", (
-        f"Converged: {inliers.overlap:.0%} of the source lies on the target, "
+    return "converged", describe_fit("Converged", inliers)
+
+
+def is_clearly_off(offset: float, refined_error: float, voxel: float) -> bool:
+    return offset > min(MOST_OFFSET * voxel, MOST_OFFSET_IN_ERRORS * refined_error + NEGLIGIBLE_OFFSET * voxel)
+
+
+def describe_offset(offset: float) -> str:
+    return f"The pose is off: aligning from it would move the source by {offset:.3g}."
+
+
+def describe_fit(opening: str, inliers: Inliers) -> str:
+    return (
+        f"{opening}: {inliers.overlap:.0%} of the source lies on the target, "
         f"with an error of {inliers.plane_rmse:.3g} along the normals."
     )
 
@@ -84,7 +104,10 @@ def describe_wrong_scale(factor: float) -> str:
         size = f"{1 / factor - 1:.1%} too large" if factor > 0.5 else f"{1 / factor:.4g} times too large"
     else:
         size = f"{1 - 1 / factor:.1%} too small" if factor < 2 else f"{factor:.4g} times too small"
-    return f"Wrong scale: the source is {size}, and fits when it is scaled by {factor:.4g}. Check its unit."
+    return (
+        f"Wrong scale: the source is {size}, and fits when it is scaled by {factor:.4g}. "
+        "Check its unit, or allow a scale as the motion."
+    )
 
 
 def _describe_rivals(rivals: tuple[Rival, ...]) -> str:

@@ -1,6 +1,6 @@
 """Rigid transforms as 4x4 float64 matrices on the host: checking and applying them.
 
-A pose takes the point p to `pose[:3, :3] @ p + pose[:3, 3]`.
+A pose takes the point p to `pose[:3, :3] @ p + pose[:3, 3]`. Where that is said, it may scale too.
 """
 
 import math
@@ -50,6 +50,24 @@ def as_rigid_pose(matrix: Any, name: str) -> Array:
     return pose
 
 
+def scale_of(matrix: Array) -> float:
+    """By how much it enlarges; exactly 1 for a matrix that is rigid up to float64's rounding."""
+    scale = float(np.cbrt(np.linalg.det(matrix[:3, :3])))
+    return 1.0 if abs(scale - 1) <= NEGLIGIBLE_SCALE_ERROR else scale
+
+
+def as_scaled_pose(matrix: Any, name: str) -> Array:
+    """Like `as_rigid_pose`, for a matrix that may also scale, by one factor along all axes."""
+    pose = as_pose(matrix, name)
+    scale = scale_of(pose)
+    if not 0 < scale < math.inf:
+        raise DataError(f"{name} must be a rotation, a scale and a translation, but it mirrors or flattens.")
+    pose[:3, :3] /= scale
+    pose = as_rigid_pose(pose, name)
+    pose[:3, :3] *= scale
+    return pose
+
+
 def translation(by: Array) -> Array:
     """The pose that only shifts."""
     pose = np.eye(4)
@@ -76,7 +94,7 @@ def quaternion_of(pose: Array) -> Array:
 
 def rotation_degrees(pose: Array) -> float:
     """The angle of a pose's rotation, from 0 to 180."""
-    rotation = pose[:3, :3]
+    rotation = pose[:3, :3] / scale_of(pose)
     skew = rotation - rotation.T
     twice_sine = math.hypot(skew[0, 1], skew[0, 2], skew[1, 2])
     twice_cosine = np.trace(rotation) - 1
@@ -108,12 +126,16 @@ def move_points(points: Array, pose: Array) -> Array:
 
 def move_cloud(cloud: Cloud, pose: Array, into: ReferenceSystem | None = None) -> Cloud:
     """Apply a pose to a cloud's points, normals and sensors. It leaves its reference system, for the one given or none."""
+    scale = scale_of(pose)
+    unscaled = np.diag((1 / scale, 1 / scale, 1 / scale, 1))  # for what is turned and shifted, but keeps its size
     normals = cloud.normals
     if normals is not None:
-        normals = (normals @ pose[:3, :3].T).astype(normals.dtype if normals.dtype.kind == "f" else np.float32)
-    sensors = tuple(sensor._replace(matrix=pose @ sensor.matrix) for sensor in sensor_poses_of(cloud))
+        normals = (normals @ (pose @ unscaled)[:3, :3].T).astype(
+            normals.dtype if normals.dtype.kind == "f" else np.float32
+        )
+    sensors = tuple(sensor._replace(matrix=pose @ sensor.matrix @ unscaled) for sensor in sensor_poses_of(cloud))
     metadata = {**cloud.metadata, "reference_system": into, "sensor_poses": sensors}
     if grid := grid_of(cloud):
         # A rotation mixes the axes, so each needs the finest scale.
-        metadata["grid"] = CoordinateGrid(np.full(3, abs(grid.scales).min()), offsets=None)
+        metadata["grid"] = CoordinateGrid(np.full(3, scale * abs(grid.scales).min()), offsets=None)
     return Cloud(move_points(cloud.points, pose), cloud.colors, normals, cloud.fields, metadata)

@@ -66,6 +66,15 @@ class TurnFit:
         return _poses(along + np.cos(angles) * across + np.sin(angles) * skew, mean_p, mean_q)
 
 
+LEVEL_FIT = TurnFit((0.0, 0.0, 1.0))
+
+
+def shift_fit(sums: Array) -> Array:
+    """Fits a shift alone."""
+    mean_p, mean_q, covariances = _moments(sums)
+    return _poses(np.broadcast_to(np.eye(3), covariances.shape), mean_p, mean_q)
+
+
 def _is_collinear(centred_points: Array) -> bool:
     length, width, _ = np.linalg.svd(centred_points, compute_uv=False)
     return bool(width <= COLLINEAR_RATIO * length)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from voxlume.compute.geometry.pose import as_rigid_pose
+from voxlume.compute.geometry.pose import as_scaled_pose
 from voxlume.compute.io.guards import Unreadable, reading
 from voxlume.compute.io.tables.table_reader import read_table
 from voxlume.kernels.interface import Array
@@ -27,4 +27,4 @@ def read_matrix(name: str) -> Array:
     rows = numbers.reshape(-1, 4)
     if len(rows) == 3:
         rows = np.vstack((rows, (0, 0, 0, 1)))
-    return as_rigid_pose(rows, f"The matrix in {path}")
+    return as_scaled_pose(rows, f"The matrix in {path}")
