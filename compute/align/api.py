@@ -1,13 +1,18 @@
 """The public functions of alignment."""
 
+from dataclasses import replace
 from typing import Any
 
 from voxlume.compute.align import pipeline
 from voxlume.compute.align.cameras import checked_intrinsics
+from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
 from voxlume.compute.align.result import Alignment, NormalEquations
 from voxlume.compute.align.settings import AlignSettings, DepthSettings, checked_start
 from voxlume.compute.align.tracker import as_depth
+from voxlume.compute.geometry.meshes import checked_mesh
+from voxlume.compute.geometry.points import as_points
 from voxlume.compute.geometry.pose import as_pose, as_rigid_pose
+from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError, SettingError
 from voxlume.compute.runtime.backends import Backend, as_array, kernels_for, located_like, put
 from voxlume.compute.runtime.executor import direct_executor
@@ -24,6 +29,15 @@ def _checked_maps(points: Any, normals: Any, name: str) -> tuple[Array, Array]:
     if points.ndim != 3 or points.shape[2] != 3 or normals.shape != points.shape:
         raise DataError(f"The {name}'s maps must share one shape (H, W, 3), not {points.shape} and {normals.shape}.")
     return points, normals
+
+
+def _checked_shape(shape: Any, name: str) -> tuple[Cloud, Mesh | None]:
+    """Its points or vertices, and its surface if it has one."""
+    if isinstance(shape, Mesh):
+        mesh = checked_mesh(shape, f"the {name}")
+        return Cloud(mesh.vertices), mesh
+    points = as_points(shape, name, LEAST_POINTS)
+    return replace(shape, points=points) if isinstance(shape, Cloud) else Cloud(points), None
 
 
 def icp_system(
@@ -155,8 +169,9 @@ def align_clouds(
 
     Parameters
     ----------
-    source, target : Cloud or array
+    source, target : Cloud, Mesh or array
         (N, 3), all finite, in any one unit of length. The source is moved. Longitude and latitude are refused.
+        A mesh is aligned as a surface.
     settings : AlignSettings, optional
         By default all distances follow from the clouds' size and point spacing.
     initial : array, optional
@@ -185,5 +200,8 @@ def align_clouds(
     """
     settings = settings or CLOUD_DEFAULTS
     start = None if initial is None else checked_start(initial, "initial", settings.motion)
-    alignment, _ = pipeline.align_cloud_pair(source, target, settings, start, direct_executor(backend))
+    source_cloud, source_mesh = _checked_shape(source, "source")
+    target_cloud, target_mesh = _checked_shape(target, "target")
+    data = CloudPair(source_cloud, target_cloud, (source_mesh, target_mesh))
+    alignment, _ = pipeline.align_cloud_pair(data, settings, start, direct_executor(backend))
     return alignment

@@ -1,7 +1,8 @@
 """The settings of alignment that apply only to some inputs."""
 
 from voxlume.compute.align.cameras import PRESETS
-from voxlume.compute.align.pipeline import AlignInput, CloudPair, FrameFolder
+from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.pipeline import AlignInput, FrameFolder
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
 from voxlume.compute.model.read_options import ReadOptions
 from voxlume.compute.model.settings import specs

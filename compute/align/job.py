@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from voxlume.compute.align import pipeline
+from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.conditions import CONDITIONS
-from voxlume.compute.align.pipeline import AlignInput, CloudPair, FolderResult, FrameFolder, PairResult
+from voxlume.compute.align.pipeline import AlignInput, FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, pose_setting
 from voxlume.compute.geometry.pose import matrix_text
 from voxlume.compute.io.atomic import write_text
 from voxlume.compute.io.formats import writable_suffixes
-from voxlume.compute.io.inputs import is_cloud
+from voxlume.compute.io.inputs import is_cloud, load_mesh
 from voxlume.compute.io.tables.matrices import read_matrix
 from voxlume.compute.io.writing import suffix_like, write_cloud
 from voxlume.compute.model.data import Cloud
@@ -119,11 +120,19 @@ def _python(sources: Sequence[ScriptInput], settings: AlignJobSettings) -> list[
     initial = "" if start is None else f", initial={start.tolist()}"
     if not _of_clouds(sources):
         return _python_of_depth([source for source in sources if isinstance(source, FileSource)], settings, initial)
+    shapes = ", ".join(map(_python_of_shape, ("source", "target"), sources))
     return [
         f"source = {reader_text('read_cloud', sources[0])}",
         f"target = {reader_text('read_cloud', sources[1])}",
-        f"result = compute.align_clouds(source, target, {settings_text(narrowed(settings, AlignSettings))}{initial})",
+        f"result = compute.align_clouds({shapes}, {settings_text(narrowed(settings, AlignSettings))}{initial})",
     ]
+
+
+def _python_of_shape(variable: str, source: ScriptInput) -> str:
+    """The variable holds the cloud, which of a mesh is only its vertices."""
+    if isinstance(source, Variable) or load_mesh(source) is None:
+        return variable
+    return f"compute.read_mesh({source.path!r})"
 
 
 def _python_of_sent(points: str, sources: Sequence[ScriptInput]) -> str:

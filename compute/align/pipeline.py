@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from voxlume.compute.align.camera_choice import find_camera
+from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, scan_points
 from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
@@ -21,9 +22,9 @@ from voxlume.compute.geometry.merging import merge_clouds
 from voxlume.compute.geometry.points import as_points
 from voxlume.compute.geometry.pose import move_cloud
 from voxlume.compute.geometry.reference_system import reference_system_of
-from voxlume.compute.io.inputs import is_cloud, load_cloud
+from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh
 from voxlume.compute.io.reading import read_image
-from voxlume.compute.model.data import Cloud
+from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError, SettingError
 from voxlume.compute.model.notes import NO_NOTES, Notes, collecting_notes
 from voxlume.compute.model.settings import narrowed
@@ -33,15 +34,8 @@ from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 from voxlume.kernels.interface import Array, Intrinsics, Kernels
 
-LEAST_POINTS = 3  # that can hold a pose
 KEPT_BYTES_PER_POINT = 150  # of cache: the points, their tree and normals, and their voxel levels
 KEPT_BYTES_PER_PIXEL = 32  # of cache: a frame's pyramid of points and normals
-
-
-class CloudPair(NamedTuple):
-    source: Cloud
-    target: Cloud | None  # None while the panel waits for it
-    notes: Notes = NO_NOTES
 
 
 class FramePair(NamedTuple):
@@ -125,7 +119,9 @@ def load(inputs: Sequence[Input]) -> AlignInput:
             f"Of {source.name} and {target.name}, one is a cloud and the other a depth frame. Give two of a kind."
         )
     if of_clouds:
-        return CloudPair(load_cloud(source), None if target is None else load_cloud(target))
+        if target is None:
+            return CloudPair(load_cloud(source), None, (load_mesh(source), None))
+        return CloudPair(load_cloud(source), load_cloud(target), (load_mesh(source), load_mesh(target)))
     depth, path = _load_frame(source)
     return FramePair(depth, None if target is None else _load_frame(target)[0], path)
 
@@ -135,12 +131,11 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> Pai
         return track_folder(data, settings, executor)
     if data.target is None:
         raise SettingError("align takes a source and a target, or one folder of depth frames.")
-    if isinstance(data.target, Cloud):
+    if isinstance(data, CloudPair):
         with collecting_notes() as collector:
-            alignment, voxel = align_cloud_pair(data.source, data.target, settings, settings.initial, executor)
+            alignment, voxel = align_cloud_pair(data, settings, settings.initial, executor)
         automatic = {"voxel": voxel} if settings.voxel is None else {}
         return PairResult(data, alignment, None, data.notes.joined(collector.notes())._replace(automatic=automatic))
-    assert isinstance(data, FramePair)
     camera = depth_camera(data.path, data.source, settings)
     alignment = align_frame_pair(
         data.source, data.target, camera.intrinsics, camera.settings, settings.for_frames.initial, executor
@@ -158,26 +153,28 @@ def depth_camera(path: Path, frame: Array, settings: AlignJobSettings) -> DepthC
     return DepthCamera(camera.intrinsics, depth_settings, collector.notes()._replace(automatic=automatic))
 
 
-def scan_pair_for(source: Array, target: Array, engine: Engine) -> ScanPair:
-    """The cached stages of two (N, 3) clouds."""
-    return engine.stages(
-        "align clouds",
-        lambda kernels, cache: ScanPair(kernels, source, target, cache),
-        CacheBudget(one_run=UNLIMITED, kept=KEPT_BYTES_PER_POINT * (len(source) + len(target))),
-        variant=(id(source), id(target)),
-    )
+def scan_pair_for(data: CloudPair, engine: Engine) -> ScanPair:
+    """Its cached stages."""
+
+    def make(kernels: Kernels, cache: StageCache) -> ScanPair:
+        source, target = scan_points(data)
+        return ScanPair(kernels, source, target, cache)
+
+    most_points = sum(MOST_MESH_POINTS if isinstance(shape, Mesh) else len(shape) for shape in data.shapes)
+    budget = CacheBudget(one_run=UNLIMITED, kept=KEPT_BYTES_PER_POINT * most_points)
+    return engine.stages("align clouds", make, budget, variant=tuple(map(id, data.shapes)))
 
 
 def align_cloud_pair(
-    source: object, target: object, settings: AlignSettings, initial: Array | None, executor: Executor
+    data: CloudPair, settings: AlignSettings, initial: Array | None, executor: Executor
 ) -> tuple[Alignment, float]:
-    """Of two `Cloud`s or arrays. Also gives the voxel size that was used, in their units."""
-    source_points = as_points(source, "source", LEAST_POINTS)
-    target_points = as_points(target, "target", LEAST_POINTS)
-    check_units(source, target, may_scale=settings.motion == "similarity")
+    """Also gives the voxel size that was used, in the target's units."""
+    as_points(data.source, "source", LEAST_POINTS)
+    as_points(data.target, "target", LEAST_POINTS)
+    check_units(data.source, data.target, may_scale=settings.motion == "similarity")
 
     def align(engine: Engine) -> tuple[Alignment, float]:
-        pair = scan_pair_for(source_points, target_points, engine)
+        pair = scan_pair_for(data, engine)
         return align_at_any_size(pair, settings, initial), pair.voxel(settings) * pair.unit
 
     return executor.compute(align)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.pipeline import CloudPair, FramePair, depth_camera, scan_pair_for
+from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.pipeline import FramePair, depth_camera, scan_pair_for
 from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.geometry.points import probe_points
 from voxlume.compute.model.data import Cloud
@@ -28,27 +29,27 @@ class Residuals(NamedTuple):
     line_ends: Array  # ...and their nearest in the target
 
 
-def clouds_of(data: CloudPair | FramePair, settings: AlignJobSettings) -> list[Cloud]:
-    """The source, and the target if there is one yet."""
+def as_clouds(data: CloudPair | FramePair, settings: AlignJobSettings) -> CloudPair:
     if isinstance(data, CloudPair):
-        return [cloud for cloud in (data.source, data.target) if cloud is not None]
+        return data
     camera = depth_camera(data.path, data.source, settings)
     clouds = [camera.cloud(frame) for frame in (data.source, data.target) if frame is not None]
     if not all(len(cloud.points) for cloud in clouds):
         raise DataError("A frame has no depth within the far limit. Check that limit and the depth scale.")
-    return clouds
+    return CloudPair(clouds[0], clouds[1] if len(clouds) > 1 else None)
 
 
-def automatic_voxel(source: Cloud, target: Cloud, engine: Engine) -> float:
+def automatic_voxel(data: CloudPair, engine: Engine) -> float:
     """The voxel size that these clouds get unless one is set, in their units."""
-    pair = scan_pair_for(source.points, target.points, engine)
+    pair = scan_pair_for(data, engine)
     return pair.voxel(AlignJobSettings()) * pair.unit
 
 
 def residuals(
-    source: Cloud, target: Cloud, transform: Array, inlier_distance: float, of_all_points: bool, engine: Engine
+    data: CloudPair, source: Cloud, transform: Array, inlier_distance: float, of_all_points: bool, engine: Engine
 ) -> Residuals:
-    pair = scan_pair_for(source.points, target.points, engine)
+    """Of the points of `source`, which is the data's, or stands for its mesh."""
+    pair = scan_pair_for(data, engine)
     voxel = pair.voxel(AlignJobSettings())
     probes = probe_points(source.points)
     reach = PAIR_REACH * inlier_distance if inlier_distance > 0 else np.inf
@@ -57,6 +58,9 @@ def residuals(
 
     all_distances = None
     if of_all_points:
-        distances = pair.gaps(transform, voxel, None, COLOURED_REACH * inlier_distance).distances
+        points = None if source is data.source else source.points
+        distances = pair.gaps(transform, voxel, points, COLOURED_REACH * inlier_distance).distances
         all_distances = np.minimum(host(distances) * pair.unit, FAR).astype(np.float32)
-    return Residuals(probe_distances * pair.unit, all_distances, probes[paired], target.points[partners[paired]])
+    return Residuals(
+        probe_distances * pair.unit, all_distances, probes[paired], pair.target.cloud.points[partners[paired]]
+    )

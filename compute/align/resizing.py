@@ -70,11 +70,13 @@ def _likely_unit_factors(pair: ScanPair) -> list[float]:
 
     radii = target.radius / source.radius
     spacings = target.spacing() / source.spacing()
+    has_mesh = any(scan.cloud.facet_normals is not None for scan in (source, target))  # which has no spacing of its own
+    is_clear = has_mesh or mismatch(radii, 1) > math.log(CLEAR_RATIO)
     factors = [
         factor
         for factor in (*UNIT_RATIOS, *(1 / ratio for ratio in UNIT_RATIOS))
         if mismatch(radii, factor) < math.log(RADIUS_TOLERANCE)
-        and (mismatch(spacings, factor) < math.log(SPACING_TOLERANCE) or mismatch(radii, 1) > math.log(CLEAR_RATIO))
+        and (is_clear or mismatch(spacings, factor) < math.log(SPACING_TOLERANCE))
     ]
     return sorted(factors, key=lambda factor: mismatch(radii, factor))[:MOST_UNITS_TRIED]
 

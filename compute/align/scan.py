@@ -29,6 +29,13 @@ STRAY_FACTOR = 3
 STRAY_QUANTILE = 0.9
 
 
+class ScanPoints(NamedTuple):
+    """In the file's coordinates."""
+
+    points: Array
+    facet_normals: Array | None = None  # of points that stand for a mesh
+
+
 class Extent(NamedTuple):
     """Where a cloud lies and how large it is, in its file's units."""
 
@@ -57,7 +64,14 @@ class Scan(Staged):
     """
 
     def __init__(
-        self, kernels: Kernels, cloud: Array, name: str, extent: Extent, unit: float, is_flat: bool, cache: StageCache
+        self,
+        kernels: Kernels,
+        cloud: ScanPoints,
+        name: str,
+        extent: Extent,
+        unit: float,
+        is_flat: bool,
+        cache: StageCache,
     ) -> None:
         super().__init__(kernels, cache)
         self.cloud = cloud
@@ -71,7 +85,7 @@ class Scan(Staged):
     def points(self) -> Array:
         """All points in the local frame, as float32 on the device."""
         with np.errstate(over="ignore", invalid="ignore"):
-            points: Array = (put(self.kernels, self.cloud) - self.xp.asarray(self.centre)) / self.unit
+            points: Array = (put(self.kernels, self.cloud.points) - self.xp.asarray(self.centre)) / self.unit
             points = points.astype(np.float32, order="C")
         require_finite(self.xp, points, self.name)
         return points
@@ -128,6 +142,8 @@ class Scan(Staged):
     @stage
     def full_resolution(self, voxel: float) -> Surface:
         """All measured points, with their tree: the target of the last refinement."""
+        if self.cloud.facet_normals is not None:
+            return Surface(self.points(), self.kernels.to_device(self.cloud.facet_normals), self.tree())
         return self._with_normals(self.points(), voxel, self.tree())
 
     @stage

@@ -16,7 +16,7 @@ from voxlume.compute.align.flat_scans import lies_on_curves
 from voxlume.compute.align.matching import match_keypoints
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.overlap import Fit, fits_from, overlap_sums
-from voxlume.compute.align.scan import Extent, Scan, extent_of
+from voxlume.compute.align.scan import Extent, Scan, ScanPoints, extent_of
 from voxlume.compute.align.search import PoseFit, Proposals, propose_poses
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.pose import move_points, translation
@@ -32,6 +32,7 @@ VOXEL_RANGE = (1e-5, 100.0)  # units, for a size that is set: what the voxel gri
 FARTHEST_START = 1e15  # units: squared distances must stay finite in float32
 
 KEYPOINT_SPACING = 2.0  # voxels
+FACET_DISC = 1.5  # point spacings: with that radius, the discs leave no holes
 FIT_PROBES = 1500  # that measure how a pose fits
 DISTANCE_PROBES = 32  # that measure how far apart two poses are
 
@@ -52,11 +53,13 @@ class ScanPair(Staged):
 
     cache: StageCache
 
-    def __init__(self, kernels: Kernels, source: Array, target: Array, cache: StageCache, scale: float = 1) -> None:
+    def __init__(
+        self, kernels: Kernels, source: ScanPoints, target: ScanPoints, cache: StageCache, scale: float = 1
+    ) -> None:
         super().__init__(kernels, cache)
         self.scale = scale
-        source_extent = extent_of(source)
-        target_extent = extent_of(target)
+        source_extent = extent_of(source.points)
+        target_extent = extent_of(target.points)
         radii = (source_extent.radius * scale, target_extent.radius)
         self.unit = min(radii) or max(radii) or 1.0  # the smaller radius, of those that are not 0
         self.is_flat = _are_flat_scans(source_extent, target_extent)
@@ -160,7 +163,11 @@ class ScanPair(Staged):
         offsets -= target.points.take(partners, axis=0)
         offsets *= target.normals.take(partners, axis=0)
         heights = offsets[:, 0] + offsets[:, 1] + offsets[:, 2]
-        return Gaps(partners, self.xp.sqrt(squared), heights)
+        if self.target.cloud.facet_normals is None:
+            return Gaps(partners, self.xp.sqrt(squared), heights)
+        # Each point of a mesh stands for a small disc of its facet.
+        aside = self.xp.sqrt((squared - heights * heights).clip(0)) - np.float32(FACET_DISC * self.target.spacing())
+        return Gaps(partners, self.xp.hypot(heights, aside.clip(0)), heights)
 
 
 def _are_flat_scans(source: Extent, target: Extent) -> bool:

@@ -15,6 +15,7 @@ from voxlume.compute.align.degeneracy import describe_free_motions
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment, NormalEquations, Step, Verdict, poses_in
+from voxlume.compute.align.scan import ScanPoints
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
 from voxlume.compute.align.uncertainty import uncertainty_of_system
@@ -154,7 +155,7 @@ class DepthTracker(Staged):
 
 
 def _align_as_clouds(kernels: Kernels, source: Array, target: Array, initial: Array | None) -> Alignment:
-    pair = ScanPair(kernels, source, target, StageCache(FALLBACK_CACHE_BYTES))
+    pair = ScanPair(kernels, ScanPoints(source), ScanPoints(target), StageCache(FALLBACK_CACHE_BYTES))
     return Registration(pair, AlignSettings()).align(initial)
 
 

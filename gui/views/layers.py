@@ -1,4 +1,4 @@
-"""What a 3-D view shows: layers of points and of voxels.
+"""What a 3-D view shows: layers of points, of meshes and of voxels.
 
 Nothing here touches OpenGL or a widget, so any thread can prepare a layer.
 """
@@ -11,6 +11,7 @@ import numpy as np
 
 from voxlume.compute.geometry.points import probe_points
 from voxlume.compute.geometry.pose import move_points, translation
+from voxlume.compute.model.data import Mesh
 from voxlume.gui.widgets.colours import GRAY
 from voxlume.kernels.interface import Array
 
@@ -65,6 +66,22 @@ def contrast_limits(values: Array) -> tuple[float, float]:
     return float(finite.min()), float(finite.max())
 
 
+class LocalMesh(NamedTuple):
+    """A mesh for drawing.
+
+    Attributes:
+        vertices: (N, 3) float32 offsets from the origin of its layer's points.
+        faces: (M, 3) uint32.
+    """
+
+    vertices: Array
+    faces: Array
+
+    @classmethod
+    def of(cls, mesh: Mesh, origin: Array) -> "LocalMesh":
+        return cls((mesh.vertices - origin).astype(np.float32), mesh.faces.astype(np.uint32))
+
+
 @dataclass(eq=False)
 class PointLayer:
     """A point cloud, and how it is drawn.
@@ -80,6 +97,7 @@ class PointLayer:
         count: How many points are drawn, from the first on. None draws all.
         box: The low (x, y, z) and the high (x, y, z), before the pose, of a box outside which points are dimmed.
         brightness: A factor on the colours of the points that are not dimmed.
+        surface: A mesh that the points lie on. It is drawn in their place, unless they have values.
     """
 
     local: LocalPoints
@@ -92,6 +110,7 @@ class PointLayer:
     count: int | None = None
     box: Sequence[float] | None = None
     brightness: float = 1.0
+    surface: LocalMesh | None = None
 
     @property
     def to_world(self) -> Array:

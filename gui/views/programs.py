@@ -97,6 +97,22 @@ class _LayerBuffers:
         return upload.buffer
 
 
+def _set_layer_uniforms(program: Any, layer: PointLayer, world_to_pixels: Array, more: dict[str, Any]) -> None:
+    """Those that points and surfaces share, and `more`."""
+    box = UNBOUNDED_BOX
+    if layer.box:
+        box = np.reshape(layer.box, (2, 3)) - layer.local.origin
+    uniforms = {
+        "to_pixels": (world_to_pixels @ layer.to_world).T,  # OpenGL stores a matrix by columns
+        "colour": QColor(layer.colour).getRgbF()[:3],  # type: ignore[index]
+        "box_low": box[0],
+        "box_high": box[1],
+        "brightness": layer.brightness,
+    }
+    for name, value in (uniforms | more).items():
+        program[name] = np.asarray(value, np.float32, order="C")
+
+
 class PointProgram:
     """Draws point layers."""
 
@@ -128,22 +144,34 @@ class PointProgram:
 
     def _set_uniforms(self, layer: PointLayer, world_to_pixels: Array, diameter: float) -> None:
         low, high = layer.span or (0, 1)
-        box = UNBOUNDED_BOX
-        if layer.box:
-            box = np.reshape(layer.box, (2, 3)) - layer.local.origin
         uniforms = {
-            "to_pixels": (world_to_pixels @ layer.to_world).T,  # OpenGL stores a matrix by columns
             "size": diameter,
             "lift": LIFT * diameter if layer.lifted else 0,
             "colour_mode": _ColourMode.of(layer),
-            "colour": QColor(layer.colour).getRgbF()[:3],  # type: ignore[index]
             "span": (low, high - low or 1),
-            "box_low": box[0],
-            "box_high": box[1],
-            "brightness": layer.brightness,
         }
-        for name, value in uniforms.items():
-            self._program[name] = np.asarray(value, np.float32, order="C")
+        _set_layer_uniforms(self._program, layer, world_to_pixels, uniforms)
+
+
+class SurfaceProgram:
+    """Draws the surfaces of point layers."""
+
+    def __init__(self) -> None:
+        self._program = gloo.Program(shaders.SURFACE_VERTEX, shaders.SURFACE_FRAGMENT)
+        # The vertices and the faces. The keys are weak, so that a layer's GPU memory goes with the layer.
+        self._buffers: WeakKeyDictionary[PointLayer, tuple[Any, Any]] = WeakKeyDictionary()
+
+    def begin_frame(self, width: int, height: int) -> None:
+        self._program["half_size"] = _half_size(width, height)
+
+    def draw(self, layer: PointLayer, world_to_pixels: Array) -> None:
+        assert layer.surface is not None
+        gloo.set_state(depth_test=True, blend=False)
+        if layer not in self._buffers:
+            self._buffers[layer] = gloo.VertexBuffer(layer.surface.vertices), gloo.IndexBuffer(layer.surface.faces)
+        self._program["position"], faces = self._buffers[layer]
+        _set_layer_uniforms(self._program, layer, world_to_pixels, {})
+        self._program.draw("triangles", faces)
 
 
 class VolumeProgram:

@@ -84,6 +84,7 @@ class Renderer:
         self.limits = limits._replace(volume_side=volume_side)
         self._compositor = programs.Compositor()
         self._points = programs.PointProgram()
+        self._surfaces = programs.SurfaceProgram()
         self._volumes = programs.VolumeProgram(volume_side)
 
     def draw(
@@ -110,10 +111,13 @@ class Renderer:
         self.context.make_current()
         with self._compositor.first_pass(image_width, image_height):
             self._points.begin_frame(image_width, image_height, style.colour_map)
+            self._surfaces.begin_frame(image_width, image_height)
             self._volumes.begin_frame(image_width, image_height)
             for layer in layers:
                 if isinstance(layer, VolumeLayer):
                     self._volumes.draw(layer, world_to_pixels)
+                elif self._shows_surface(layer, style.moving):
+                    self._surfaces.draw(layer, world_to_pixels)
                 else:
                     stride = self._stride(layer, layers, style.moving)
                     diameter = _point_diameter(layer, style, resolution, stride)
@@ -131,6 +135,12 @@ class Renderer:
             return MOVING_VOLUME_RESOLUTION
         return 1
 
+    def _shows_surface(self, layer: PointLayer, moving: bool) -> bool:
+        """Faces cannot be thinned as points can. So while the view moves, the points stand in for too many."""
+        if layer.surface is None or layer.values is not None:
+            return False
+        return not moving or len(layer.surface.faces) <= self.limits.moving_points
+
     def _stride(self, layer: PointLayer, layers: Sequence[Layer], moving: bool) -> int:
         """The step through the layer's points that keeps the frame within the limit."""
         if layer.lifted:
@@ -138,7 +148,7 @@ class Renderer:
             point_count = len(layer.local.points)
         else:
             clouds = [other for other in layers if isinstance(other, PointLayer) and not other.lifted]
-            point_count = sum(len(cloud.local.points) for cloud in clouds)
+            point_count = sum(len(cloud.local.points) for cloud in clouds if not self._shows_surface(cloud, moving))
         limit = self.limits.moving_points if moving else self.limits.resting_points
         stride = math.ceil(point_count / limit)
         if stride % 2 == 0:

@@ -1,6 +1,6 @@
 """The GLSL of the 3-D views, which are drawn in two passes.
 
-The first pass draws points and volumes into a float texture. RGB is the colour, and A is the nearness: the distance
+The first pass draws points, surfaces and volumes into a float texture. RGB is the colour, and A is the nearness: the distance
 towards the viewer in pixels, offset to be at least 1. Where nothing was drawn, A stays 0. The second pass shades
 that texture by its nearness and fills in the background.
 
@@ -72,6 +72,53 @@ void main() {
         discard;
     }
     gl_FragColor = colour_and_nearness;
+}
+"""
+
+SURFACE_VERTEX = """
+attribute vec3 position;
+
+uniform mat4 to_pixels;       // these two as for points
+uniform vec3 half_size;
+
+varying vec3 pixel;
+varying vec3 place;
+
+void main() {
+    place = position;
+    pixel = (to_pixels * vec4(position, 1.0)).xyz;
+    gl_Position = vec4(pixel.xy / half_size.xy, 0.0, 1.0);
+}
+"""
+
+# Each facet is lit from near the viewer, on either side.
+SURFACE_FRAGMENT = """
+#version 120
+uniform vec3 half_size;
+uniform vec3 colour;
+uniform vec3 box_low;
+uniform vec3 box_high;
+uniform float brightness;
+
+varying vec3 pixel;
+varying vec3 place;
+
+const vec3 LIGHT = vec3(-0.3, 0.45, 0.84);
+const float AMBIENT = 0.35;
+const float OUTSIDE_BRIGHTNESS = 0.25;   // these two as for points
+const float NEARNESS_OFFSET = 1e5;
+const float SETBACK = 3.0;               // pixels, so that points which lie on the surface show
+
+void main() {
+    vec3 normal = normalize(cross(dFdx(pixel), dFdy(pixel)));
+    float light = AMBIENT + (1.0 - AMBIENT) * abs(dot(normal, LIGHT));
+    bool outside = any(lessThan(place, box_low)) || any(greaterThan(place, box_high));
+    float gain = outside ? OUTSIDE_BRIGHTNESS : brightness;
+
+    // The points' depth is not linear, so it cannot be interpolated between a large facet's corners.
+    float z = pixel.z - SETBACK;
+    gl_FragDepth = 0.5 - 0.5 * z / (abs(z) + half_size.z);
+    gl_FragColor = vec4(colour * light * gain, max(z + NEARNESS_OFFSET, 1.0));
 }
 """
 

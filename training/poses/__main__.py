@@ -12,6 +12,7 @@ import numpy as np
 
 from voxlume.compute.align.ranking import Evidence
 from voxlume.compute.align.registration import Registration
+from voxlume.compute.align.scan import ScanPoints
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.runtime.backends import kernels_for
@@ -54,7 +55,7 @@ def _unrelated_fragments(folder: Path, scenes: list[list[int]]) -> list[PairMake
 
 def example_of(make: PairMaker) -> Example:
     known = make()
-    pair = ScanPair(kernels_for("cpu"), known.source, known.target, StageCache(UNLIMITED))
+    pair = ScanPair(kernels_for("cpu"), ScanPoints(known.source), ScanPoints(known.target), StageCache(UNLIMITED))
     registration = Registration(pair, AlignSettings())
     trials = registration.trials(registration.start_pose(None), searching=True)
     is_right = [known.is_right(pair.from_local(trial.candidate.pose)) for trial in trials]

@@ -11,8 +11,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
 
 from voxlume.compute.align import pipeline, preview
+from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
 from voxlume.compute.align.job import ALIGN
-from voxlume.compute.align.pipeline import LEAST_POINTS, CloudPair, FolderResult, FrameFolder, FramePair, PairResult
+from voxlume.compute.align.pipeline import FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
 from voxlume.compute.geometry.pose_fits import pose_from_pairs
@@ -191,7 +192,7 @@ class AlignController(Controller):
             if data.target is None:
                 return
             if isinstance(data, CloudPair) and min(len(data.source.points), len(data.target.points)) >= LEAST_POINTS:
-                yield executor.compute(partial(preview.automatic_voxel, data.source, data.target))
+                yield executor.compute(partial(preview.automatic_voxel, data))
             yield pipeline.run(data, settings, executor)
 
         def done(part: DisplayPair | float | PairResult) -> None:
@@ -230,10 +231,10 @@ class AlignController(Controller):
         result = self.result
         if not isinstance(result, PairResult) or self.pair is None:
             return
-        source, target = (scan.cloud for scan in self.pair.scans)
+        source = self.pair.scans[0].cloud
         of_all_points = self.view.settings.colour == "distance"
         inlier_distance = result.alignment.inlier_distance
-        step = partial(preview.residuals, source, target, self.shown_pose, inlier_distance, of_all_points)
+        step = partial(preview.residuals, self.pair.clouds, source, self.shown_pose, inlier_distance, of_all_points)
 
         def done(residuals: Residuals) -> None:
             if result is self.result:

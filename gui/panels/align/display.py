@@ -5,22 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.pipeline import CloudPair, DepthCamera, FolderResult, FramePair, depth_camera
-from voxlume.compute.align.preview import CAMERA_SETTINGS, clouds_of
+from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.pipeline import DepthCamera, FolderResult, FramePair, depth_camera
+from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
-from voxlume.compute.model.data import Cloud
-from voxlume.gui.views.layers import LocalPoints, contrast_limits, packed_colours
+from voxlume.compute.geometry.meshes import surface_points
+from voxlume.compute.model.data import Cloud, Mesh
+from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
+
+MESH_POINTS = 300_000  # about one for each pixel that a mesh covers
 
 
 class DisplayScan(NamedTuple):
-    cloud: Cloud
+    cloud: Cloud  # of a mesh, points on its surface and its vertices, which can be picked
     local: LocalPoints
     colours: Array | None  # packed
+    surface: LocalMesh | None
 
 
 class DisplayPair(NamedTuple):
     key: Hashable  # from `points_key`
+    clouds: CloudPair  # of depth frames too
     scans: list[DisplayScan]  # the source, and the target if there is one yet
     camera: DepthCamera | None  # of depth frames
 
@@ -36,13 +42,21 @@ def points_key(data: CloudPair | FramePair, settings: AlignJobSettings) -> Hasha
     return () if isinstance(data, CloudPair) else tuple(getattr(settings, name) for name in CAMERA_SETTINGS)
 
 
+def _display_scan(cloud: Cloud, mesh: Mesh | None) -> DisplayScan:
+    if mesh is None:
+        colours = None if cloud.colors is None else packed_colours(cloud.colors)
+        return DisplayScan(cloud, LocalPoints.of(cloud.points), colours, None)
+    points = np.concatenate((surface_points(mesh, MESH_POINTS).points, mesh.vertices))
+    local = LocalPoints.of(points)
+    return DisplayScan(Cloud(points), local, None, LocalMesh.of(mesh, local.origin))
+
+
 def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> DisplayPair:
-    scans = [
-        DisplayScan(cloud, LocalPoints.of(cloud.points), None if cloud.colors is None else packed_colours(cloud.colors))
-        for cloud in clouds_of(data, settings)
-    ]
+    clouds = as_clouds(data, settings)
+    sides = zip((clouds.source, clouds.target), clouds.meshes, strict=True)
+    scans = [_display_scan(cloud, mesh) for cloud, mesh in sides if cloud is not None]
     camera = depth_camera(data.path, data.source, settings) if isinstance(data, FramePair) else None
-    return DisplayPair(points_key(data, settings), scans, camera)
+    return DisplayPair(points_key(data, settings), clouds, scans, camera)
 
 
 def display_track(result: FolderResult) -> DisplayTrack:

@@ -5,9 +5,11 @@ from functools import partial
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.align.pipeline import CloudPair, FolderResult, FrameFolder, PairResult
+from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.figure.charts import Chart
+from voxlume.compute.model.data import Mesh
 from voxlume.compute.model.notes import Notes
 from voxlume.compute.model.settings import Spec, specs
 from voxlume.compute.model.sources import FileSource, Source
@@ -28,6 +30,7 @@ from voxlume.gui.widgets.basics import arrange, button, format_number
 from voxlume.gui.widgets.form import Section
 from voxlume.gui.widgets.player import Player
 from voxlume.gui.widgets.rows import FileRow
+from voxlume.kernels.interface import Array
 
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
 CLOUD_ROWS = tuple(specs(AlignSettings))
@@ -42,6 +45,10 @@ VOXEL_SLIDER_FACTOR = 8  # to each side of the automatic size
 
 def _file_or_origin(source: Source) -> str:
     return source.path if isinstance(source, FileSource) else f"{source.name}, from {JOBS[source.job].title}"
+
+
+def _size_in_words(shape: Array | Mesh) -> str:
+    return f"{len(shape.faces):,} triangles" if isinstance(shape, Mesh) else f"{len(shape):,} points"
 
 
 class AlignPanel(Panel):
@@ -163,7 +170,7 @@ class AlignPanel(Panel):
         assert pair is not None
         self.viewer.show_new_points()
         if pair.camera is None:
-            self.reading.setText(" and ".join(f"{len(scan.cloud.points):,}" for scan in pair.scans) + " points")
+            self.reading.setText(" and ".join(map(_size_in_words, pair.clouds.shapes)))
             return
         self._read_out_depth(*contrast_limits(pair.scans[-1].cloud.points[:, 2]))
         self._show_automatic(pair.camera.notes)

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.align.pipeline import LEAST_POINTS
+from voxlume.compute.align.cloud_pair import LEAST_POINTS
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.viewer import Viewer

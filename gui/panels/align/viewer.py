@@ -3,7 +3,8 @@
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.align.pipeline import CloudPair, FolderResult, PairResult
+from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.pipeline import FolderResult, PairResult
 from voxlume.compute.align.preview import COLOURED_REACH
 from voxlume.compute.geometry.pose import move_points
 from voxlume.gui.panels.align.controller import AlignController
@@ -45,7 +46,7 @@ class Viewer:
                 PointLayer(controller.track.local, values=controller.track.frames, span=(0, controller.last_step))
             ]
         elif controller.pair is not None:
-            self.layers = [PointLayer(scan.local) for scan in controller.pair.scans]
+            self.layers = [PointLayer(scan.local, surface=scan.surface) for scan in controller.pair.scans]
         self.refresh()
         self.refit()
 

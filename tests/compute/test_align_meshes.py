@@ -1,0 +1,79 @@
+"""Aligning scans with meshes."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from scenes import box_mesh, pose, pose_errors, scan_of, write_stl
+from voxlume.compute import AlignSettings, DataError, Mesh, align_clouds, read_cloud, read_mesh
+from voxlume.compute.geometry.pose import move_points
+from voxlume.main import main
+
+PART = box_mesh([((0, 0, 0), (80, 50, 6)), ((0, 0, 6), (8, 50, 35)), ((40, 5, 6), (60, 25, 20))])  # millimetres
+MOTION = pose((70, -100, 40), (300, -100, 20))
+NOISE = 0.03
+
+
+@pytest.fixture(scope="module")
+def scan():
+    """Of the upper side alone."""
+    points = scan_of(PART, 30_000, NOISE)
+    return move_points(points[points[:, 2] > 1], np.linalg.inv(MOTION))
+
+
+def test_a_scan_is_aligned_with_the_facets_and_measured_against_them(backend, scan):
+    result = align_clouds(scan, PART, backend=backend)
+    assert result.trusted and pose_errors(result.transform, MOTION, scan)[1] < 0.01
+    assert result.overlap == 1 and result.rmse < 2 * NOISE
+
+
+def test_a_mesh_can_be_the_source(backend, scan):
+    result = align_clouds(PART, scan, backend=backend)
+    assert result.trusted and pose_errors(np.linalg.inv(result.transform), MOTION, scan)[1] < 0.02
+
+
+def test_a_scan_in_metres_is_scaled_onto_a_model_in_millimetres(backend, scan):
+    result = align_clouds(scan / 1000, PART, AlignSettings(motion="similarity"), backend=backend)
+    assert result.trusted and result.scale == pytest.approx(1000, rel=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("mesh", "cause"),
+    [
+        (Mesh(np.eye(3), np.array([[0, 1, 3]])), "not among its 3"),
+        (Mesh(np.eye(3), np.array([[0, 1, 1]])), "no area"),
+        (Mesh(np.eye(3), np.eye(3)), "whole numbers"),
+        (Mesh(np.full((3, 3), np.nan), np.array([[0, 1, 2]])), "NaN"),
+    ],
+)
+def test_a_broken_mesh_is_refused(scan, mesh, cause):
+    with pytest.raises(DataError, match=cause):
+        align_clouds(scan, mesh)
+
+
+def test_the_command_takes_a_file_with_faces_as_a_surface(tmp_path, capsys, scan):
+    np.save(tmp_path / "scan.npy", scan)
+    write_stl(tmp_path / "part.stl", PART)
+    assert main(["align", str(tmp_path / "scan.npy"), str(tmp_path / "part.stl"), "--json"]) == 0
+    assert pose_errors(np.array(json.loads(capsys.readouterr().out)["transform"]), MOTION, scan)[1] < 0.01
+
+
+def test_damaged_faces_leave_the_vertices_with_a_warning(tmp_path, capsys, scan):
+    np.save(tmp_path / "scan.npy", scan)
+    (tmp_path / "part.obj").write_text("".join(f"v {x} {y} {z}\n" for x, y, z in scan) + "f 1 2 999999\n")
+    assert main(["align", str(tmp_path / "scan.npy"), str(tmp_path / "part.obj")]) == 0
+    assert "Its vertices are used without its faces" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("number", range(10))
+def test_the_bunnys_scans_align_to_its_mesh_from_any_pose(backend, real_data, number):
+    folder = real_data / "sets" / "bunny"
+    truth = json.loads((folder / "truth.json").read_text())
+    name = f"{number:02}.ply"
+    turn = pose(Rotation.random(rng=number).as_rotvec(degrees=True), (1, -2, 3))
+    source = move_points(read_cloud(folder / name).points, turn)
+    result = align_clouds(source, read_mesh(folder / "mesh.ply"), backend=backend)
+    degrees, shift = pose_errors(result.transform, truth["poses"][name] @ np.linalg.inv(turn), source)
+    assert result.trusted and degrees <= truth["max_degrees"] and shift <= truth["max_shift"]
