@@ -62,5 +62,8 @@ def residuals(
         distances = pair.gaps(transform, voxel, points, COLOURED_REACH * inlier_distance).distances
         all_distances = np.minimum(host(distances) * pair.unit, FAR).astype(np.float32)
     return Residuals(
-        probe_distances * pair.unit, all_distances, probes[paired], pair.target.cloud.points[partners[paired]]
+        probe_distances.astype(np.float64) * pair.unit,
+        all_distances,
+        probes[paired],
+        pair.target.cloud.points[partners[paired]],
     )
