@@ -5,10 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.align.scan import ScanPoints, extent_of
+from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.geometry.classes import class_name, classes_in, classes_of
 from voxlume.compute.geometry.meshes import area_of, surface_points
 from voxlume.compute.geometry.points import PROBES
 from voxlume.compute.model.data import Cloud, Mesh
+from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.notes import NO_NOTES, Notes
+from voxlume.compute.runtime.backends import host, located_like
 from voxlume.kernels.interface import Array
 
 LEAST_POINTS = 3  # that can hold a pose
@@ -35,14 +39,44 @@ def _radius_of(shape: Array | Mesh) -> float:
     return extent_of(surface_points(shape, PROBES).points if isinstance(shape, Mesh) else shape).radius
 
 
-def scan_points(data: CloudPair) -> list[ScanPoints]:
+def fitted_points(data: CloudPair, settings: AlignSettings) -> tuple[ScanPoints, ScanPoints]:
     """The source's and the target's."""
-    scans = []
-    for shape in data.shapes:
-        if isinstance(shape, Mesh):
-            spacing = min(filter(None, map(_radius_of, data.shapes))) / MESH_POINTS_IN_RADIUS
-            count = int(np.clip(area_of(shape) / spacing**2, PROBES, MOST_MESH_POINTS))
-            scans.append(ScanPoints(*surface_points(shape, count)))
-        else:
-            scans.append(ScanPoints(shape))
-    return scans
+    assert data.target is not None
+    source_shape, target_shape = shapes = data.shapes
+    if settings.classes is not None:
+        source_shape = _of_classes(source_shape, data.source, "source", settings.classes)
+        target_shape = _of_classes(target_shape, data.target, "target", settings.classes)
+        if source_shape is shapes[0] and target_shape is shapes[1]:
+            raise SettingError("Classes are chosen, but neither cloud has a classification.")
+    source = _as_points(source_shape, target_shape)
+    target = _as_points(target_shape, source_shape)
+    return source, target if settings.region is None else _in_region(target, settings.region)
+
+
+def _as_points(shape: Array | Mesh, other: Array | Mesh) -> ScanPoints:
+    if not isinstance(shape, Mesh):
+        return ScanPoints(shape)
+    radius = _radius_of(shape)
+    spacing = min(radius, _radius_of(other) or radius) / MESH_POINTS_IN_RADIUS
+    count = int(np.clip(area_of(shape) / spacing**2, PROBES, MOST_MESH_POINTS))
+    return ScanPoints(*surface_points(shape, count))
+
+
+def _of_classes(shape: Array | Mesh, cloud: Cloud, name: str, wanted: tuple[int, ...]) -> Array | Mesh:
+    classes = classes_of(cloud)
+    if isinstance(shape, Mesh) or classes is None:
+        return shape
+    chosen = np.flatnonzero(np.isin(host(classes), wanted))
+    if len(chosen) < LEAST_POINTS:
+        present = ", ".join(map(class_name, classes_in(cloud)))
+        raise SettingError(f"The {name} has {len(chosen)} points of the chosen classes. Its classes are: {present}.")
+    return shape[located_like(shape, chosen)]
+
+
+def _in_region(target: ScanPoints, region: tuple[float, ...]) -> ScanPoints:
+    low, high = located_like(target.points, np.reshape(region, (2, 3)))
+    is_inside = ((target.points >= low) & (target.points <= high)).all(axis=1)
+    points = target.points[is_inside]
+    if len(points) < LEAST_POINTS:
+        raise SettingError(f"The target has {len(points)} points in the region {region}, which is too few to fit to.")
+    return ScanPoints(points, None if target.facet_normals is None else target.facet_normals[is_inside])

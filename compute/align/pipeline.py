@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from voxlume.compute.align.camera_choice import find_camera
-from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, scan_points
+from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points
 from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
@@ -153,16 +153,18 @@ def depth_camera(path: Path, frame: Array, settings: AlignJobSettings) -> DepthC
     return DepthCamera(camera.intrinsics, depth_settings, collector.notes()._replace(automatic=automatic))
 
 
-def scan_pair_for(data: CloudPair, engine: Engine) -> ScanPair:
-    """Its cached stages."""
+def scan_pair_for(data: CloudPair, settings: AlignSettings, engine: Engine) -> ScanPair:
+    """The cached stages of what is fitted. Those of a part are kept beside those of the whole, which the panel shows."""
 
     def make(kernels: Kernels, cache: StageCache) -> ScanPair:
-        source, target = scan_points(data)
+        source, target = fitted_points(data, settings)
         return ScanPair(kernels, source, target, cache)
 
     most_points = sum(MOST_MESH_POINTS if isinstance(shape, Mesh) else len(shape) for shape in data.shapes)
     budget = CacheBudget(one_run=UNLIMITED, kept=KEPT_BYTES_PER_POINT * most_points)
-    return engine.stages("align clouds", make, budget, variant=tuple(map(id, data.shapes)))
+    part = settings.region, settings.classes
+    slot = "align clouds" if part == (None, None) else "align parts of clouds"
+    return engine.stages(slot, make, budget, variant=(*map(id, data.shapes), part))
 
 
 def align_cloud_pair(
@@ -174,7 +176,7 @@ def align_cloud_pair(
     check_units(data.source, data.target, may_scale=settings.motion == "similarity")
 
     def align(engine: Engine) -> tuple[Alignment, float]:
-        pair = scan_pair_for(data, engine)
+        pair = scan_pair_for(data, settings, engine)
         return align_at_any_size(pair, settings, initial), pair.voxel(settings) * pair.unit
 
     return executor.compute(align)

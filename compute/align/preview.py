@@ -39,9 +39,9 @@ def as_clouds(data: CloudPair | FramePair, settings: AlignJobSettings) -> CloudP
     return CloudPair(clouds[0], clouds[1] if len(clouds) > 1 else None)
 
 
-def automatic_voxel(data: CloudPair, engine: Engine) -> float:
+def automatic_voxel(data: CloudPair, settings: AlignJobSettings, engine: Engine) -> float:
     """The voxel size that these clouds get unless one is set, in their units."""
-    pair = scan_pair_for(data, engine)
+    pair = scan_pair_for(data, settings, engine)
     return pair.voxel(AlignJobSettings()) * pair.unit
 
 
@@ -49,7 +49,7 @@ def residuals(
     data: CloudPair, source: Cloud, transform: Array, inlier_distance: float, of_all_points: bool, engine: Engine
 ) -> Residuals:
     """Of the points of `source`, which is the data's, or stands for its mesh."""
-    pair = scan_pair_for(data, engine)
+    pair = scan_pair_for(data, AlignJobSettings(), engine)
     voxel = pair.voxel(AlignJobSettings())
     probes = probe_points(source.points)
     reach = PAIR_REACH * inlier_distance if inlier_distance > 0 else np.inf

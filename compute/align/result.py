@@ -78,7 +78,8 @@ class Alignment:
     transform : (4, 4) float64 array
         Takes the source's coordinates to the target's.
     overlap : float
-        The share of the source's points, from 0 to 1, that end within `inlier_distance` of the target.
+        The share of the source's points, from 0 to 1, that end within `inlier_distance` of the target. With a
+        region or classes, this and the errors are of the points that were fitted.
     inlier_distance : float
         How near the target a point must end to be an inlier. It follows from the voxel size and the point spacing for
         clouds, and from the distance to the camera for depth frames.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.align.cameras import INTRINSICS, PRESETS
+from voxlume.compute.geometry.classes import MOST_CLASS
 from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, as_pose, as_rigid_pose, as_scaled_pose, scale_of
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.settings import Settings, documented, setting, setting_from
@@ -63,6 +64,15 @@ class AlignSettings(Settings):
     max_steps: int = setting(
         30, int, "Most steps", "At each of the two finest levels. A level ends sooner when the source stops moving.",
         unit="steps", low=1, high=500, slider=(1, 100),
+    )  # fmt: skip
+    region: tuple[float, float, float, float, float, float] | None = setting(
+        None, float, "Stable region", "Fit only to what the target has inside this box, such as ground that has not "
+        "changed. It is in the target's coordinates.",
+        unit="units", parts=("x0", "y0", "z0", "x1", "y1", "z1"), unset="Whole target", scope="file",
+    )  # fmt: skip
+    classes: tuple[int, ...] | None = setting(
+        None, int, "Classes", "Fit only the points of these LAS classes, such as 2 for ground and 6 for buildings. "
+        "A cloud without classes is used whole.", many=True, low=0, high=MOST_CLASS, form="CLASS", unset="All",
     )  # fmt: skip
 
 

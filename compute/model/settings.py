@@ -38,7 +38,7 @@ class Spec:
     choices: Mapping[str, str] | None = None  # each value with its label
     form: str | None = None  # what a text stands for, as the command line's help writes it
     parts: tuple[str, ...] = ()  # the value is a tuple, whose members have these names
-    many: bool = False  # the value is any number of such tuples, or without `parts` of texts
+    many: bool = False  # the value is any number of such tuples, or without `parts` of single values
     file: bool = False  # the value names a file
     unset: str | None = None  # what None means, where it is allowed
 
@@ -57,6 +57,10 @@ class Spec:
         """The value in its plain Python type. Raises a `SettingError` if it is not allowed."""
         if value is None and self.unset is not None:
             return None
+        if self.many and self.kind is not str and not self.parts:
+            if not isinstance(value, list | tuple | set | np.ndarray) or not len(value):
+                raise SettingError(f"{name} must be a list of one or more numbers, not {value!r}.")
+            return tuple(sorted({self._checked_number(name, member) for member in value}))
         if self.many and not self.parts:
             if not isinstance(value, list | tuple) or not all(isinstance(member, str) for member in value):
                 raise SettingError(f"{name} must be a list of texts, not {value!r}.")
@@ -155,6 +159,8 @@ def _parameter_entry(name: str, spec: Spec, default: Any) -> str:
         kind = "{" + ", ".join(map(repr, spec.choices)) + "}"
     if spec.parts:
         kind = f"{'sequence of ' if spec.many else ''}({', '.join(spec.parts)}) of {kind}"
+    elif spec.many:
+        kind = f"sequence of {kind}"
     if spec.unset:
         kind += " or None"
 

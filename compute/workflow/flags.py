@@ -32,6 +32,8 @@ def _argument_details(spec: Spec, default: Any) -> dict[str, Any]:
     if spec.parts:
         names = tuple(part.upper() for part in spec.parts)
         return details | {"nargs": len(names), "metavar": names}
+    if spec.many and spec.kind is not str:
+        details |= {"nargs": "+", "action": "extend"}
     return details | {"metavar": "FILE" if spec.file else spec.form}
 
 
@@ -73,4 +75,4 @@ def words_for(settings: Settings, left_out: Collection[str] = ()) -> Iterator[st
                 yield f"{flag_for(name)}={text}"  # in one word, since the text may begin with a dash
         else:
             yield flag_for(name)
-            yield _word(value)
+            yield from map(_word, value if spec.many else (value,))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 
 from voxlume.compute.model.settings import Settings, matters, specs
 from voxlume.gui.widgets.basics import arrange
-from voxlume.gui.widgets.rows import row_for
+from voxlume.gui.widgets.rows import Row, row_for
 from voxlume.gui.widgets.theme import icon
 
 
@@ -36,10 +36,13 @@ class Form(QObject):
         if name not in self.rows:
             settings_type = type(self.settings)
             spec = specs(settings_type)[name]
-            row = row_for(spec, default=getattr(settings_type, name))
-            row.edited.connect(partial(self._emit_edit, name))
-            self.rows[name] = row
+            self.use_row(name, row_for(spec, default=getattr(settings_type, name)))
         return self.rows[name]
+
+    def use_row(self, name: str, row: Row) -> None:
+        """For a setting that needs a row of a special kind."""
+        row.edited.connect(partial(self._emit_edit, name))
+        self.rows[name] = row
 
     def _emit_edit(self, name: str, value: Any) -> None:
         self.edited.emit({name: value})

@@ -74,6 +74,11 @@ class AlignController(Controller):
         self.step = 0  # of the alignment's history, or the frame, that is shown
 
     @property
+    def has_clouds(self) -> bool:
+        """And not depth frames."""
+        return isinstance(self.data, CloudPair)
+
+    @property
     def awaits_target(self) -> bool:
         return isinstance(self.data, CloudPair | FramePair) and self.data.target is None
 
@@ -192,7 +197,7 @@ class AlignController(Controller):
             if data.target is None:
                 return
             if isinstance(data, CloudPair) and min(len(data.source.points), len(data.target.points)) >= LEAST_POINTS:
-                yield executor.compute(partial(preview.automatic_voxel, data))
+                yield executor.compute(partial(preview.automatic_voxel, data, settings))
             yield pipeline.run(data, settings, executor)
 
         def done(part: DisplayPair | float | PairResult) -> None:

@@ -9,6 +9,7 @@ from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.pipeline import DepthCamera, FolderResult, FramePair, depth_camera
 from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
+from voxlume.compute.geometry.classes import classes_in
 from voxlume.compute.geometry.meshes import surface_points
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
@@ -29,6 +30,8 @@ class DisplayPair(NamedTuple):
     clouds: CloudPair  # of depth frames too
     scans: list[DisplayScan]  # the source, and the target if there is one yet
     camera: DepthCamera | None  # of depth frames
+    classes: list[int]  # that either cloud has
+    bounds: Array  # (2, 3), of the last scan
 
 
 class DisplayTrack(NamedTuple):
@@ -56,7 +59,10 @@ def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> Dis
     sides = zip((clouds.source, clouds.target), clouds.meshes, strict=True)
     scans = [_display_scan(cloud, mesh) for cloud, mesh in sides if cloud is not None]
     camera = depth_camera(data.path, data.source, settings) if isinstance(data, FramePair) else None
-    return DisplayPair(points_key(data, settings), clouds, scans, camera)
+    classes = sorted({number for scan in scans for number in classes_in(scan.cloud)})
+    columns = scans[-1].cloud.points.T
+    bounds = np.transpose([(column.min(), column.max()) for column in columns])
+    return DisplayPair(points_key(data, settings), clouds, scans, camera, classes, bounds)
 
 
 def display_track(result: FolderResult) -> DisplayTrack:

@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.figure.charts import Chart
@@ -17,7 +16,7 @@ from voxlume.compute.workflow.jobs import JOBS
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.evidence import Evidence
 from voxlume.gui.panels.align.pose_section import PoseSection
-from voxlume.gui.panels.align.tools import Tools
+from voxlume.gui.panels.align.tools import REGION, Tools
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.figure_dialog import FigureSource
 from voxlume.gui.panels.panel import Contents, Panel, split
@@ -27,13 +26,15 @@ from voxlume.gui.views.layers import contrast_limits
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.banners import Banner
 from voxlume.gui.widgets.basics import arrange, button, format_number
+from voxlume.gui.widgets.classes_row import ClassesRow
 from voxlume.gui.widgets.form import Section
 from voxlume.gui.widgets.player import Player
 from voxlume.gui.widgets.rows import FileRow
 from voxlume.kernels.interface import Array
 
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
-CLOUD_ROWS = tuple(specs(AlignSettings))
+PART_ROWS = ("classes", "region")
+CLOUD_ROWS = tuple(name for name in specs(AlignSettings) if name not in PART_ROWS)
 DEPTH_ROWS = (
     *("max_distance", "max_angle"),
     *("camera", "depth_scale", "intrinsics"),
@@ -91,10 +92,13 @@ class AlignPanel(Panel):
         scan_buttons = arrange(QWidget(), self._swap, button("Folder of frames…", self._open_folder))
         self.send = send_button(self.controller, "sample", "Thin the aligned cloud evenly. No file is written.")
         self.pose = PoseSection(self.controller)
+        self.form.use_row("classes", ClassesRow(specs(AlignSettings)["classes"], None))
+        self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
         return [
             Section("Scans", *self.sides, scan_buttons, self.send),
             self.pose,
             Section("Settings", *self.form.rows_for(*CLOUD_ROWS, *DEPTH_ROWS)),
+            self.part,
             Section("View", *self.view_form.rows_for("colour", "colour_map", "point_size", "lines", "shading")),
         ]
 
@@ -133,12 +137,13 @@ class AlignPanel(Panel):
         self.set_mode("")
         for mode in self.header.modes.values():
             mode.setEnabled(is_pair and not controller.awaits_target)
+        self.header.modes[REGION].setVisible(controller.has_clouds)
+        self.part.setVisible(controller.has_clouds)
         for widget in (self.pose, self.sides[1], self._swap):
             widget.setVisible(is_pair)
         self.send.setEnabled(not controller.awaits_target)
 
-        self.form.leave_out(DEPTH_ROWS if isinstance(controller.data, CloudPair) else CLOUD_ROWS)
-        for name in ("intrinsics", "depth_scale", "voxel"):
+        for name in ("intrinsics", "depth_scale", "voxel", "region"):
             self.form[name].clear_automatic()
         self.evidence.clear_results(for_pair=is_pair)
         self.reading.clear()
@@ -154,6 +159,20 @@ class AlignPanel(Panel):
             row.display(_file_or_origin(sources[side]) if side < len(sources) else None)
         self.form["search"].setEnabled(self.controller.settings.pose is None)
         self.pose.display()
+        self._leave_out_rows()
+        settings = self.controller.settings
+        if settings.region or settings.classes:
+            self.part.fold(False)
+        self.viewer.refresh()
+
+    def _leave_out_rows(self) -> None:
+        controller = self.controller
+        if not controller.has_clouds:
+            self.form.leave_out(CLOUD_ROWS)
+        elif controller.settings.classes or (controller.pair and controller.pair.classes):
+            self.form.leave_out(DEPTH_ROWS)
+        else:
+            self.form.leave_out((*DEPTH_ROWS, "classes"))
 
     def show_view_settings(self, changed: set[str]) -> None:
         if isinstance(self.controller.data, FrameFolder):
@@ -170,6 +189,9 @@ class AlignPanel(Panel):
         assert pair is not None
         self.viewer.show_new_points()
         if pair.camera is None:
+            self.form["classes"].offer(pair.classes)
+            self.form["region"].adapt(automatic=tuple(pair.bounds.ravel().tolist()))
+            self._leave_out_rows()
             self.reading.setText(" and ".join(map(_size_in_words, pair.clouds.shapes)))
             return
         self._read_out_depth(*contrast_limits(pair.scans[-1].cloud.points[:, 2]))

@@ -1,4 +1,4 @@
-"""Giving a start by hand: with pairs of points, or by moving the source."""
+"""Giving a start by hand, with pairs of points or by moving the source, and marking the stable region."""
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -9,12 +9,14 @@ from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.header import Mode
+from voxlume.gui.views.box_tool import BOX_HINT, BoxTool
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.gestures import Gesture, Handler
 from voxlume.kernels.interface import Array
 
 PAIRS = "Pick pairs"
 NUDGE = "Nudge"
+REGION = "Stable region"
 PAIRS_HINT = "Click the same place on both scans, three times or more. Esc shows the result."
 NUDGE_HINT = "Drag to move the source, Shift-drag to turn it. It is refined from where you let go."
 
@@ -28,10 +30,15 @@ class Tools:
         self._viewer = viewer
         self._scene = viewer.scene
         self._mode = ""
+        self._box_tool = BoxTool(self._scene, lambda box: controller.edit(region=box))
         self._scene.clicked = self._click
 
     def modes(self) -> list[Mode]:
-        return [Mode(PAIRS, "K", "pairs", PAIRS_HINT), Mode(NUDGE, "N", "move", NUDGE_HINT, self._nudge)]
+        return [
+            Mode(PAIRS, "K", "pairs", PAIRS_HINT),
+            Mode(NUDGE, "N", "move", NUDGE_HINT, self._nudge),
+            Mode(REGION, "C", "box", BOX_HINT, self._mark_region),
+        ]
 
     def begin(self, mode: str) -> None:
         was_picking = self._mode == PAIRS
@@ -43,6 +50,15 @@ class Tools:
         self._viewer.refresh()
         if is_picking or was_picking:
             self._scene.fit()
+        if mode == REGION and self._controller.pair is not None:
+            self._box_tool.look_along_an_axis(self._controller.pair.scans[-1].cloud.points)
+
+    def _mark_region(self, press: Gesture) -> Handler | None:
+        pair = self._controller.pair
+        if not press.left or pair is None:
+            return None
+        self._box_tool.look_along_an_axis(pair.scans[-1].cloud.points)
+        return self._box_tool.handler(self._controller.settings.region or pair.bounds)
 
     def _pose_beside_target(self) -> Array:
         """With the source to its left on screen."""
@@ -96,6 +112,11 @@ class Tools:
         return handle
 
     def draw(self, painter: QPainter) -> None:
+        if self._controller.has_clouds:
+            self._box_tool.draw(painter, self._controller.settings.region)
+        self._draw_pairs(painter)
+
+    def _draw_pairs(self, painter: QPainter) -> None:
         """The picked points, numbered, with a line for each pair."""
         if not any(self._controller.picked):
             return

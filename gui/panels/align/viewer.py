@@ -3,7 +3,6 @@
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.pipeline import FolderResult, PairResult
 from voxlume.compute.align.preview import COLOURED_REACH
 from voxlume.compute.geometry.pose import move_points
@@ -31,7 +30,7 @@ class Viewer:
         self.prompt = ""
 
     def show_data(self, same_files: bool) -> None:
-        of_clouds = isinstance(self._controller.data, CloudPair)
+        of_clouds = self._controller.has_clouds
         self.layers = []
         self.scene.layers = []
         self.scene.unit = "" if of_clouds else "m"
@@ -85,6 +84,8 @@ class Viewer:
             layer.lifted = False
             if colouring == "sides":
                 self.scene.legend[side] = layer.colour
+        if len(self.layers) == 2 and controller.has_clouds:
+            self.layers[1].box = controller.settings.region
         self.layers[0].pose = controller.shown_pose if self.held_pose is None else self.held_pose
 
         distances = None if controller.residuals is None else controller.residuals.all_distances

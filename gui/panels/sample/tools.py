@@ -1,28 +1,23 @@
 """Choosing the first point, cropping and measuring."""
 
-import math
-
 import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.geometry.points import extent_without_strays
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.gui.panels.header import Mode
 from voxlume.gui.panels.sample.controller import SampleController
-from voxlume.gui.views.camera import VIEWS
-from voxlume.gui.views.drawing import draw_label, set_pen
+from voxlume.gui.views.box_tool import BOX_HINT, BoxTool
+from voxlume.gui.views.drawing import draw_label
 from voxlume.gui.views.gestures import Gesture, Handler
 from voxlume.gui.views.layers import PointLayer
 from voxlume.gui.views.scene import SceneView
 from voxlume.gui.widgets.basics import format_number
-from voxlume.gui.widgets.colours import GREEN, ORANGE
+from voxlume.gui.widgets.colours import GREEN
 from voxlume.kernels.interface import Array
 
 CROP = "Crop"
 MEASURE = "Measure"
-CROP_HINT = "Drag a rectangle; another standard view sets the third side. Click to remove the box."
-VIEWS_ALONG = ("Right", "Front", "Top")  # x, y and z
 
 
 class Tools:
@@ -32,25 +27,19 @@ class Tools:
         self._controller = controller
         self._scene = scene
         self._mode = ""
-        self._dragged_box: Array | None = None
+        self._box_tool = BoxTool(scene, lambda box: controller.edit(crop=box))
         scene.clicked = self._click
         scene.decorate = self._draw
 
     def modes(self) -> list[Mode]:
-        return [Mode(CROP, "C", "box", CROP_HINT, self._crop), Mode(MEASURE, "M", "measure", "Click two points.")]
+        return [Mode(CROP, "C", "box", BOX_HINT, self._crop), Mode(MEASURE, "M", "measure", "Click two points.")]
 
     def begin(self, mode: str) -> None:
         self._mode = mode
         self.measured = []
         if mode == CROP:
-            self._look_along_an_axis()
+            self._box_tool.look_along_an_axis(self._controller.data.clouds[0].points)
         self._scene.update()
-
-    def _look_along_an_axis(self) -> None:
-        """Only then is a rectangle on screen a box. The axis along which the cloud is thinnest shows the most."""
-        if not np.allclose(np.abs(self._scene.camera.axes).max(axis=1), 1):
-            extent = extent_without_strays(self._controller.data.clouds[0].points)
-            self._scene.turn_to(VIEWS[VIEWS_ALONG[extent.argmin()]])
 
     def _click(self, at: QPointF) -> None:
         self._scene.pick(at, self.cloud_layers, self._take_point)
@@ -68,28 +57,11 @@ class Tools:
     def _crop(self, press: Gesture) -> Handler | None:
         if not press.left or self._controller.data is None:
             return None
-        self._look_along_an_axis()
-        camera = self._scene.camera
-        crop = self._controller.settings.crop
-        box = np.array(self._controller.clouds.bounds if crop is None else crop, float).reshape(2, 3)
-        on_screen = np.abs(camera.axes[2]) < 0.5  # the two of x, y and z that are not the line of sight
-        decimals = max(-math.floor(math.log10(camera.per_pixel)), 0)  # as fine as a pixel
-
-        def handle(now: Gesture) -> None:
-            ends = [camera.centre + camera.along_screen(*self._scene.from_middle(at)) for at in (now.start, now.at)]
-            box[:, on_screen] = np.sort(ends, axis=0)[:, on_screen].round(decimals)
-            self._dragged_box = None if now.ended else box
-            self._scene.update()
-            if now.ended:
-                self._controller.edit(crop=box.ravel() if now.dragged else None)
-
-        return handle
+        self._box_tool.look_along_an_axis(self._controller.data.clouds[0].points)
+        return self._box_tool.handler(self._controller.settings.crop or self._controller.clouds.bounds)
 
     def _draw(self, painter: QPainter) -> None:
-        box = self._controller.settings.crop if self._dragged_box is None else self._dragged_box
-        if box is not None:
-            set_pen(painter, ORANGE, 1.2)
-            self._scene.draw_box(painter, *np.reshape(box, (2, 3)))
+        self._box_tool.draw(painter, self._controller.settings.crop)
         self._draw_first_picks(painter)
         self._draw_measurement(painter)
 
