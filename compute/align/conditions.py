@@ -24,10 +24,10 @@ CONDITIONS = (
         lambda data, _: not isinstance(data, CloudPair),
     ),
     Condition(
-        ("pose", *specs(ReadOptions)),
+        ("pose", "pairs", *specs(ReadOptions)),
         "to a source and a target, not to a folder of frames",
         lambda data, _: not isinstance(data, FrameFolder),
     ),
-    Condition(("search",), "without a starting pose", lambda _, settings: settings.pose is None),
+    Condition(("search",), "without a starting pose", lambda _, settings: not settings.has_start),
     Condition(("camera",), "without --intrinsics", _camera_is_used),
 )

@@ -6,8 +6,7 @@ import numpy as np
 
 from voxlume.compute.align.motions import ALL_MOTIONS, Motions
 from voxlume.compute.align.scan_pair import ScanPair
-from voxlume.compute.align.search import PoseFit
-from voxlume.compute.geometry.pose_fits import LEVEL_FIT, TurnFit, kabsch, shift_fit, shortest_turn
+from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, TurnFit, kabsch, shift_fit, shortest_turn
 from voxlume.kernels.interface import Array
 
 PARALLEL_SINE = 1e-3  # planes that differ by less are taken to be parallel

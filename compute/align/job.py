@@ -9,6 +9,7 @@ import numpy as np
 from voxlume.compute.align import pipeline
 from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.conditions import CONDITIONS
+from voxlume.compute.align.control_points import describe_need
 from voxlume.compute.align.pipeline import AlignInput, FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, pose_setting
 from voxlume.compute.geometry.pose import matrix_text
@@ -16,9 +17,11 @@ from voxlume.compute.io.atomic import write_text
 from voxlume.compute.io.formats import writable_suffixes
 from voxlume.compute.io.inputs import is_cloud, load_mesh
 from voxlume.compute.io.tables.matrices import read_matrix
+from voxlume.compute.io.tables.point_pairs import read_point_pairs
 from voxlume.compute.io.writing import suffix_like, write_cloud
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
+from voxlume.compute.model.notes import JobWarning
 from voxlume.compute.model.python_text import ScriptInput, Variable, reader_text, settings_text
 from voxlume.compute.model.settings import narrowed
 from voxlume.compute.model.sources import FileSource
@@ -69,7 +72,7 @@ def _summarize(result: PairResult | FolderResult) -> Summary:
             "poses": trajectory.poses,
         }
     alignment = result.alignment
-    return {
+    summary: Summary = {
         "verdict": alignment.verdict,
         "trusted": alignment.trusted,
         "overlap": alignment.overlap,
@@ -86,6 +89,9 @@ def _summarize(result: PairResult | FolderResult) -> Summary:
         "scale": alignment.scale,
         "rivals": np.reshape([rival.transform for rival in alignment.rivals], (-1, 4, 4)),
     }
+    if len(result.pair_residuals):
+        summary["pair_residuals"] = result.pair_residuals.tolist()
+    return summary
 
 
 def _of_clouds(sources: Sequence[ScriptInput]) -> bool:
@@ -145,6 +151,17 @@ def _read_initial(path: str) -> dict[str, object]:
     return {"pose": pose_setting(read_matrix(path))}
 
 
+def _read_pairs(path: str) -> dict[str, object]:
+    return {"pairs": read_point_pairs(path).tolist()}
+
+
+def _unused_pairs(data: AlignInput, settings: AlignJobSettings, _: object) -> list[JobWarning]:
+    settings = settings if isinstance(data, CloudPair) else settings.for_frames
+    if not settings.pairs or settings.has_start:
+        return []
+    return [JobWarning(f"The pairs give no starting pose. {describe_need(settings.motion)}")]
+
+
 ALIGN = Job(
     name="align",
     title="Align",
@@ -152,11 +169,15 @@ ALIGN = Job(
     settings_type=AlignJobSettings,
     takes=("cloud", "depth", "folder"),
     has_target=True,
-    file_flags={"initial": FileFlag("a 4x4 matrix to start from; it is then only refined", _read_initial)},
+    file_flags={
+        "initial": FileFlag("a 4x4 matrix to start from; it is then only refined", _read_initial),
+        "control_points": FileFlag("a table of pairs: x, y and z in the source, then in the target", _read_pairs),
+    },
     edited_arrays=_edited_arrays,
     conditions=CONDITIONS,
     load=pipeline.load,
     run=pipeline.run,
+    unused_parts=_unused_pairs,
     outputs={
         MAIN_OUTPUT: Output(
             help="the moved source, as a cloud",

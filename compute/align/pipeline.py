@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from voxlume.compute.align.camera_choice import find_camera
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points
+from voxlume.compute.align.control_points import pair_residuals
 from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
@@ -68,6 +69,7 @@ class DepthCamera(NamedTuple):
 class PairResult(NamedTuple):
     data: CloudPair | FramePair
     alignment: Alignment
+    pair_residuals: Array  # of the settings' pairs
     camera: DepthCamera | None  # for depth frames
     notes: Notes
 
@@ -135,12 +137,14 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> Pai
         with collecting_notes() as collector:
             alignment, voxel = align_cloud_pair(data, settings, settings.initial, executor)
         automatic = {"voxel": voxel} if settings.voxel is None else {}
-        return PairResult(data, alignment, None, data.notes.joined(collector.notes())._replace(automatic=automatic))
+        notes = data.notes.joined(collector.notes())._replace(automatic=automatic)
+        return PairResult(data, alignment, pair_residuals(settings.pairs, alignment.transform), None, notes)
     camera = depth_camera(data.path, data.source, settings)
     alignment = align_frame_pair(
         data.source, data.target, camera.intrinsics, camera.settings, settings.for_frames.initial, executor
     )
-    return PairResult(data, alignment, camera, data.notes.joined(camera.notes))
+    residuals = pair_residuals(settings.pairs, alignment.transform)
+    return PairResult(data, alignment, residuals, camera, data.notes.joined(camera.notes))
 
 
 def depth_camera(path: Path, frame: Array, settings: AlignJobSettings) -> DepthCamera:

@@ -17,9 +17,10 @@ from voxlume.compute.align.matching import match_keypoints
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.overlap import Fit, fits_from, overlap_sums
 from voxlume.compute.align.scan import Extent, Scan, ScanPoints, extent_of
-from voxlume.compute.align.search import PoseFit, Proposals, propose_poses
+from voxlume.compute.align.search import Proposals, propose_poses
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.pose import move_points, translation
+from voxlume.compute.geometry.pose_fits import PoseFit
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress

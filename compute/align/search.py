@@ -6,15 +6,13 @@ matches that it explains are set aside, and the search goes on among the rest, s
 The numbers here are tuned.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.geometry.pose_fits import PoseFit
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array, Kernels
-
-PoseFit: TypeAlias = Callable[[Array], Array]  # like `kabsch`
 
 TOLERANCE = 1.5  # keypoint spacings: how near a pose must bring p to q for the match to be an inlier
 LOOSE = 2  # tolerances: for a pose that is still rough, and for what a pose explains

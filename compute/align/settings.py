@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.align.cameras import INTRINSICS, PRESETS
+from voxlume.compute.align.control_points import pose_from_pairs
 from voxlume.compute.geometry.classes import MOST_CLASS
 from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, as_pose, as_rigid_pose, as_scaled_pose, scale_of
 from voxlume.compute.model.errors import DataError
@@ -123,13 +124,22 @@ class AlignJobSettings(AlignSettings, DepthSettings):
         None, float, "Starting pose", "The top three rows of the matrix to start from. It is then only refined.",
         parts=tuple(f"m{row}{column}" for row in range(3) for column in range(4)), unset="None", scope="part", edit=True,
     )  # fmt: skip
+    pairs: tuple[tuple[float, ...], ...] = setting(
+        (), float, "Point pairs", "A place in the source and the same in the target. Enough of them give the starting "
+        "pose, unless a matrix does. Give the flag for each.",
+        parts=("sx", "sy", "sz", "tx", "ty", "tz"), many=True, replaces=("pose",), scope="part", edit=True,
+    )  # fmt: skip
 
     @property
     def initial(self) -> Array | None:
-        """The starting pose as a 4x4 matrix."""
+        """The starting pose as a 4x4 matrix. None where neither a matrix nor the pairs give one."""
         if self.pose is None:
-            return None
+            return pose_from_pairs(self.pairs, self.motion)
         return checked_start(np.reshape((*self.pose, 0, 0, 0, 1), (4, 4)), "The starting pose", self.motion)
+
+    @property
+    def has_start(self) -> bool:
+        return self.pose is not None or self.initial is not None
 
     @property
     def for_frames(self) -> "AlignJobSettings":

@@ -3,15 +3,15 @@
 A fit takes a row of sums (1, p, q, q p^T) for each set of pairs, and gives a 4x4 pose for each.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from voxlume.compute.geometry.pose import translation
-from voxlume.compute.model.errors import DataError
 from voxlume.kernels.interface import Array
 
-COLLINEAR_RATIO = 1e-3  # of width to length: points that spread less than this leave a rotation open
+PoseFit: TypeAlias = Callable[[Array], Array]
 
 
 def cross_matrix(vector: Array) -> Array:
@@ -73,21 +73,3 @@ def shift_fit(sums: Array) -> Array:
     """Fits a shift alone."""
     mean_p, mean_q, covariances = _moments(sums)
     return _poses(np.broadcast_to(np.eye(3), covariances.shape), mean_p, mean_q)
-
-
-def _is_collinear(centred_points: Array) -> bool:
-    length, width, _ = np.linalg.svd(centred_points, compute_uv=False)
-    return bool(width <= COLLINEAR_RATIO * length)
-
-
-def pose_from_pairs(source: Array, target: Array) -> Array:
-    """The rigid pose that takes each source point nearest to its target point."""
-    source_centre = source.mean(axis=0)
-    target_centre = target.mean(axis=0)
-    p = source - source_centre
-    q = target - target_centre
-    if len(p) < 3 or _is_collinear(p) or _is_collinear(q):
-        raise DataError("A pose needs at least three pairs of points that do not lie on one line.")
-    sums = np.concatenate(([len(p)], np.zeros(6), (q.T @ p).ravel()))  # centred points sum to 0
-    rotation = kabsch(sums[None])[0]
-    return np.asarray(translation(target_centre) @ rotation @ translation(-source_centre))

@@ -26,6 +26,19 @@ def decimal_exponent(value: float) -> int:
     return math.floor(math.log10(abs(value) or 1))
 
 
+def typed_number(text: str, whole: bool = False) -> float | str | None:
+    """None for an empty text. One that is no number is returned, for its setting to refuse."""
+    text = text.strip().replace("−", "-").replace(" ", "")
+    if not text:
+        return None
+    comma_groups_thousands = whole or "." in text
+    comma_replacement = "" if comma_groups_thousands else "."
+    try:
+        return float(text.replace(",", comma_replacement))
+    except ValueError:
+        return text
+
+
 class NumberBox(QLineEdit):
     """A box for a number. Unlike a spin box, it has no fixed count of decimals to round 0.00065 away.
 
@@ -55,16 +68,7 @@ class NumberBox(QLineEdit):
         self._displayed_text = text
 
     def value(self) -> float | str | None:
-        """The number, or None if the box is empty. Other text is returned as it is, for its setting to refuse."""
-        text = self.text().strip().replace("−", "-").replace(" ", "")
-        if not text:
-            return None
-        comma_groups_thousands = self.whole or "." in text
-        comma_replacement = "" if comma_groups_thousands else "."
-        try:
-            return float(text.replace(",", comma_replacement))
-        except ValueError:
-            return text
+        return typed_number(self.text(), self.whole)
 
     def _finish_editing(self) -> None:
         self.setModified(False)

@@ -9,7 +9,6 @@ from scenes import cloud, pose, pose_errors, terrain
 from voxlume.compute import AlignSettings, Cloud, VoxlumeError, align_clouds, read_cloud
 from voxlume.compute.geometry.merging import merge_clouds
 from voxlume.compute.geometry.pose import move_cloud, move_points, translation
-from voxlume.compute.geometry.pose_fits import pose_from_pairs
 
 MOTION = pose((70, -100, 40), (3, -1, 2))
 PAIRS = ("bunny_045_000", "car", "kitchen_34_21_low_overlap", "lidar", "milk_in_scene", "room_geotransformer")
@@ -107,13 +106,6 @@ def test_real_pairs(backend, real_data, name, change):
     degrees, shift = pose_errors(np.linalg.inv(theirs) @ result.transform @ own, np.array(truth["transform"]), source)
     right = degrees <= truth["max_degrees"] and shift <= truth["max_shift"]
     assert (right and result.trusted) or ("low_overlap" in name and not result.trusted)
-
-
-def test_three_pairs_give_a_pose_unless_they_lie_on_a_line():
-    points = cloud("cube", 3).astype(float) + 5e6
-    assert pose_errors(pose_from_pairs(points, move_points(points, MOTION)), MOTION, points)[1] < 1e-6
-    with pytest.raises(VoxlumeError, match="one line"):
-        pose_from_pairs(*[cloud("line", 4)] * 2)
 
 
 def test_moving_turns_normals_and_merging_keeps_fields():

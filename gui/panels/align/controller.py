@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -12,14 +12,14 @@ from PySide6.QtGui import QUndoStack
 
 from voxlume.compute.align import pipeline, preview
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
+from voxlume.compute.align.control_points import Pairs, describe_need, pairs_needed, pose_from_pairs
 from voxlume.compute.align.job import ALIGN
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
-from voxlume.compute.geometry.pose_fits import pose_from_pairs
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.tables.matrices import read_matrix
-from voxlume.compute.model.errors import DataError
+from voxlume.compute.io.tables.point_pairs import read_point_pairs
 from voxlume.compute.model.file_stamps import FileStamp
 from voxlume.compute.model.settings import setting
 from voxlume.compute.model.sources import FileSource, JobState, Source
@@ -41,6 +41,13 @@ TEXT_FORMATS = {"Text": (".txt",)}
 class ViewSettings(SceneSettings):
     colour: str = setting("sides", str, "Colour by", "What the points' colours show.", choices=COLOURINGS)
     lines: bool = setting(True, bool, "Lines between pairs", "From some source points to their nearest in the target.")
+
+
+class HalfPair(NamedTuple):
+    """A point that waits for its partner."""
+
+    side: int  # 0 for the source, and 1 for the target
+    point: Array
 
 
 def _is_folder(source: Source) -> bool:
@@ -70,13 +77,23 @@ class AlignController(Controller):
         self.pair: DisplayPair | None = None
         self.track: DisplayTrack | None = None
         self.residuals: Residuals | None = None
-        self.forget_picked_points()
+        self.forget_half_pair()
         self.step = 0  # of the alignment's history, or the frame, that is shown
 
     @property
     def has_clouds(self) -> bool:
         """And not depth frames."""
         return isinstance(self.data, CloudPair)
+
+    @property
+    def motion(self) -> str:
+        """Depth frames move rigidly, whatever is set for clouds."""
+        return str(self.settings.motion) if self.has_clouds else "rigid"
+
+    @property
+    def pair_residuals(self) -> Array | None:
+        """None while the result is not that of these pairs."""
+        return self.result.pair_residuals if isinstance(self.result, PairResult) and self.is_current else None
 
     @property
     def awaits_target(self) -> bool:
@@ -130,22 +147,34 @@ class AlignController(Controller):
     def start_from(self, pose: Array) -> None:
         self.edit(pose=pose_setting(pose))
 
-    def forget_picked_points(self) -> None:
-        self.picked: tuple[list[Array], list[Array]] = [], []  # on the source and on the target
+    def forget_start(self) -> None:
+        self.edit(pose=None, pairs=())
+
+    def forget_half_pair(self) -> None:
+        self.half_pair: HalfPair | None = None
 
     def pick_point(self, side: int, index: int) -> None:
-        """A second pick on the same scan corrects the first. Enough pairs give the starting pose."""
+        """A second pick on the same scan corrects the first."""
         if self.pair is None:
             return
-        on_this_scan = self.picked[side]
-        on_the_other = self.picked[1 - side]
-        del on_this_scan[len(on_the_other) :]
-        on_this_scan.append(self.pair.scans[side].cloud.points[index])
-        if len(on_this_scan) == len(on_the_other) >= LEAST_POINTS:
-            try:
-                self.start_from(pose_from_pairs(np.array(self.picked[0]), np.array(self.picked[1])))
-            except DataError as error:
-                self.notices.report("setting", error)
+        point = self.pair.scans[side].cloud.points[index]
+        first = self.half_pair
+        if first is None or first.side == side:
+            self.half_pair = HalfPair(side, point)
+            return
+        self.forget_half_pair()
+        on_source, on_target = (point, first.point) if side == 0 else (first.point, point)
+        self.set_pairs([*self.settings.pairs, (*on_source, *on_target)])
+
+    def set_pairs(self, pairs: Pairs) -> None:
+        """Enough of them give the starting pose."""
+        self.edit(pairs=pairs)
+        motion = self.motion
+        if len(self.settings.pairs) >= pairs_needed(motion) and pose_from_pairs(self.settings.pairs, motion) is None:
+            self.notices.say("setting", describe_need(motion), "warning")
+
+    def read_pairs(self, path: str) -> None:
+        self.requests.in_background("pairs", partial(read_point_pairs, path), self.set_pairs)
 
     def start_from_file(self, path: str) -> None:
         self.requests.in_background("matrix", partial(read_matrix, path), self.start_from)

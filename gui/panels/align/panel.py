@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignSettings
@@ -15,8 +15,9 @@ from voxlume.compute.model.sources import FileSource, Source
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.evidence import Evidence
+from voxlume.gui.panels.align.pair_table import PairEditor
 from voxlume.gui.panels.align.pose_section import PoseSection
-from voxlume.gui.panels.align.tools import REGION, Tools
+from voxlume.gui.panels.align.tools import PAIRS, REGION, Tools
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.figure_dialog import FigureSource
 from voxlume.gui.panels.panel import Contents, Panel, split
@@ -69,6 +70,10 @@ class AlignPanel(Panel):
         self.player = Player("Step", "The pose after this many steps.")
         self.player.moved.connect(self._go_to_step)
         self.evidence = Evidence()
+        self.pairs = PairEditor(self.controller)
+        self._below = QStackedWidget()
+        self._below.addWidget(self.evidence)
+        self._below.addWidget(self.pairs)
         self.controller.pair_changed.connect(self._show_pair)
         self.controller.voxel_found.connect(self._show_automatic_voxel)
         self.controller.residuals_changed.connect(self._show_residuals)
@@ -76,7 +81,7 @@ class AlignPanel(Panel):
         views = arrange(QWidget(), self.verdict, self.scene, self.player, down=True, gap=0, grow=self.scene)
         return Contents(
             self.scene,
-            split(views, self.evidence, EVIDENCE_HEIGHT),
+            split(views, self._below, EVIDENCE_HEIGHT),
             self._sections(),
             "Drag to orbit, right-drag to pan, wheel to zoom, double-click to set the pivot.",
             figures=[self.verdict, self.pose.matrix],
@@ -157,7 +162,9 @@ class AlignPanel(Panel):
         sources = self.controller.state.sources
         for side, row in enumerate(self.sides):
             row.display(_file_or_origin(sources[side]) if side < len(sources) else None)
-        self.form["search"].setEnabled(self.controller.settings.pose is None)
+        self.form["search"].setEnabled(not self.controller.settings.has_start)
+        self.pairs.table.display()
+        self.tools.update_prompt()
         self.pose.display()
         self._leave_out_rows()
         settings = self.controller.settings
@@ -183,6 +190,7 @@ class AlignPanel(Panel):
 
     def show_mode(self) -> None:
         self.tools.begin(self.mode)
+        self._below.setCurrentWidget(self.pairs if self.mode == PAIRS else self.evidence)
 
     def _show_pair(self) -> None:
         pair = self.controller.pair
@@ -219,6 +227,7 @@ class AlignPanel(Panel):
     def _show_alignment(self, result: PairResult) -> None:
         self.verdict.say(result.alignment.message, "good" if result.alignment.trusted else "warning")
         self.evidence.display_alignment(result.alignment)
+        self.pairs.table.display()
         self.pose.display()
         self.viewer.refresh()
         self.viewer.refit()

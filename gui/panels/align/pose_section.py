@@ -34,7 +34,7 @@ class PoseSection(Section):
         load = button("Start from matrix…", self._load)
         forget = button(
             "Forget my starting pose",
-            lambda: controller.edit(pose=None),
+            controller.forget_start,
             "Find the pose without the pairs, nudge or matrix.",
         )
         super().__init__("Pose", matrix, arrange(QWidget(), copy, load), forget)
@@ -47,7 +47,8 @@ class PoseSection(Section):
         result = self._controller.result
         rows = result.alignment.transform.tolist() if isinstance(result, PairResult) else []
         self.matrix.setText("\n".join("".join(map(_column, row)) for row in rows))
-        self._forget.setVisible(self._controller.settings.pose is not None)
+        settings = self._controller.settings
+        self._forget.setVisible(bool(settings.pose or settings.pairs))
 
     def _load(self) -> None:
         for path in dialogs.files_to_open(self, "4×4 matrix", several=False):

@@ -4,23 +4,26 @@ import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
-from voxlume.compute.align.cloud_pair import LEAST_POINTS
+from voxlume.compute.align.control_points import pairs_needed
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.header import Mode
 from voxlume.gui.views.box_tool import BOX_HINT, BoxTool
+from voxlume.gui.views.camera import DRAG_PIXELS_PER_RADIAN
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.gestures import Gesture, Handler
+from voxlume.gui.widgets.basics import format_number
 from voxlume.kernels.interface import Array
 
 PAIRS = "Pick pairs"
 NUDGE = "Nudge"
 REGION = "Stable region"
-PAIRS_HINT = "Click the same place on both scans, three times or more. Esc shows the result."
+PAIRS_HINT = "Click the same place on both scans, or type or paste coordinates in the table. Esc shows the result."
 NUDGE_HINT = "Drag to move the source, Shift-drag to turn it. It is refined from where you let go."
 
 EXTENT_QUANTILES = (0.01, 0.99)  # of a scan's points, so that a few strays do not push the scans far apart
+MOST_DRAWN_PAIRS = 50  # more would hide the scans
 APART = 0.55  # of the two scans' widths together: half would have them touch
 
 
@@ -43,10 +46,10 @@ class Tools:
     def begin(self, mode: str) -> None:
         was_picking = self._mode == PAIRS
         self._mode = mode
-        self._controller.forget_picked_points()
+        self._controller.forget_half_pair()
         is_picking = mode == PAIRS and len(self._viewer.layers) == 2
         self._viewer.held_pose = self._pose_beside_target() if is_picking else None
-        self._viewer.prompt = self._prompt() if is_picking else ""
+        self.update_prompt()
         self._viewer.refresh()
         if is_picking or was_picking:
             self._scene.fit()
@@ -70,14 +73,19 @@ class Tools:
         shift[0] -= APART * (np.ptp(source_box[:, 0]) + np.ptp(target_box[:, 0]))
         return np.asarray(translation(shift @ axes) @ source.pose)
 
+    def update_prompt(self) -> None:
+        is_picking = self._mode == PAIRS and len(self._viewer.layers) == 2
+        self._viewer.prompt = self._prompt() if is_picking else ""
+
     def _prompt(self) -> str:
-        on_source, on_target = map(len, self._controller.picked)
-        if on_source != on_target:
-            other = "target" if on_source > on_target else "source"
-            return f"Pair {max(on_source, on_target)}: click the same place on the {other}"
-        if on_source < LEAST_POINTS:
-            return f"Pair {on_source + 1} of {LEAST_POINTS}: click a place on either scan"
-        return f"{on_source} pairs picked. Esc shows the result"
+        count = len(self._controller.settings.pairs)
+        needed = pairs_needed(self._controller.motion)
+        half_pair = self._controller.half_pair
+        if half_pair is not None:
+            return f"Pair {count + 1}: click the same place on the {'source' if half_pair.side else 'target'}"
+        if count < needed:
+            return f"Pair {count + 1} of {needed}: click a place on either scan"
+        return "Click for another pair. Esc shows the result"
 
     def _click(self, at: QPointF) -> None:
         if self._mode == PAIRS:
@@ -86,7 +94,7 @@ class Tools:
     def _take_point(self, side: int, index: int) -> None:
         if self._mode == PAIRS:
             self._controller.pick_point(side, index)
-            self._viewer.prompt = self._prompt()
+            self.update_prompt()
             self._viewer.refresh()
 
     def _nudge(self, press: Gesture) -> Handler | None:
@@ -99,7 +107,7 @@ class Tools:
             offset = now.at - now.before
             motion = np.eye(4)
             if now.shift:
-                motion[:3, :3] = camera.drag_rotation(offset.x(), offset.y())
+                motion[:3, :3] = self._turn_for_drag(offset)
             else:
                 motion[:3, 3] = camera.along_screen(offset.x(), offset.y())
             middle = move_points(np.zeros(3), source.to_world)
@@ -111,20 +119,40 @@ class Tools:
 
         return handle
 
+    def _turn_for_drag(self, offset: QPointF) -> Array:
+        """Only such a one as the motion allows, since the fit goes on from the start and could not undo another."""
+        if self._controller.motion == "shift":
+            return np.eye(3)
+        if self._controller.motion == "level":
+            cos, sin = np.cos(offset.x() * DRAG_PIXELS_PER_RADIAN), np.sin(offset.x() * DRAG_PIXELS_PER_RADIAN)
+            return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        return self._scene.camera.drag_rotation(offset.x(), offset.y())
+
     def draw(self, painter: QPainter) -> None:
         if self._controller.has_clouds:
             self._box_tool.draw(painter, self._controller.settings.region)
         self._draw_pairs(painter)
 
     def _draw_pairs(self, painter: QPainter) -> None:
-        """The picked points, numbered, with a line for each pair."""
-        if not any(self._controller.picked):
+        """Numbered, with a line for each. Outside the tool their points lie together, and are labelled once."""
+        controller = self._controller
+        if len(self._viewer.layers) != 2:
             return
-        on_source = move_points(np.reshape(self._controller.picked[0], (-1, 3)), self._viewer.layers[0].pose)
-        on_target = np.reshape(self._controller.picked[1], (-1, 3))
-        pairs = min(len(on_source), len(on_target))
+        source_pose = self._viewer.layers[0].pose
+        on_source, on_target = np.hsplit(np.reshape(controller.settings.pairs, (-1, 6))[:MOST_DRAWN_PAIRS], 2)
+        on_source = move_points(on_source, source_pose)
+        residuals = controller.pair_residuals
         set_pen(painter, "white", 1, dashed=True, alpha=150)
-        self._scene.draw_lines(painter, on_source[:pairs], on_target[:pairs])
-        for points in (on_source, on_target):
-            for number, point in enumerate(points, 1):
-                self._scene.draw_pin(painter, point, str(number), "white")
+        self._scene.draw_lines(painter, on_source, on_target)
+        for index in range(len(on_target)):
+            number = str(index + 1)
+            if self._mode == PAIRS:
+                self._scene.draw_pin(painter, on_source[index], number, "white")
+            elif residuals is not None:
+                number += f": {format_number(residuals[index], 2)}"
+            self._scene.draw_pin(painter, on_target[index], number, "white")
+
+        if controller.half_pair is not None:
+            side, point = controller.half_pair
+            place = move_points(point, self._viewer.layers[side].pose)
+            self._scene.draw_pin(painter, place, str(len(controller.settings.pairs) + 1), "white")
