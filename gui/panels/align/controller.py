@@ -16,6 +16,7 @@ from voxlume.compute.align.control_points import Pairs, describe_need, pairs_nee
 from voxlume.compute.align.job import ALIGN
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
+from voxlume.compute.align.result import Rival
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.tables.matrices import read_matrix
@@ -67,6 +68,7 @@ class AlignController(Controller):
     pair_changed = Signal()
     voxel_found = Signal(float)  # the size that these clouds get unless one is set
     residuals_changed = Signal()
+    rival_changed = Signal()
 
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
@@ -79,6 +81,7 @@ class AlignController(Controller):
         self.residuals: Residuals | None = None
         self.forget_half_pair()
         self.step = 0  # of the alignment's history, or the frame, that is shown
+        self.rival: int | None = None  # the index of the rival pose that is shown in place of the result
 
     @property
     def has_clouds(self) -> bool:
@@ -106,8 +109,14 @@ class AlignController(Controller):
         return 0 if self.result is None else len(self.result.alignment.history) - 1
 
     @property
+    def rivals(self) -> tuple[Rival, ...]:
+        return self.result.alignment.rivals if isinstance(self.result, PairResult) else ()
+
+    @property
     def shown_pose(self) -> Array:
-        """The source's, at the step that is shown."""
+        """The source's, at the step or the rival pose that is shown."""
+        if self.rival is not None:
+            return self.rivals[self.rival].transform
         return self.result.alignment.history[self.step].transform if isinstance(self.result, PairResult) else np.eye(4)
 
     def stamps(self) -> list[FileStamp]:
@@ -181,7 +190,24 @@ class AlignController(Controller):
 
     def show_step(self, step: int) -> None:
         self.step = step
+        self._show_rival(None)
+
+    def step_through_poses(self, direction: int) -> None:
+        """The result's own pose comes before its rivals, and again after the last."""
+        poses = [None, *range(len(self.rivals))]
+        self._show_rival(poses[(poses.index(self.rival) + direction) % len(poses)])
+
+    def _show_rival(self, rival: int | None) -> None:
+        if rival != self.rival:
+            self.rival = rival
+            self.residuals = None
+            self.rival_changed.emit()
         self._request_residuals()
+
+    def take_shown_pose(self) -> None:
+        """It becomes the starting pose, and so is refined with no search."""
+        if isinstance(self.result, PairResult):
+            self.start_from(self.result.alignment.transform if self.rival is None else self.shown_pose)
 
     def exports(self) -> list[Export]:
         suffix = self.job.output_suffix(Path(self.state.sources[0].name))
@@ -246,6 +272,7 @@ class AlignController(Controller):
             self.result = None
             self.computed = None
             self.residuals = None
+            self.rival = None
             self.pair_changed.emit()
 
     def _accept_alignment(self, state: JobState, result: PairResult) -> None:
@@ -253,6 +280,7 @@ class AlignController(Controller):
             self.refresh()  # an overtaken request has put other points on screen meanwhile
             return
         self.residuals = None
+        self.rival = None
         self.step = len(result.alignment.history) - 1
         self.accept_result(state, result, result.notes)
         self._request_residuals()
@@ -269,9 +297,10 @@ class AlignController(Controller):
         of_all_points = self.view.settings.colour == "distance"
         inlier_distance = result.alignment.inlier_distance
         step = partial(preview.residuals, self.pair.clouds, source, self.shown_pose, inlier_distance, of_all_points)
+        rival = self.rival
 
         def done(residuals: Residuals) -> None:
-            if result is self.result:
+            if result is self.result and rival == self.rival:
                 self.residuals = residuals
                 self.residuals_changed.emit()
 

@@ -17,6 +17,7 @@ from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.evidence import Evidence
 from voxlume.gui.panels.align.pair_table import PairEditor
 from voxlume.gui.panels.align.pose_section import PoseSection
+from voxlume.gui.panels.align.rival_bar import RivalBar
 from voxlume.gui.panels.align.tools import PAIRS, REGION, Tools
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.figure_dialog import FigureSource
@@ -69,22 +70,26 @@ class AlignPanel(Panel):
         self.tools = Tools(self.controller, self.viewer)
         self.player = Player("Step", "The pose after this many steps.")
         self.player.moved.connect(self._go_to_step)
+        self.rivals = RivalBar(self.controller)
         self.evidence = Evidence()
         self.pairs = PairEditor(self.controller)
         self._below = QStackedWidget()
         self._below.addWidget(self.evidence)
         self._below.addWidget(self.pairs)
         self.controller.pair_changed.connect(self._show_pair)
+        self.controller.rival_changed.connect(self._show_rival)
         self.controller.voxel_found.connect(self._show_automatic_voxel)
         self.controller.residuals_changed.connect(self._show_residuals)
 
-        views = arrange(QWidget(), self.verdict, self.scene, self.player, down=True, gap=0, grow=self.scene)
+        views = arrange(
+            QWidget(), self.verdict, self.rivals, self.scene, self.player, down=True, gap=0, grow=self.scene
+        )
         return Contents(
             self.scene,
             split(views, self._below, EVIDENCE_HEIGHT),
             self._sections(),
             "Drag to orbit, right-drag to pan, wheel to zoom, double-click to set the pivot.",
-            figures=[self.verdict, self.pose.matrix],
+            figures=[self.verdict, self.rivals, self.pose.matrix],
             modes=self.tools.modes(),
             buttons=[self.scene.views_button()],
         )
@@ -151,6 +156,7 @@ class AlignPanel(Panel):
         for name in ("intrinsics", "depth_scale", "voxel", "region"):
             self.form[name].clear_automatic()
         self.evidence.clear_results(for_pair=is_pair)
+        self.rivals.display()
         self.reading.clear()
         self.player.set_steps(0, 0)
         if controller.awaits_target:
@@ -229,6 +235,10 @@ class AlignPanel(Panel):
         self.evidence.display_alignment(result.alignment)
         self.pairs.table.display()
         self.pose.display()
+        self._show_rival()
+
+    def _show_rival(self) -> None:
+        self.rivals.display()
         self.viewer.refresh()
         self.viewer.refit()
 
