@@ -35,8 +35,9 @@ from voxlume.gui.widgets.rows import FileRow
 from voxlume.kernels.interface import Array
 
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
+CLOUD_ROWS = tuple(specs(AlignSettings))
 PART_ROWS = ("classes", "region")
-CLOUD_ROWS = tuple(name for name in specs(AlignSettings) if name not in PART_ROWS)
+SETTING_ROWS = tuple(name for name in CLOUD_ROWS if name not in ("motion", *PART_ROWS))
 DEPTH_ROWS = (
     *("max_distance", "max_angle"),
     *("camera", "depth_scale", "intrinsics"),
@@ -59,7 +60,8 @@ class AlignPanel(Panel):
     controller: AlignController
     about = (
         "Finds the turn and shift that lay the source (orange) on the target (blue), from any starting pose, and says "
-        "whether to trust it. Open two clouds, two depth frames, or a folder of frames. If the verdict is bad, pick pairs."
+        "whether to trust it. Open two clouds or meshes, two depth frames, or a folder of frames. "
+        "If the verdict is bad, pick pairs."
     )
 
     def build(self) -> Contents:
@@ -89,7 +91,7 @@ class AlignPanel(Panel):
             split(views, self._below, EVIDENCE_HEIGHT),
             self._sections(),
             "Drag to orbit, right-drag to pan, wheel to zoom, double-click to set the pivot.",
-            figures=[self.verdict, self.rivals, self.pose.matrix],
+            figures=[self.verdict, self.rivals, self.pose.report, self.pose.matrix],
             modes=self.tools.modes(),
             buttons=[self.scene.views_button()],
         )
@@ -105,9 +107,10 @@ class AlignPanel(Panel):
         self.form.use_row("classes", ClassesRow(specs(AlignSettings)["classes"], None))
         self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
         return [
-            Section("Scans", *self.sides, scan_buttons, self.send),
+            Section("Scans", *self.sides, scan_buttons, self.form["motion"]),
             self.pose,
-            Section("Settings", *self.form.rows_for(*CLOUD_ROWS, *DEPTH_ROWS)),
+            self.send,
+            Section("Settings", *self.form.rows_for(*SETTING_ROWS, *DEPTH_ROWS)),
             self.part,
             Section("View", *self.view_form.rows_for("colour", "colour_map", "point_size", "lines", "shading")),
         ]

@@ -1,35 +1,83 @@
-"""The section that shows the matrix, copies it, and takes one to start from."""
+"""The section that shows the pose and its matrix, copies that, and takes one to start from."""
+
+import math
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from voxlume.compute.align.pipeline import PairResult
+from voxlume.compute.align.result import Alignment
 from voxlume.compute.geometry.pose import matrix_text
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.widgets import dialogs
-from voxlume.gui.widgets.basics import arrange, button, label
+from voxlume.gui.widgets.basics import arrange, as_tooltip, button, format_number, label
 from voxlume.gui.widgets.form import Section
+from voxlume.kernels.interface import Array
 
-# Four columns of this many characters fit the sidebar, in a font a little smaller than the rest.
-COLUMN_WIDTH = 9
+# Columns of this many characters, with a space between them, fit the sidebar in a font a little smaller than the rest.
+MATRIX_WIDTHS = (7, 7, 7, 12)
+FIGURE_WIDTHS = (6, 9, 9, 9)  # a name, and x, y and z
 FONT_SCALE = 0.9
-EXPONENT_FROM = 1e5
+MOST_DECIMALS = 5
+UNCERTAINTY_DIGITS = 2
+REPORT_HELP = (
+    "How the source's centre moves, and how it turns about x, y and z. ± is one standard deviation, if this is the "
+    "right pose. The errors are root mean squares over the points that lie on the target."
+)
 
 
-def _column(value: float) -> str:
-    if abs(value) >= EXPONENT_FROM:
-        return f"{value:{COLUMN_WIDTH}.1e}"
-    return f"{round(value, 5) + 0.0:{COLUMN_WIDTH}.5f}"[:COLUMN_WIDTH]  # adding zero turns -0 into 0
+def _fitted(value: float, width: int) -> str:
+    """With as many decimals as fit beside a sign, or with an exponent."""
+    for decimals in range(MOST_DECIMALS, -1, -1):
+        text = f"{round(value, decimals) + 0.0: .{decimals}f}"  # adding zero turns -0 into 0
+        if len(text) <= width:
+            return text
+    return f"{value:.0e}"
+
+
+def _line(cells: Sequence[str], widths: Sequence[int]) -> str:
+    return " ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
+
+
+def matrix_lines(transform: Array) -> list[str]:
+    return [_line(list(map(_fitted, row, MATRIX_WIDTHS)), MATRIX_WIDTHS) for row in transform.tolist()]
+
+
+def _report_lines(alignment: Alignment) -> list[str]:
+    name_width, width, *_ = FIGURE_WIDTHS
+    rows = [["", "x", "y", "z"]]
+    for name, values, deviations in (
+        ("Shift", alignment.shift, alignment.shift_uncertainty),
+        ("Turn °", alignment.turn, alignment.turn_uncertainty),
+    ):
+        rows.append([name.ljust(name_width), *(_fitted(value, width) for value in values)])
+        rows.append(["±", *(f"{each:.{UNCERTAINTY_DIGITS}g}" if each < math.inf else "free" for each in deviations)])
+    lines = [_line(row, FIGURE_WIDTHS) for row in rows]
+
+    figures = {"Error along the normals": alignment.plane_rmse, "Distance to the target": alignment.rmse}
+    texts = {name: format_number(value, 3) for name, value in figures.items()}
+    if alignment.scale != 1:
+        texts = {"Scale": format_number(alignment.scale, 6), **texts}
+    return lines + [name + text.rjust(len(lines[0]) - len(name)) for name, text in texts.items()]
+
+
+def _fixed_width_label() -> QLabel:
+    widget = label()
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setPointSizeF(FONT_SCALE * QApplication.font().pointSizeF())
+    widget.setFont(font)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return widget
 
 
 class PoseSection(Section):
     def __init__(self, controller: AlignController) -> None:
-        matrix = label()
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        font.setPointSizeF(FONT_SCALE * QApplication.font().pointSizeF())
-        matrix.setFont(font)
-        matrix.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        report = _fixed_width_label()
+        report.setToolTip(as_tooltip(REPORT_HELP))
+        matrix = _fixed_width_label()
+        matrix.setObjectName("dim")
         copy = button("Copy matrix", self._copy, "At full precision, as CloudCompare and NumPy read it.")
         load = button("Start from matrix…", self._load)
         forget = button(
@@ -37,7 +85,8 @@ class PoseSection(Section):
             controller.forget_start,
             "Find the pose without the pairs, nudge or matrix.",
         )
-        super().__init__("Pose", matrix, arrange(QWidget(), copy, load), forget)
+        super().__init__("Pose", report, matrix, arrange(QWidget(), copy, load), forget)
+        self.report = report
         self.matrix = matrix
         self.copy = copy
         self._forget = forget
@@ -45,8 +94,9 @@ class PoseSection(Section):
 
     def display(self) -> None:
         result = self._controller.result
-        rows = result.alignment.transform.tolist() if isinstance(result, PairResult) else []
-        self.matrix.setText("\n".join("".join(map(_column, row)) for row in rows))
+        alignment = result.alignment if isinstance(result, PairResult) else None
+        self.report.setText("" if alignment is None else "\n".join(_report_lines(alignment)))
+        self.matrix.setText("" if alignment is None else "\n".join(matrix_lines(alignment.transform)))
         settings = self._controller.settings
         self._forget.setVisible(bool(settings.pose or settings.pairs))
 
