@@ -10,7 +10,7 @@ from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.header import Mode
 from voxlume.gui.views.box_tool import BOX_HINT, BoxTool
-from voxlume.gui.views.camera import DRAG_PIXELS_PER_RADIAN
+from voxlume.gui.views.camera import DRAG_PIXELS_PER_RADIAN, rotation_from_vector
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.gestures import Gesture, Handler
 from voxlume.gui.widgets.basics import format_number
@@ -124,8 +124,7 @@ class Tools:
         if self._controller.motion == "shift":
             return np.eye(3)
         if self._controller.motion == "level":
-            cos, sin = np.cos(offset.x() * DRAG_PIXELS_PER_RADIAN), np.sin(offset.x() * DRAG_PIXELS_PER_RADIAN)
-            return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+            return rotation_from_vector(np.array([0, 0, offset.x() / DRAG_PIXELS_PER_RADIAN]))
         return self._scene.camera.drag_rotation(offset.x(), offset.y())
 
     def draw(self, painter: QPainter) -> None:
