@@ -1,14 +1,16 @@
 """The public functions of sampling."""
 
+from dataclasses import replace
 from itertools import accumulate
 from operator import gt, sub
 from typing import Any
 
 import numpy as np
 
+from voxlume.compute.geometry.meshes import checked_mesh
 from voxlume.compute.geometry.points import as_points, require_finite
 from voxlume.compute.geometry.reference_system import in_one_unit
-from voxlume.compute.model.data import Cloud
+from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import FileWarning, SettingError
 from voxlume.compute.model.notes import warn
 from voxlume.compute.runtime.backends import Backend, host, kernels_for, located_like, put
@@ -97,8 +99,9 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
 
     Parameters
     ----------
-    cloud : Cloud or array
+    cloud : Cloud, Mesh or array
         (N, 3), all finite. A cloud in longitude and latitude is measured in metres, with a `FileWarning`.
+        Of a mesh the vertices are sampled, or with the setting `surface` its surface.
     settings : SampleSettings, optional
         By default 1000 points are picked.
     backend : {"auto", "cuda", "cpu"}
@@ -122,9 +125,14 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
     >>> line.take(sampling.indices).points[:, 0]
     array([0., 8., 4.])
     """
-    metadata = cloud.metadata if isinstance(cloud, Cloud) else {}
-    data = pipeline.SampleInput([Cloud(as_points(cloud, "cloud"), metadata=metadata)])
+    if isinstance(cloud, Mesh):
+        mesh = checked_mesh(cloud, "the mesh")
+        data = pipeline.SampleInput([Cloud(mesh.vertices)], {0: pipeline.MeshSurface(mesh)})
+    else:
+        metadata = cloud.metadata if isinstance(cloud, Cloud) else {}
+        data = pipeline.SampleInput([Cloud(as_points(cloud, "cloud"), metadata=metadata)])
     result = pipeline.run(data, settings or DEFAULTS, direct_executor(backend))
     for warning in result.notes.warnings:
         warn(warning.text, FileWarning, stacklevel=2)
-    return result.ordered()[0]
+    (sampling,) = result.ordered()
+    return replace(sampling, points=result.samples().points) if data.surfaces else sampling

@@ -1,15 +1,18 @@
 """Sampling as a job: its inputs, outputs, summary and script."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from voxlume.compute.io.formats import writable_formats, writable_suffixes
+from voxlume.compute.io.inputs import load_mesh
 from voxlume.compute.io.tables.indices import INDEX_SUFFIXES, write_indices
 from voxlume.compute.io.writing import suffix_like, write_cloud
+from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.python_text import ScriptInput, reader_text, settings_text
-from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, Job, Output, Sendable, Summary
+from voxlume.compute.model.sources import FileSource
+from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, Condition, Job, Output, Sendable, Summary
 from voxlume.compute.sample import pipeline
-from voxlume.compute.sample.pipeline import SampleResult
+from voxlume.compute.sample.pipeline import SampleInput, SampleResult
 from voxlume.compute.sample.settings import SampleSettings
 
 
@@ -25,17 +28,31 @@ def _summarize(result: SampleResult) -> Summary:
     """The command line and batches sample one cloud at a time."""
     (cloud,) = result.data.clouds
     (sampling,) = result.ordered()
-    return {
+    summary: Summary = {
         "points": len(cloud.points),
         "count": len(sampling.indices),
         "covering_radius": float(sampling.radii[-1]),
         "indices": sampling.indices,
         "radii": sampling.radii,
     }
+    if result.data.covers_surfaces(result.settings):
+        del summary["indices"]
+    return summary
+
+
+def _check_outputs(data: SampleInput, settings: SampleSettings, outputs: Mapping[str, str]) -> None:
+    if "indices" in outputs and data.covers_surfaces(settings):
+        raise SettingError("Samples on a surface are no points of the file, and so have no indices.")
+
+
+def _python_of_input(source: ScriptInput, settings: SampleSettings) -> str:
+    if settings.surface and isinstance(source, FileSource) and load_mesh(source) is not None:
+        return f"compute.read_mesh({source.path!r})"
+    return reader_text("read_cloud", source)
 
 
 def _python(sources: Sequence[ScriptInput], settings: SampleSettings) -> list[str]:
-    clouds = [reader_text("read_cloud", source) for source in sources]
+    clouds = [_python_of_input(source, settings) for source in sources]
     call = f"compute.sample_cloud(cloud, {settings_text(settings)})"
     if len(clouds) == 1:
         return [f"cloud = {clouds[0]}", f"result = {call}"]
@@ -43,9 +60,12 @@ def _python(sources: Sequence[ScriptInput], settings: SampleSettings) -> list[st
 
 
 def _python_of_sent(sources: Sequence[ScriptInput]) -> str:
+    has_mesh = any(isinstance(source, FileSource) and load_mesh(source) is not None for source in sources)
     if len(sources) == 1:
-        return "cloud.take(result.indices)"
-    return "compute.Cloud(numpy.vstack([cloud.points[picks.indices] for cloud, picks in zip(clouds, result)]))"
+        of_cloud = "cloud.take(result.indices)"
+        return f"{of_cloud} if result.points is None else compute.Cloud(result.points)" if has_mesh else of_cloud
+    points = "cloud.points[picks.indices]" + (" if picks.points is None else picks.points" if has_mesh else "")
+    return f"compute.Cloud(numpy.vstack([{points} for cloud, picks in zip(clouds, result)]))"
 
 
 SAMPLE = Job(
@@ -56,6 +76,7 @@ SAMPLE = Job(
     takes=("cloud",),
     first_choice_for=("cloud",),
     edited_arrays=lambda data: [cloud.points for cloud in data.clouds],
+    conditions=[Condition(("surface",), "to meshes", lambda data, _: bool(data.surfaces))],
     load=pipeline.load,
     run=pipeline.run,
     outputs={
@@ -67,6 +88,7 @@ SAMPLE = Job(
         ),
         "indices": Output(help="their indices: .txt, .csv or .npy", write=_write_indices, suffixes=INDEX_SUFFIXES),
     },
+    check_outputs=_check_outputs,
     batch=BatchRules(shown=("points", "count", "covering_radius")),
     summarize=_summarize,
     output_suffix=partial(suffix_like, kind="cloud", otherwise=".ply"),

@@ -1,14 +1,16 @@
 """Sampling from its input to its result. The public function, the command line, batches and the panel call this."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.compute.geometry.merging import merge_clouds
+from voxlume.compute.geometry.meshes import surface_points
 from voxlume.compute.geometry.reference_system import is_geographic, mixed_units, reference_system_of
-from voxlume.compute.io.inputs import load_cloud
-from voxlume.compute.model.data import Cloud
+from voxlume.compute.io.inputs import load_cloud, load_mesh
+from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.notes import NO_NOTES, JobWarning, Notes
 from voxlume.compute.model.sources import Input
 from voxlume.compute.runtime.backends import located_like
@@ -21,14 +23,46 @@ from voxlume.kernels.interface import Array
 
 KEPT_BYTES_PER_POINT = 80  # of cache: the points, a crop of them, and a few runs with their radii
 
+SURFACE_POINTS = 1_000_000
+MOST_EVEN_SAMPLES = SURFACE_POINTS // 4
+TOO_MANY_FOR_A_SURFACE = (
+    f"A surface is sampled among {SURFACE_POINTS:,} points on it, so it gives no more than that. Beyond "
+    f"{MOST_EVEN_SAMPLES:,} samples they are less even, and the covering radius is too small."
+)
+
+
+class MeshSurface:
+    """A mesh, and the points on it that are sampled. Those are made when they are first needed."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        points, normals = surface_points(self.mesh, SURFACE_POINTS)
+        return Cloud(points, normals=normals)
+
 
 class SampleInput(NamedTuple):
     clouds: Sequence[Cloud]  # each is sampled by itself, with the same settings
+    surfaces: Mapping[int, MeshSurface] = {}  # of those clouds that are a mesh's vertices, by their indices
     notes: Notes = NO_NOTES
+
+    def covers_surfaces(self, settings: SampleSettings) -> bool:
+        return settings.surface and bool(self.surfaces)
+
+    def as_sampled(self, settings: SampleSettings) -> "SampleInput":
+        """With points on the meshes in place of their vertices, if the settings ask for that."""
+        if not self.covers_surfaces(settings):
+            return self
+        clouds = list(self.clouds)
+        for index, surface in self.surfaces.items():
+            clouds[index] = surface.cloud
+        return self._replace(clouds=clouds)
 
 
 class SampleResult(NamedTuple):
-    data: SampleInput
+    data: SampleInput  # as it was sampled
     settings: SampleSettings
     samplings: Sequence[Sampling]  # one for each cloud, in pick order
     notes: Notes
@@ -52,7 +86,9 @@ class SampleResult(NamedTuple):
 
 
 def load(inputs: Sequence[Input]) -> SampleInput:
-    return SampleInput([load_cloud(source) for source in inputs])
+    clouds = [load_cloud(source) for source in inputs]
+    meshes = map(load_mesh, inputs)
+    return SampleInput(clouds, {index: MeshSurface(mesh) for index, mesh in enumerate(meshes) if mesh is not None})
 
 
 def samplers_for(data: SampleInput, engine: Engine) -> list[Sampler]:
@@ -62,6 +98,7 @@ def samplers_for(data: SampleInput, engine: Engine) -> list[Sampler]:
         "sample",
         lambda kernels, cache: [Sampler(kernels, cloud, cache) for cloud in data.clouds],
         CacheBudget(one_run=UNLIMITED, kept=KEPT_BYTES_PER_POINT * points),
+        variant=tuple(map(id, data.clouds)),
     )
 
 
@@ -87,6 +124,7 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
 
     With a `headroom` above 1, that many times the picks are made and cached, for a slider that is moving up.
     """
+    data = data.as_sampled(settings)
 
     def sample(engine: Engine) -> list[Sampling]:
         samplers = samplers_for(data, engine)
@@ -101,4 +139,7 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
     notes = data.notes.joined(Notes(unit_warnings))
     if all(getattr(settings, goal) is None for goal in GOALS):
         notes = notes._replace(automatic={"count": DEFAULT_COUNT})
-    return SampleResult(data, settings, executor.compute(sample), notes)
+    samplings = executor.compute(sample)
+    if settings.surface and any(len(samplings[index].indices) > MOST_EVEN_SAMPLES for index in data.surfaces):
+        notes = notes.joined(Notes((JobWarning(TOO_MANY_FOR_A_SURFACE),)))
+    return SampleResult(data, settings, samplings, notes)

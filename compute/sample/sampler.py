@@ -39,10 +39,13 @@ class Sampling:
     radii : (K,) float64 array
         The covering radii, in the cloud's units: every point lies within `radii[i]` of one of the picks 0 to i.
         With a crop box, that holds for the points inside it. For longitude and latitude they are metres.
+    points : (K, 3) float64 array or None
+        For a `Mesh`, the samples themselves. Those on its surface are no vertices, so their indices mean nothing.
     """
 
     indices: Array
     radii: Array
+    points: Array | None = None
 
 
 class CroppedCloud(NamedTuple):

@@ -26,6 +26,10 @@ class SampleSettings(Settings):
         None, float, "Spacing", "Stop when every point is within this distance of a sample.",
         unit="units", low=0, slider=(1e-3, 10), log=True, unset="Not used", replaces=GOALS,
     )  # fmt: skip
+    surface: bool = setting(
+        False, bool, "Cover the surface", "Sample a mesh's surface, and not its vertices. The samples are chosen among "
+        "a million points on it, and have its normals.", replaces=("start",),
+    )  # fmt: skip
     order: str = setting(
         "pick", str, "Order",
         "The order of the samples. In pick order the first of them are a sample too; in file order LAZ is much smaller.",

@@ -72,7 +72,7 @@ class Controller(QObject):
         self.history.changed.connect(self.state_changed)
         self.history.changed.connect(self.refresh)
         self.loader.changed.connect(self.refresh)
-        self.loader.adopted.connect(self._start_on_data)
+        self.loader.adopted.connect(self.start_on_data)
         self.loader.failed.connect(lambda: self.usable_changed.emit(False))
 
     # For the subclass to write
@@ -202,7 +202,8 @@ class Controller(QObject):
             self._check_edits()
             self.compute()
 
-    def _start_on_data(self, same_files: bool) -> None:
+    def start_on_data(self, same_files: bool) -> None:
+        """Drop all results, and have the views show the data anew."""
         self.requests.reset_for_new_data()
         self._watcher.forget()
         self.result = None

@@ -19,7 +19,7 @@ from voxlume.compute.runtime.job import MAIN_OUTPUT
 from voxlume.compute.sample import pipeline, preview
 from voxlume.compute.sample.compare import Coverage
 from voxlume.compute.sample.job import SAMPLE
-from voxlume.compute.sample.pipeline import SampleResult
+from voxlume.compute.sample.pipeline import SampleInput, SampleResult
 from voxlume.compute.sample.preview import METHODS, RadiusCurve
 from voxlume.compute.sample.settings import DEFAULT_COUNT, GOALS, SampleSettings
 from voxlume.gui.panels.controller import Controller
@@ -87,18 +87,25 @@ class SampleController(Controller):
         self.colours = Colours([])
         self.comparison: list[Coverage] = []  # for each of the `METHODS`, once it has come
         self._compared: SampleSettings | None = None  # the settings that it was asked for
+        self._covers_surfaces = False  # in what shows
         self.view.changed.connect(self._follow_view)
         self.request_failed.connect(self.comparison_changed)
 
     @property
     def clouds(self) -> DisplayClouds:
         assert self.loader.loaded is not None
-        clouds: DisplayClouds = self.loader.loaded.display
+        clouds: DisplayClouds = self.loader.loaded.display[self._covers_surfaces]
         return clouds
 
     @property
+    def sampled(self) -> SampleInput:
+        """The data, with the points that are sampled and shown."""
+        data: SampleInput = self.data
+        return data.as_sampled(SampleSettings(surface=self._covers_surfaces))
+
+    @property
     def point_count(self) -> int:
-        return sum(len(cloud.points) for cloud in self.data.clouds)
+        return sum(len(cloud.points) for cloud in self.sampled.clouds)
 
     @property
     def colouring(self) -> str:
@@ -124,7 +131,7 @@ class SampleController(Controller):
         """To the value that gives about the same samples."""
         if self.data is None:
             return
-        points = len(self.data.clouds[0].points)
+        points = len(self.sampled.clouds[0].points)
         count = self._count_of_first_cloud()
         if goal == "count":
             self.edit(count=count)
@@ -138,25 +145,33 @@ class SampleController(Controller):
     def _count_of_first_cloud(self) -> int:
         """From the settings where they tell it, since the result may be of earlier ones."""
         if self.settings.fraction is not None:
-            return max(round(float(self.settings.fraction) * len(self.data.clouds[0].points)), 1)
+            return max(round(float(self.settings.fraction) * len(self.sampled.clouds[0].points)), 1)
         if self.settings.spacing is not None and self.result is not None:
             return len(self.result.samplings[0].indices)
         return int(self.settings.count or DEFAULT_COUNT)
 
     def exports(self) -> list[Export]:
-        title = "Farthest-point samples, merged" if len(self.data.clouds) > 1 else "Farthest-point samples"
+        title = "Farthest-point samples, merged" if len(self.sampled.clouds) > 1 else "Farthest-point samples"
         suffix = self.job.output_suffix(Path(self.state.sources[0].name))
-        return [
-            Export(title, MAIN_OUTPUT, f"-samples{suffix}", writable_formats("cloud"), needs_result=False),
-            Export("Their indices", "indices", "-indices.txt", {"Indices": INDEX_SUFFIXES}, needs_result=False),
-        ]
+        samples = Export(title, MAIN_OUTPUT, f"-samples{suffix}", writable_formats("cloud"), needs_result=False)
+        indices = Export("Their indices", "indices", "-indices.txt", {"Indices": INDEX_SUFFIXES}, needs_result=False)
+        return [samples] if self._covers_surfaces else [samples, indices]
 
     def forget_results(self) -> None:
+        self._covers_surfaces = self.data.covers_surfaces(self.settings)
+        self._offer_surfaces()
         self.picks = []
-        self.colours = Colours([None] * len(self.data.clouds))
+        self.colours = Colours([None] * len(self.sampled.clouds))
         self.comparison = []
         self._compared = None
         self._request_colours()
+
+    def _offer_surfaces(self) -> None:
+        if self.data.surfaces and not self._covers_surfaces:
+            offers = {"Cover the surface": lambda: self.edit(surface=True)}
+            self.notices.say("surface", "This is a mesh, and its vertices are sampled.", "info", offers)
+        else:
+            self.notices.clear("surface")
 
     def _follow_view(self, changed: set[str]) -> None:
         if self.data is None:
@@ -170,7 +185,7 @@ class SampleController(Controller):
         """Those that depend on the samples come with them instead."""
         self.requests.withdraw("colours")
         if self.colouring not in BY_SAMPLES:
-            work = partial(colours_of_clouds, self.data.clouds, self.colouring)
+            work = partial(colours_of_clouds, self.sampled.clouds, self.colouring)
             self.requests.in_background("colours", work, self._accept_colours)
 
     def _accept_colours(self, colours: Colours) -> None:
@@ -178,6 +193,8 @@ class SampleController(Controller):
         self.colours_changed.emit()
 
     def compute(self) -> None:
+        if self.data.covers_surfaces(self.settings) != self._covers_surfaces:
+            self.start_on_data(same_files=True)
         self._request_picks()
         if self._compared != self.settings or self.can_ask_for_comparison:
             self.requests.withdraw("comparison")
@@ -187,7 +204,7 @@ class SampleController(Controller):
                 self.compare()
 
     def _request_picks(self) -> None:
-        data = self.data
+        data = self.sampled
         state = self.state.job_state
         settings = state.settings
         clouds = self.clouds.local
@@ -224,7 +241,7 @@ class SampleController(Controller):
         if not self.loader.has(self.state.sources):
             return
         self._compared = self.settings
-        step = partial(preview.compare_methods, self.data, self.settings)
+        step = partial(preview.compare_methods, self.sampled, self.settings)
         self.requests.compute(
             "comparison", lambda executor: executor.compute(step), self._accept_comparison, "Comparing", deferred=True
         )

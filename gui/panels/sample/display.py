@@ -1,6 +1,6 @@
 """The clouds as they are drawn, and their colours. All of it runs off the GUI thread."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ from voxlume.compute.geometry.cloud_metadata import is_nodata
 from voxlume.compute.geometry.points import extent_without_strays, probe_points
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud
-from voxlume.compute.sample.pipeline import SampleInput
-from voxlume.gui.views.layers import LocalPoints, contrast_limits, packed_colours
+from voxlume.compute.sample.pipeline import MeshSurface, SampleInput
+from voxlume.compute.sample.settings import SampleSettings
+from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
 
 COLOURINGS = {
@@ -36,6 +37,7 @@ class DisplayClouds(NamedTuple):
     bounds: Array  # (2, 3), of all
     diagonal: float  # of the first, without strays, in the unit of the spacing
     colourings: dict[str, str]  # that these clouds allow, each with its label
+    meshes: Mapping[int, LocalMesh]  # of the clouds that lie on one, by their indices
 
 
 class ColourScale(NamedTuple):
@@ -51,8 +53,15 @@ class Colours(NamedTuple):
     scale: ColourScale | None = None
 
 
-def display_clouds(data: SampleInput) -> DisplayClouds:
-    clouds = data.clouds
+def display_clouds(data: SampleInput) -> dict[bool, DisplayClouds]:
+    """For each value of the setting `surface`."""
+    of_files = _display(data.clouds, {})
+    if not data.surfaces:
+        return {False: of_files, True: of_files}
+    return {False: of_files, True: _display(data.as_sampled(SampleSettings(surface=True)).clouds, data.surfaces)}
+
+
+def _display(clouds: Sequence[Cloud], surfaces: Mapping[int, MeshSurface]) -> DisplayClouds:
     # Column by column is several times faster than NumPy's reduction along the first axis.
     low = [min(cloud.points[:, axis].min() for cloud in clouds) for axis in range(3)]
     high = [max(cloud.points[:, axis].max() for cloud in clouds) for axis in range(3)]
@@ -65,7 +74,10 @@ def display_clouds(data: SampleInput) -> DisplayClouds:
     probes = in_one_unit(np, probe_points(clouds[0].points), clouds[0])
     diagonal = float(np.linalg.norm(extent_without_strays(probes))) or 1
     local = [LocalPoints.of(cloud.points) for cloud in clouds]
-    return DisplayClouds(local, np.array([low, high]), diagonal, colourings)
+    meshes = {index: LocalMesh.of(surface.mesh, local[index].origin) for index, surface in surfaces.items()}
+    if meshes and "file" not in colourings:  # it is one colour that shows them as surfaces, so that comes first
+        colourings = {"plain": colourings["plain"], **colourings}
+    return DisplayClouds(local, np.array([low, high]), diagonal, colourings, meshes)
 
 
 def _is_one_number(values: Array) -> bool:

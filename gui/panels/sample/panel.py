@@ -83,6 +83,7 @@ class SamplePanel(Panel):
         self.colouring.edited.connect(lambda colouring: self.controller.view.edit(colour=colouring))
 
         samples = [
+            self.form["surface"],
             self.goal,
             *self.form.rows_for(*GOALS),
             self.summary,
@@ -100,7 +101,9 @@ class SamplePanel(Panel):
 
     def show_data(self, same_files: bool) -> None:
         clouds = self.controller.clouds
-        self._cloud_layers = [PointLayer(local) for local in clouds.local]
+        self._cloud_layers = [
+            PointLayer(local, surface=clouds.meshes.get(index)) for index, local in enumerate(clouds.local)
+        ]
         self._sample_layers = []
         self.tools.cloud_layers = self._cloud_layers
         self.tools.measured = []
@@ -119,7 +122,8 @@ class SamplePanel(Panel):
 
     def show_state(self) -> None:
         self.goal.display(self.controller.goal)
-        self.form.leave_out(set(GOALS) - {self.controller.goal})
+        unused = set(GOALS) - {self.controller.goal}
+        self.form.leave_out(unused if self.controller.data.surfaces else {*unused, "surface"})
 
     def show_view_settings(self, changed: set[str]) -> None:
         colouring = self.controller.colouring

@@ -38,14 +38,14 @@ class Tools:
         self._mode = mode
         self.measured = []
         if mode == CROP:
-            self._box_tool.look_along_an_axis(self._controller.data.clouds[0].points)
+            self._box_tool.look_along_an_axis(self._controller.sampled.clouds[0].points)
         self._scene.update()
 
     def _click(self, at: QPointF) -> None:
         self._scene.pick(at, self.cloud_layers, self._take_point)
 
     def _take_point(self, cloud: int, index: int) -> None:
-        clouds = self._controller.data.clouds
+        clouds = self._controller.sampled.clouds
         if self._mode == MEASURE:
             if len(self.measured) == 2:
                 self.measured = []
@@ -57,7 +57,7 @@ class Tools:
     def _crop(self, press: Gesture) -> Handler | None:
         if not press.left or self._controller.data is None:
             return None
-        self._box_tool.look_along_an_axis(self._controller.data.clouds[0].points)
+        self._box_tool.look_along_an_axis(self._controller.sampled.clouds[0].points)
         return self._box_tool.handler(self._controller.settings.crop or self._controller.clouds.bounds)
 
     def _draw(self, painter: QPainter) -> None:
@@ -79,5 +79,5 @@ class Tools:
             start, end = self.measured
             self._scene.draw_lines(painter, start[None], end[None])
             middle = QPointF(*self._scene.to_pixels((start + end) / 2).tolist())
-            start, end = in_one_unit(np, np.array(self.measured), self._controller.data.clouds[0])
+            start, end = in_one_unit(np, np.array(self.measured), self._controller.sampled.clouds[0])
             draw_label(painter, middle, format_number(float(np.linalg.norm(end - start)), 5), anchor=(0.5, 1.2))
