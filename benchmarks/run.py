@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import Bench
 
-SUITES = ("equalize", "detect", "cells", "measurements", "sample", "align", "files", "datasets", "window")
+SUITES = ("equalize", "detect", "cells", "measurements", "sample", "align", "poses", "files", "datasets", "window")
 
 
 def main():
@@ -22,12 +22,16 @@ def main():
     parser.add_argument(
         "--data",
         default=os.environ.get("VOXLUME_TEST_DATA"),
-        help="a folder of cells/, volumes/, pairs/ and depth/ with known answers",
+        help="a folder of cells/, volumes/, pairs/, depth/, fragments/ and sets/ with known answers",
+    )
+    parser.add_argument(
+        "--baseline", help="a folder that holds another version as voxlume/, to time the search against"
     )
     arguments = parser.parse_args()
     sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its synthetic scenes
     bench = Bench(arguments.backend, arguments.quick)
     bench.data = arguments.data and Path(arguments.data)
+    bench.baseline = arguments.baseline
     print(f"## {bench.backend}: {bench.kernels.describe()}")
     for suite in arguments.suites or SUITES:
         importlib.import_module(f"bench_{suite}").run(bench)
