@@ -34,7 +34,8 @@ TRIAL_PRECISION = 15  # ICP stops at a step shorter than its level's voxel size 
 # Refining
 REFINE_POINTS = 5000  # at most, of the voxels
 REFINE_PRECISION = 100  # ...or by this...
-FINAL_PRECISION = 1000  # ...or by this
+FINAL_PRECISION = 1000  # ...or by this...
+FINAL_ROUGHNESS = 0.02  # ...unless this share of the scans' roughness is more
 
 
 class IcpRun(NamedTuple):
@@ -120,7 +121,8 @@ class CloudIcp(NamedTuple):
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 1, larger is source)
 
         surfaces = source.evenly_spread(voxel), target.full_resolution(voxel)
-        pairing = _pairing(metric, self.settings.reach / 2 * voxel, voxel / FINAL_PRECISION)
+        tolerance = voxel * max(1 / FINAL_PRECISION, FINAL_ROUGHNESS * self.pair.roughness(voxel))
+        pairing = _pairing(metric, self.settings.reach / 2 * voxel, tolerance)
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 0, moves_target=False)
         return candidate
 
