@@ -91,7 +91,7 @@ void main() {
 }
 """
 
-# Each facet is lit from near the viewer, on either side.
+# Each facet is lit from above the viewer, on either side.
 SURFACE_FRAGMENT = """
 #version 120
 uniform vec3 half_size;
@@ -103,8 +103,8 @@ uniform float brightness;
 varying vec3 pixel;
 varying vec3 place;
 
-const vec3 LIGHT = vec3(-0.3, 0.45, 0.84);
-const float AMBIENT = 0.35;
+const vec3 LIGHT = vec3(-0.25, 0.65, 0.72);
+const float AMBIENT = 0.4;
 const float OUTSIDE_BRIGHTNESS = 0.25;   // these two as for points
 const float NEARNESS_OFFSET = 1e5;
 const float SETBACK = 3.0;               // pixels, so that points which lie on the surface show

@@ -55,7 +55,7 @@ class Colours(NamedTuple):
 
 def display_clouds(data: SampleInput) -> dict[bool, DisplayClouds]:
     """For each value of the setting `surface`."""
-    of_files = _display(data.clouds, {})
+    of_files = _display(data.clouds, data.surfaces)
     if not data.surfaces:
         return {False: of_files, True: of_files}
     return {False: of_files, True: _display(data.as_sampled(SampleSettings(surface=True)).clouds, data.surfaces)}
