@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxlume.compute.geometry.pose import move_points, translation
-from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, kabsch, shift_fit
+from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, kabsch, pair_sums, shift_fit
 from voxlume.kernels.interface import Array
 
 Pairs = Sequence[Sequence[float]]
@@ -43,8 +43,7 @@ def pose_from_pairs(pairs: Pairs, motion: str) -> Array | None:
     if not (_holds_the_turn(p, motion) and _holds_the_turn(q, motion)):
         return None
 
-    sums = np.concatenate(([len(p)], np.zeros(6), (q.T @ p).ravel()))  # centred points sum to 0
-    (turn,) = FITS.get(motion, kabsch)(sums[None])
+    (turn,) = FITS.get(motion, kabsch)(pair_sums(p, q))
     if motion == "similarity":
         turn[:3, :3] *= (move_points(p, turn) * q).sum() / (p * p).sum()
     return np.asarray(translation(target_centre) @ turn @ translation(-source_centre))

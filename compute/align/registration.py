@@ -82,14 +82,18 @@ class Registration:
         if not searching:
             return self._try_out(candidates, None)
 
-        for most_keypoints in (FEW_KEYPOINTS, MANY_KEYPOINTS):
-            poses, matches = self.pair.proposals(self.voxel, most_keypoints, self.constraint.fit)
-            candidates += map(PoseCandidate, poses)
-            trials = self._try_out(candidates, matches)
-            were_enough = self.pair.keypoint_spacing(self.voxel, most_keypoints) <= KEYPOINT_SPACING * self.voxel
-            if were_enough or any(trial.is_likely for trial in trials):
-                break
-        return trials
+        fit = self.constraint.fit
+        poses, matches = self.pair.proposals(self.voxel, FEW_KEYPOINTS, fit)
+        candidates += map(PoseCandidate, poses)
+        trials = self._try_out(candidates, matches)
+        is_large = self.pair.keypoint_spacing(self.voxel, FEW_KEYPOINTS) > KEYPOINT_SPACING * self.voxel
+        if not is_large or any(trial.is_likely for trial in trials):
+            return trials
+
+        # Nothing was found in a large scan, where its few keypoints may have been too coarse.
+        poses, matches = self.pair.proposals(self.voxel, MANY_KEYPOINTS, fit)
+        candidates += map(PoseCandidate, poses + self.pair.proposals_from_plans(self.voxel, fit))
+        return self._try_out(candidates, matches)
 
     def _try_out(self, candidates: list[PoseCandidate], matches: Matches | None) -> list[Trial]:
         progress.report("Trying poses")

@@ -16,15 +16,16 @@ from voxlume.compute.align.flat_scans import lies_on_curves
 from voxlume.compute.align.matching import match_keypoints
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.overlap import Fit, fits_from, overlap_sums
+from voxlume.compute.align.plan_search import propose_from_plans
 from voxlume.compute.align.scan import Extent, Scan, ScanPoints, extent_of
 from voxlume.compute.align.search import Proposals, propose_poses
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.pose import move_points, translation
-from voxlume.compute.geometry.pose_fits import PoseFit
+from voxlume.compute.geometry.pose_fits import PoseFit, pair_sums
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress
-from voxlume.kernels.interface import INLIER_HEIGHT, INLIERS, Array, Kernels
+from voxlume.kernels.interface import INLIER_HEIGHT, INLIERS, Array, Kernels, Surface
 
 # The voxel size
 VOXELS_IN_RADIUS = 50  # of the smaller cloud...
@@ -116,6 +117,20 @@ class ScanPair(Staged):
         source = self.source.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
         target = self.target.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
         return propose_poses(self.kernels, match_keypoints(self.kernels, source, target), spacing, fit)
+
+    @stage
+    def proposals_from_plans(self, voxel: float, fit: PoseFit) -> list[Array]:
+        progress.report("Matching plans")
+        smaller, larger = self.smaller_and_larger(voxel)
+        surfaces = (scan.downsampled(voxel, 0) for scan in (smaller, larger))
+        scan, whole_map = (Surface(host(surface.points), host(surface.normals)) for surface in surfaces)
+        points = host(smaller.probes(voxel, DISTANCE_PROBES).points)
+        poses = []
+        for pose in propose_from_plans(scan, whole_map, voxel):
+            sides = (points, move_points(points, pose))
+            # Fitting the pose again makes it one that the motion allows.
+            poses.append(fit(pair_sums(*(sides if smaller is self.source else sides[::-1])))[0])
+        return poses
 
     # Measuring poses
 

@@ -26,6 +26,11 @@ def shortest_turn(start: Array, end: Array) -> Array:
     return np.asarray(np.eye(3) + skew + skew @ skew / (1 + start @ end))
 
 
+def pair_sums(p: Array, q: Array) -> Array:
+    """One row, of (N, 3) points."""
+    return np.concatenate(([len(p)], p.sum(axis=0), q.sum(axis=0), (q.T @ p).ravel()))[None]
+
+
 def _moments(sums: Array) -> tuple[Array, Array, Array]:
     """The means of p and of q, and their covariances."""
     means = sums / np.maximum(sums[:, :1], 1)

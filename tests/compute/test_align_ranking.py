@@ -6,8 +6,15 @@ import pytest
 from scenes import CAMERA, box_mesh, pose, pose_errors, scan_of, terrain
 from voxlume.compute import AlignSettings, align_clouds, align_depth
 from voxlume.compute.align import registration
+from voxlume.compute.align.scan import ScanPoints
+from voxlume.compute.align.scan_pair import ScanPair
+from voxlume.compute.geometry.meshes import surface_points
 from voxlume.compute.geometry.pose import move_points
+from voxlume.compute.geometry.pose_fits import kabsch
+from voxlume.compute.runtime.backends import kernels_for
+from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 from voxlume.training.poses.generated import floor_plans, sweep, town
+from voxlume.training.poses.solids import Box
 
 MOTION = pose((70, -100, 40), (3, -1, 2))
 NUDGE = pose((0.5, -0.4, 0.3), (0.01, 0.005, 0.01))
@@ -121,3 +128,18 @@ def test_a_flat_corridor_is_free_along_its_length(backend):
         return np.column_stack((rng.uniform(0, 10, 800), rng.normal(np.arange(800) % 2 * 2, 0.005), np.zeros(800)))
 
     assert align_clouds(corridor(1), corridor(2), backend=backend).message.endswith("free to slide along x.")
+
+
+def test_a_sweep_is_placed_in_a_complete_map_by_its_plan():
+    rng = np.random.default_rng(505)
+    ground, *buildings = (solid for solid in town(rng, 60, 110) if isinstance(solid, Box))
+    buildings = [building._replace(degrees=0) for building in buildings]
+    corners = [(box.centre - box.size / 2, box.centre + box.size / 2) for box in buildings]
+    whole_map = surface_points(box_mesh([*corners, ((-110, -110, 0), (110, 110, 0))]), 150_000).points
+    source = move_points(sweep([ground, *buildings], 37, 32, rng), np.linalg.inv(MOTION))
+    pair = ScanPair(kernels_for("cpu"), ScanPoints(source), ScanPoints(whole_map), StageCache(UNLIMITED))
+
+    best, *_ = pair.proposals_from_plans(pair.voxel(AlignSettings()), kabsch)
+
+    degrees, shift = pose_errors(pair.from_local(best), MOTION, source)
+    assert degrees < 2.5 and shift < 1.5
