@@ -164,7 +164,11 @@ def beside_peers(bench, groups):
 
 def beside_baseline(bench, groups):
     table("The search beside the baseline: the mean of each pair's median", "pairs", "ms", "baseline, ms", "ratio")
-    for title, count in (("3DMatch", TIMED_PAIRS), ("3DLoMatch", TIMED_PAIRS), ("pairs", len(groups["pairs", ""]))):
+    for title, count in (
+        ("3DMatch", TIMED_PAIRS),
+        ("3DLoMatch", TIMED_PAIRS),
+        ("pairs", len(groups.get(("pairs", ""), ()))),
+    ):
         sample = sample_of(groups, title, count)
         if not sample:
             continue
