@@ -21,6 +21,9 @@ LEAST_HEIGHT = 0.02  # voxels
 LEAST_NEAR_MISSES = 0.1
 LEAST_MISSES = 0.02
 
+LEAST_MISFIT = 0.6  # inliers that lie closer than this say no more; nor do none at all; tuned
+COARSE_VOXEL = 0.05  # units: beyond this the scans show less of their shape, and their extent counts for less; tuned
+
 WEAKEST_MOTIONS = 3  # a plane leaves that many free
 
 
@@ -37,13 +40,13 @@ class Evidence(NamedTuple):
     matches: float  # log: how many feature matches agree with the pose
 
     @classmethod
-    def of(cls, fit: Fit, roughness: float, matches: int) -> "Evidence":
+    def of(cls, fit: Fit, roughness: float, voxel: float, matches: int) -> "Evidence":
         near_misses = 1 - fit.inlier_ratio
         return cls(
             constant=1.0,
             agreement=float(np.log(fit.agreements[:WEAKEST_MOTIONS] + LEAST_AGREEMENT).mean()),
-            extent=math.log(fit.radius + LEAST_EXTENT),
-            misfit=math.log((fit.mean_height + LEAST_HEIGHT) / (roughness + LEAST_HEIGHT)),
+            extent=math.log(fit.radius * min(COARSE_VOXEL / voxel, 1) + LEAST_EXTENT),
+            misfit=math.log(max((fit.mean_height + LEAST_HEIGHT) / (roughness + LEAST_HEIGHT), LEAST_MISFIT)),
             conflicts=fit.conflict_share,
             unexplained_conflicts=fit.conflict_share / (fit.conflict_share + near_misses + LEAST_MISSES),
             intricacy=math.log(near_misses + LEAST_NEAR_MISSES),
@@ -102,10 +105,9 @@ class Trial(NamedTuple):
     odds: float  # with the matches, where there was a search
 
     @classmethod
-    def of(cls, candidate: PoseCandidate, fit: Fit, roughness: float, matches: int | None) -> "Trial":
-        evidence = Evidence.of(fit, roughness, matches or 0)
+    def of(cls, candidate: PoseCandidate, fit: Fit, evidence: Evidence, is_searched: bool) -> "Trial":
         shape_odds = evidence.odds(SHAPE_WEIGHTS)
-        odds = shape_odds if matches is None else evidence.odds(SEARCH_WEIGHTS)
+        odds = evidence.odds(SEARCH_WEIGHTS) if is_searched else shape_odds
         return cls(candidate, fit, evidence, shape_odds, odds)
 
     @property

@@ -100,9 +100,9 @@ class Registration:
         candidates = self.icp.try_out(candidates)
         poses = np.array([candidate.pose for candidate in candidates])
         fits = self.pair.fits(poses, self.voxel, self.constraint.motions)
-        agreeing = [None] * len(poses) if matches is None else matches.inliers(poses).sum(axis=1).tolist()
+        agreeing = [0] * len(poses) if matches is None else matches.inliers(poses).sum(axis=1).tolist()
         return [
-            Trial.of(candidate, fit, self.roughness, count)
+            Trial.of(candidate, fit, Evidence.of(fit, self.roughness, self.voxel, count), matches is not None)
             for candidate, fit, count in zip(candidates, fits, agreeing, strict=True)
         ]
 
@@ -153,7 +153,7 @@ class Registration:
         return self.pair.fits(pose[None], self.voxel, self.constraint.motions)[0]
 
     def _shape_odds(self, fit: Fit) -> float:
-        return Evidence.of(fit, self.roughness, matches=0).odds(SHAPE_WEIGHTS)
+        return Evidence.of(fit, self.roughness, self.voxel, matches=0).odds(SHAPE_WEIGHTS)
 
     def _evaluate(
         self, candidate: PoseCandidate, fit: Fit, is_likely: bool, is_free: Array, rivals: tuple[Rival, ...]

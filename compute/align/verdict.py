@@ -12,7 +12,8 @@ from voxlume.compute.align.result import Rival, Verdict
 from voxlume.kernels.interface import Array
 
 LEAST_INLIERS = 12
-AMPLE_OVERLAP = 0.25  # of the probes
+LEAST_OVERLAP = 0.06  # of the probes
+AMPLE_OVERLAP = 0.25
 
 # Where shapes fit
 MOST_CONFLICTS = 0.1  # as a share of the near probes
@@ -22,6 +23,7 @@ NEGLIGIBLE_HEIGHT = 0.03  # ...plus this many voxels
 
 # Where they also have these, the fit is plain to see, and needs no fitted rule.
 PLAIN_OVERLAP = 0.5
+PLAIN_INLIER_RATIO = 0.8
 PLAIN_CONFLICTS = 0.03
 
 # A pose that is only judged may lie this far from the refined one.
@@ -39,6 +41,14 @@ def shapes_fit(fit: Fit, roughness: float) -> bool:
         and fit.conflict_share <= MOST_CONFLICTS
         and fit.inlier_ratio >= LEAST_INLIER_RATIO
         and fit.mean_height <= MOST_HEIGHT * roughness + NEGLIGIBLE_HEIGHT
+    )
+
+
+def _is_plain(fit: Fit) -> bool:
+    return (
+        fit.overlap >= PLAIN_OVERLAP
+        and fit.inlier_ratio >= PLAIN_INLIER_RATIO
+        and fit.conflict_share <= PLAIN_CONFLICTS
     )
 
 
@@ -66,8 +76,9 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
     if is_free and is_ample and do_shapes_fit:
         return "sliding", describe_free_motions(findings.free_motions)
 
-    is_plain = do_shapes_fit and fit.overlap >= PLAIN_OVERLAP and fit.conflict_share <= PLAIN_CONFLICTS
-    if is_free or not (findings.is_likely or is_plain) or fit.inliers < LEAST_INLIERS:
+    is_enough = fit.inliers >= LEAST_INLIERS and fit.overlap >= LEAST_OVERLAP
+    is_likely = findings.is_likely or (do_shapes_fit and _is_plain(fit))
+    if is_free or not is_enough or not is_likely:
         if is_ample and not do_shapes_fit:
             return "not_converged", (
                 "Not converged: the clouds come close, but their surfaces cross and part. Pick point pairs."

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from scenes import CAMERA, box_mesh, pose, pose_errors, scan_of, terrain
+from scenes import CAMERA, box_mesh, cloud, pose, pose_errors, scan_of, terrain
 from voxlume.compute import AlignSettings, align_clouds, align_depth
 from voxlume.compute.align import registration
 from voxlume.compute.align.scan import ScanPoints
@@ -143,3 +143,15 @@ def test_a_sweep_is_placed_in_a_complete_map_by_its_plan():
 
     degrees, shift = pose_errors(pair.from_local(best), MOTION, source)
     assert degrees < 2.5 and shift < 1.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shape_hardly_larger_than_the_others_point_spacing_is_not_placed(backend, seed):
+    noisy = terrain(20_000, seed) + np.random.default_rng(seed).normal(0, 0.003, (20_000, 3))
+    result = align_clouds(0.02 * cloud("surface", 5000, seed), noisy, backend=backend)
+    assert result.verdict in ("low_overlap", "not_converged")
+
+
+def test_sparse_scans_that_fit_are_trusted(backend):
+    result, error = aligned(terrain(1000, 1), terrain(1000, 2), MOTION, backend)
+    assert result.trusted and error < 0.005
