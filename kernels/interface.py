@@ -348,6 +348,12 @@ class Kernels(Protocol):
     def agreeing_matches(self, matches: Array, tolerance: float) -> Array:
         """For each row (p, its normal, q, its normal), float64 sums (1, p, q, q p^T) over the most rows that agree with it."""
 
+    def inlier_matches(self, matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:
+        """For each of the host's (K, 4, 4) `poses`, the rows whose p it brings nearer to q than the tolerance.
+
+        Gives their float64 sums (1, p, q, q p^T), and (K, rows) whether each is one.
+        """
+
     def icp_refine(
         self, source: Surface, target: Surface, poses: Array, pairing: Pairing, steps: int, motions: Array | None = None
     ) -> Array:

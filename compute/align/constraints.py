@@ -20,7 +20,7 @@ class Constraint(NamedTuple):
     fit: PoseFit  # of a pose to matched points
     plane_normals: tuple[Array, Array] | None = None  # of flat scans: the source's and the target's
 
-    def allowed_start(self, pose: Array) -> Array:
+    def nearest_allowed(self, pose: Array) -> Array:
         """A flat source is laid in the target's plane. Both planes go through their scan's centre."""
         if self.plane_normals is None:
             return pose

@@ -74,7 +74,7 @@ class Registration:
     # Choosing a pose
 
     def start_pose(self, initial: Array | None) -> Array:
-        return self.constraint.allowed_start(self.pair.to_local(np.eye(4) if initial is None else initial))
+        return self.constraint.nearest_allowed(self.pair.to_local(np.eye(4) if initial is None else initial))
 
     def trials(self, start: Array, searching: bool) -> list[Trial]:
         """Of the start, and when searching, of poses from matched features."""
@@ -84,7 +84,7 @@ class Registration:
 
         fit = self.constraint.fit
         poses, matches = self.pair.proposals(self.voxel, FEW_KEYPOINTS, fit)
-        candidates += map(PoseCandidate, poses)
+        candidates += self._as_candidates(poses)
         trials = self._try_out(candidates, matches)
         is_large = self.pair.keypoint_spacing(self.voxel, FEW_KEYPOINTS) > KEYPOINT_SPACING * self.voxel
         if not is_large or any(trial.is_likely for trial in trials):
@@ -92,15 +92,18 @@ class Registration:
 
         # Nothing was found in a large scan, where its few keypoints may have been too coarse.
         poses, matches = self.pair.proposals(self.voxel, MANY_KEYPOINTS, fit)
-        candidates += map(PoseCandidate, poses + self.pair.proposals_from_plans(self.voxel, fit))
+        candidates += self._as_candidates(poses + self.pair.proposals_from_plans(self.voxel, fit))
         return self._try_out(candidates, matches)
+
+    def _as_candidates(self, proposals: list[Array]) -> list[PoseCandidate]:
+        return [PoseCandidate(self.constraint.nearest_allowed(pose)) for pose in proposals]
 
     def _try_out(self, candidates: list[PoseCandidate], matches: Matches | None) -> list[Trial]:
         progress.report("Trying poses")
         candidates = self.icp.try_out(candidates)
         poses = np.array([candidate.pose for candidate in candidates])
         fits = self.pair.fits(poses, self.voxel, self.constraint.motions)
-        agreeing = [0] * len(poses) if matches is None else matches.inliers(poses).sum(axis=1).tolist()
+        agreeing = [0] * len(poses) if matches is None else matches.support(self.pair.kernels, poses).tolist()
         return [
             Trial.of(candidate, fit, Evidence.of(fit, self.roughness, self.voxel, count), matches is not None)
             for candidate, fit, count in zip(candidates, fits, agreeing, strict=True)

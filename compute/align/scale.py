@@ -28,7 +28,7 @@ SCALE_DIFFERENCES = (0.004, 0.02, 0.03, 0.06)
 MOST_ERRORS_LEFT = (0.6, 0.65, 0.8, 0.93)
 
 # Noticing it
-NOTICING_POINTS = 1500  # at most
+NOTICING_POINTS = 800  # at most
 PROMISING_DIFFERENCE = 0.003  # the first step must change the size by this much...
 PROMISING_ERROR_LEFT = 0.95  # ...and predict less than this share of the error
 

@@ -24,39 +24,20 @@ MOST_PROPOSALS = 24
 
 
 class Matches(NamedTuple):
-    """Matches on the host, in a form that tests and fits many poses by one matrix product.
-
-    For the pose (R, t), a match's squared error |R p + t - q|^2 is
-
-        |p|^2 + |q|^2  +  |t|^2 + 2 (R^T t).p - 2 t.q - 2 R.(q p^T)
-
-    whose second part is linear in the terms (1, p, q, q p^T). Summed over matches, these are also what `kabsch` takes.
-    """
-
-    terms: Array
-    squared_lengths: Array  # |p|^2 + |q|^2
+    rows: Array  # (p, its normal, q, its normal), on the device
     tolerance: float
 
-    @classmethod
-    def of(cls, rows: Array, tolerance: float) -> "Matches":
-        p, _, q, _ = np.hsplit(rows.astype(np.float64), 4)
-        products = (q[:, :, None] * p[:, None]).reshape(-1, 9)
-        return cls(np.column_stack((np.ones(len(p)), p, q, products)), (p * p + q * q).sum(axis=1), tolerance)
+    def sums(self, kernels: Kernels, poses: Array, tolerances: float = 1) -> Array:
+        """For each pose, (1, p, q, q p^T) over the matches whose p it brings within that many tolerances of q."""
+        return host(kernels.inlier_matches(self.rows, poses, tolerances * self.tolerance)[0])
 
-    def inliers(self, poses: Array, tolerances: float = 1) -> Array:
-        """(poses, matches): whether the pose brings p within that many tolerances of q."""
-        rotations = poses[:, :3, :3]
-        shifts = poses[:, :3, 3]
-        squared_shifts = (shifts * shifts).sum(axis=1)
-        unrotated_shifts = np.einsum("kij,ki->kj", rotations, shifts)
-        factors = np.column_stack((squared_shifts, 2 * unrotated_shifts, -2 * shifts, -2 * rotations.reshape(-1, 9)))
-        return np.asarray(factors @ self.terms.T < (tolerances * self.tolerance) ** 2 - self.squared_lengths)
+    def inlier_bits(self, kernels: Kernels, poses: Array, tolerances: float = 1) -> Array:
+        """For each pose, a bit for each of those matches."""
+        return np.packbits(host(kernels.inlier_matches(self.rows, poses, tolerances * self.tolerance)[1]), axis=1)
 
-    def refit(self, poses: Array, fit: PoseFit) -> Array:
-        """Each pose fitted to its inliers: first to the loose ones, then to the strict."""
-        for tolerances in (LOOSE, 1):
-            poses = fit(self.inliers(poses, tolerances) @ self.terms)
-        return poses
+    def support(self, kernels: Kernels, poses: Array) -> Array:
+        """How many inliers each pose has."""
+        return self.sums(kernels, poses)[:, 0]
 
 
 class Proposals(NamedTuple):
@@ -64,33 +45,40 @@ class Proposals(NamedTuple):
     matches: Matches
 
 
+def _count_bits(rows: Array) -> Array:
+    return np.asarray(np.bitwise_count(rows).sum(axis=1, dtype=np.int32))
+
+
 def propose_poses(kernels: Kernels, rows: Array, spacing: float, fit: PoseFit) -> Proposals:
     """From rows (p, its normal, q, its normal) of keypoints that lie `spacing` apart."""
-    tolerance = TOLERANCE * spacing
-    seed_sums = host(kernels.agreeing_matches(rows, tolerance))
-    matches = Matches.of(host(rows), tolerance)
+    matches = Matches(rows, TOLERANCE * spacing)
+    seed_sums = host(kernels.agreeing_matches(rows, matches.tolerance))
 
-    found: list[tuple[float, Array]] = []
-    unexplained = np.ones(len(rows), bool)
+    found: list[tuple[int, Array]] = []
+    unexplained = np.packbits(np.ones(len(rows), bool))
     queue = _best_seeds_first(seed_sums)
     for _ in range(ROUNDS):
-        queue = queue[unexplained[queue]]
+        queue = queue[np.unpackbits(unexplained)[queue] > 0]
         if not len(queue):
             break
         seeds, queue = queue[:SEEDS_PER_ROUND], queue[SEEDS_PER_ROUND:]
-        poses = matches.refit(fit(seed_sums[seeds]), fit)
-        inliers = matches.inliers(poses).astype(np.float32)
-        support = inliers.sum(axis=1)
+        poses = fit(seed_sums[seeds])
+        for tolerances in (LOOSE, 1):
+            poses = fit(matches.sums(kernels, poses, tolerances))
+        inliers = matches.inlier_bits(kernels, poses)
+        explained = matches.inlier_bits(kernels, poses, LOOSE)
+        support = _count_bits(inliers)
+        least_new_support = np.maximum(LEAST_MATCHES, support / 2)
 
         for _ in range(PROPOSALS_PER_ROUND):
             # The pose that explains the most that is new is proposed, unless it mostly repeats an earlier one.
-            new_support = inliers @ unexplained.astype(np.float32)
-            new_support[new_support < np.maximum(LEAST_MATCHES, support / 2)] = 0
+            new_support = _count_bits(inliers & unexplained)
+            new_support[new_support < least_new_support] = 0
             best = int(new_support.argmax())
             if not new_support[best]:
                 break
             found.append((support[best], poses[best]))
-            unexplained &= ~matches.inliers(poses[best : best + 1], LOOSE)[0]
+            unexplained &= ~explained[best]
 
     found.sort(key=lambda proposal: -proposal[0])
     return Proposals([pose for _, pose in found[:MOST_PROPOSALS]], matches)

@@ -61,6 +61,18 @@ def _bearing(n: Vector, d: Vector) -> float:
     return math.atan2(_dot(bitangent, d), _dot(tangent, d))
 
 
+@inline
+def _add_moments(sums: Array, columns: Array, match: int) -> None:
+    p = _at(columns, SOURCE_POINT, match)
+    q = _at(columns, TARGET_POINT, match)
+    sums[0] += 1
+    for a in range(3):
+        sums[1 + a] += p[a]
+        sums[4 + a] += q[a]
+        for b in range(3):
+            sums[7 + 3 * a + b] += q[a] * p[b]
+
+
 @kernel
 def _agreeing(columns: Array, tolerance: np.float32, sums: Array, begin: int, stop: int) -> None:
     """For a run of seeds, sum the moments of the matches that agree on a sign and a turn. A match is a column."""
@@ -103,14 +115,7 @@ def _agreeing(columns: Array, tolerance: np.float32, sums: Array, begin: int, st
 
         for vote in range(vote_count):
             if votes[vote, 1] == best_flipped and (votes[vote, 2] - best_turn) % TURNS < 2:
-                p = _at(columns, SOURCE_POINT, votes[vote, 0])
-                q = _at(columns, TARGET_POINT, votes[vote, 0])
-                sums[seed, 0] += 1
-                for a in range(3):
-                    sums[seed, 1 + a] += p[a]
-                    sums[seed, 4 + a] += q[a]
-                    for b in range(3):
-                        sums[seed, 7 + 3 * a + b] += q[a] * p[b]
+                _add_moments(sums[seed], columns, votes[vote, 0])
 
 
 def agreeing_matches(matches: Array, tolerance: float) -> Array:
@@ -118,3 +123,31 @@ def agreeing_matches(matches: Array, tolerance: float) -> Array:
     sums = np.zeros((len(matches), MOMENTS))
     in_parallel(partial(_agreeing, columns, np.float32(tolerance), sums), len(matches), TASK_SEEDS)
     return sums
+
+
+@kernel
+def _inliers(columns: Array, poses: Array, limit: np.float32, sums: Array, is_inlier: Array) -> None:
+    for k in range(len(poses)):
+        x, y, z = poses[k, 0], poses[k, 1], poses[k, 2]
+        rotation = (x[0], x[1], x[2]), (y[0], y[1], y[2]), (z[0], z[1], z[2])
+        shift = x[3], y[3], z[3]
+        # The test has a loop of its own, without branches, so that it can vectorise.
+        for j in range(columns.shape[1]):
+            p = _at(columns, SOURCE_POINT, j)
+            q = _at(columns, TARGET_POINT, j)
+            error = (
+                _dot(rotation[0], p) + shift[0] - q[0],
+                _dot(rotation[1], p) + shift[1] - q[1],
+                _dot(rotation[2], p) + shift[2] - q[2],
+            )
+            is_inlier[k, j] = _dot(error, error) < limit
+        for j in np.flatnonzero(is_inlier[k]):
+            _add_moments(sums[k], columns, j)
+
+
+def inlier_matches(matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:
+    columns = np.array(matches.T, np.float32, order="C")
+    sums = np.zeros((len(poses), MOMENTS))
+    is_inlier = np.empty((len(poses), len(matches)), np.bool_)
+    _inliers(columns, np.array(poses, np.float32, order="C"), np.float32(tolerance**2), sums, is_inlier)
+    return sums, is_inlier

@@ -9,7 +9,7 @@ from voxlume.kernels.cuda.filter import filter_axis
 from voxlume.kernels.cuda.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cuda.icp import icp_track
 from voxlume.kernels.cuda.labels import add_label_intensities, add_label_moments, label_boxes
-from voxlume.kernels.cuda.matching import agreeing_matches, closest_features
+from voxlume.kernels.cuda.matching import agreeing_matches, closest_features, inlier_matches
 from voxlume.kernels.cuda.nearest_other import nearest_other
 from voxlume.kernels.cuda.neighbours import nearest, shape_features, surface_normals
 from voxlume.kernels.cuda.overlap import overlap_sums

@@ -1,4 +1,4 @@
-// Matching shape features, and finding the matches that agree on one pose. A warp serves each query or match.
+// Matching shape features, and finding the matches that agree on one pose. A warp serves each query, match or pose.
 //
 // A match of two points with their normals fixes a pose up to the sign of the normal and a turn about it. Every other
 // match that keeps its distance and angles to that one votes for a sign and a turn. So all matches are tried as seeds,
@@ -76,6 +76,29 @@ DEVICE void for_each_vote(const Match& seed, const Match* matches, int size, flo
     }
 }
 
+// One lane's part of the sums (1, p, q, q p^T) over some matches.
+struct Moments {
+    double sums[MOMENTS] = {};
+
+    DEVICE void add(const Match& match) {
+        const float p[3] = {match.p.x, match.p.y, match.p.z};
+        const float q[3] = {match.q.x, match.q.y, match.q.z};
+        sums[0]++;
+        for (int a = 0; a < 3; a++) {
+            sums[1 + a] += p[a];
+            sums[4 + a] += q[a];
+            for (int b = 0; b < 3; b++) sums[7 + 3 * a + b] += q[a] * p[b];
+        }
+    }
+
+    DEVICE void write_warp_totals(double* out) const {
+        for (int k = 0; k < MOMENTS; k++) {
+            const double total = warp_sum(sums[k]);
+            if (lane_id() == 0) out[k] = total;
+        }
+    }
+};
+
 KERNEL agreeing_matches(const Match* __restrict__ matches, i64 size, double tolerance, double* out) {
     __shared__ u32 all_counts[WARPS][2][TURNS];
     const i64 seed_index = thread_index() / 32;
@@ -98,20 +121,30 @@ KERNEL agreeing_matches(const Match* __restrict__ matches, i64 size, double tole
     }
     best = warp_max(best);
 
-    double sums[MOMENTS] = {};
+    Moments moments;
     for_each_vote(seed, matches, size, tolerance, [&](const Match& other, int flipped, int turn) {
-        if (flipped != (best >> 5 & 1) || (turn + TURNS - (best & 31)) % TURNS >= 2) return;
-        const float p[3] = {other.p.x, other.p.y, other.p.z};
-        const float q[3] = {other.q.x, other.q.y, other.q.z};
-        sums[0]++;
-        for (int a = 0; a < 3; a++) {
-            sums[1 + a] += p[a];
-            sums[4 + a] += q[a];
-            for (int b = 0; b < 3; b++) sums[7 + 3 * a + b] += q[a] * p[b];
-        }
+        if (flipped == (best >> 5 & 1) && (turn + TURNS - (best & 31)) % TURNS < 2) moments.add(other);
     });
-    for (int k = 0; k < MOMENTS; k++) {
-        const double total = warp_sum(sums[k]);
-        if (lane_id() == 0) out[MOMENTS * seed_index + k] = total;
+    moments.write_warp_totals(out + MOMENTS * seed_index);
+}
+
+// A pose is the top three rows of its matrix.
+KERNEL inlier_matches(
+    const Match* __restrict__ matches, i64 size, const float4* __restrict__ poses, i64 count, double tolerance,
+    double* out, bool* is_inlier
+) {
+    const i64 pose = thread_index() / 32;
+    if (pose >= count) return;
+    const float4 x = poses[3 * pose], y = poses[3 * pose + 1], z = poses[3 * pose + 2];
+    const float limit = tolerance * tolerance;
+    Moments moments;
+    for (i64 i = lane_id(); i < size; i += 32) {
+        const Match match = matches[i];
+        auto along = [&](float4 row) { return dot({row.x, row.y, row.z}, match.p) + row.w; };
+        const float3 error = float3{along(x), along(y), along(z)} - match.q;
+        const bool is_near = dot(error, error) < limit;
+        is_inlier[pose * size + i] = is_near;
+        if (is_near) moments.add(match);
     }
+    moments.write_warp_totals(out + MOMENTS * pose);
 }

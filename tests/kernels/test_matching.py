@@ -38,3 +38,17 @@ def test_true_matches_agree_among_many_false_ones(kernels):
     assert np.allclose(sums[best], reference.pair_sums(source[inliers], target[inliers]), rtol=0.05, atol=2)
     assert abs(kabsch(sums[best][None])[0] - truth).max() < 0.01
     assert np.median(agreeing[60:]) < 4
+
+
+def test_each_pose_has_its_inliers_and_their_sums(kernels):
+    rng = np.random.default_rng(1)
+    poses = np.array([pose((40, -70, 100 + turn), (1, 2, 3)) for turn in range(0, 70, 10)])
+    matches = rng.random((333, 12), np.float32)
+    source, target = matches[:, :3], matches[:, 6:9]
+    target[:] = move_points(source, poses[0]) + rng.normal(0, 0.1, (333, 3))
+
+    sums, is_inlier = map(kernels.to_host, kernels.inlier_matches(kernels.to_device(matches), poses, 0.2))
+
+    expected = np.array([np.linalg.norm(move_points(source, each) - target, axis=1) < 0.2 for each in poses])
+    assert np.array_equal(is_inlier, expected) and 0 < expected.mean() < 0.5
+    assert np.allclose(sums, [reference.pair_sums(source[which], target[which]) for which in expected], rtol=1e-5)
