@@ -10,7 +10,7 @@ from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array, Surface
 
-SAMPLE_POINTS = 4000  # at most
+SAMPLE_POINTS = 3000  # at most
 SAMPLE_REACH = 6.0  # voxels: the sample is of the points that lie this near the target
 
 
@@ -26,7 +26,8 @@ class PointPairs(NamedTuple):
     def rows(self, centre: Array) -> tuple[Array, Array]:
         """How each height changes with a rotation about the centre and a translation, by either cloud's normals."""
         levers = self.points - centre
-        by_source, by_target = (np.hstack((np.cross(levers, n), n)) for n in (self.source_normals, self.normals))
+        normals = np.array((self.source_normals, self.normals))
+        by_source, by_target = np.concatenate((np.cross(levers, normals), normals), axis=2)
         return by_source, by_target
 
 

@@ -168,7 +168,7 @@ class Registration:
         is_settled = candidate.last_move() < SETTLED_MOVE * self.voxel
         free_motions = fit.eigenmotions[:, is_free]
         sample = overlapping_sample(pair, candidate.pose, self.voxel)
-        needed_scale = self._needed_scale(sample, candidate.pose)
+        needed_scale = self._needed_scale(sample, candidate.pose, fit)
         findings = Findings(fit, self.roughness, is_likely, free_motions, rivals, is_settled, needed_scale, inliers)
         verdict, message = judge(findings)
         uncertainty = self._uncertainty(sample, candidate.pose, fit, is_free)
@@ -187,9 +187,9 @@ class Registration:
             turn_uncertainty=uncertainty.turn,
         )
 
-    def _needed_scale(self, sample: Surface, pose: Array) -> float | None:
+    def _needed_scale(self, sample: Surface, pose: Array, fit: Fit) -> float | None:
         """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
-        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions)
+        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, fit.mean_height)
         if scaled is None or self._shape_odds(self._fit(scaled.pose)) < 0:
             return None
         return scaled.factor

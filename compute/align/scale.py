@@ -29,8 +29,12 @@ MOST_ERRORS_LEFT = (0.6, 0.65, 0.8, 0.93)
 
 # Noticing it
 NOTICING_POINTS = 800  # at most
-PROMISING_DIFFERENCE = 0.003  # the first step must change the size by this much...
-PROMISING_ERROR_LEFT = 0.95  # ...and predict less than this share of the error
+# A fit is begun only where its first step is promising. That is one which changes the size by much...
+LARGE_FIRST_STEP = 0.012
+# ...or by a little, and predicts much less error or has much to explain.
+SMALL_FIRST_STEP = 0.003
+PROMISING_ERROR_LEFT = 0.8
+PROMISING_MISFIT = 1.7  # the inliers' height, as a multiple of the scans' roughness
 
 
 class ScaleFit(NamedTuple):
@@ -97,11 +101,16 @@ def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allow
     return ScaleFit(pose, factor, loss_after / loss_before if loss_before else 1)
 
 
-def find_wrong_scale(pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions) -> ScaleFit | None:
-    """The fit with another scale, if that is clearly better."""
+def find_wrong_scale(
+    pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions, mean_height: float
+) -> ScaleFit | None:
+    """The fit with another scale, if that is clearly better. `mean_height` is the inliers' at the pose, in voxels."""
     sample = thinned(sample, NOTICING_POINTS)
     first = _step(pair_up(pair, sample, pose, voxel, REACHES[0] * voxel), allowed)
-    if first is None or first.error_left > PROMISING_ERROR_LEFT or abs(first.factor - 1) < PROMISING_DIFFERENCE:
+    if first is None:
+        return None
+    explains_much = first.error_left < PROMISING_ERROR_LEFT or mean_height > PROMISING_MISFIT * pair.roughness(voxel)
+    if abs(first.factor - 1) < (SMALL_FIRST_STEP if explains_much else LARGE_FIRST_STEP):
         return None
     fit = fit_scale(pair, sample, pose, voxel, allowed)
     return fit if fit is not None and fit.is_wrong else None
