@@ -22,8 +22,8 @@ LEAST_NORMAL_COS = 0.5  # points whose normals differ by more than 60 degrees ar
 
 # Bringing a rough start in
 COARSE_LEVELS = (4, 3, 2, 1)
-LEAST_LEVEL_POINTS = 100  # a level with fewer shows too little of the shape, and is skipped
-COARSE_POINTS = 2048  # at most
+LEAST_LEVEL_POINTS = 100  # a level at which the smaller scan would have fewer shows too little shape, and is skipped
+POINTS_PER_COARSER_POINT = 3  # about, on a measured surface
 COARSE_STEPS = 12  # at most, at each level
 
 # Trying poses
@@ -85,14 +85,13 @@ class CloudIcp(NamedTuple):
         """Through the coarse levels, where points are paired from far away."""
         candidate = PoseCandidate(pose)
         smaller, larger = self.pair.smaller_and_larger(self.voxel)
+        probes = smaller.probes(self.voxel, TRIAL_PROBES)
         for level in COARSE_LEVELS:
-            moving = smaller.downsampled(self.voxel, level)
-            fixed = larger.downsampled(self.voxel, level)
-            if min(len(moving.points), len(fixed.points)) < LEAST_LEVEL_POINTS:
+            if len(smaller.downsampled(self.voxel, 0).points) < LEAST_LEVEL_POINTS * POINTS_PER_COARSER_POINT**level:
                 continue
             level_voxel = self.voxel * 2**level
             pairing = _pairing(POINT_TO_PLANE, self.settings.reach * level_voxel, level_voxel / TRIAL_PRECISION)
-            surfaces = thinned(moving, COARSE_POINTS), fixed
+            surfaces = probes, larger.downsampled(self.voxel, level)
             (candidate,) = self._run(
                 [candidate], surfaces, pairing, COARSE_STEPS, level + 1, larger is self.pair.source
             )
