@@ -189,7 +189,7 @@ class Registration:
 
     def _needed_scale(self, sample: Surface, pose: Array, fit: Fit) -> float | None:
         """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
-        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, fit.mean_height)
+        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, fit)
         if scaled is None or self._shape_odds(self._fit(scaled.pose)) < 0:
             return None
         return scaled.factor

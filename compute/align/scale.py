@@ -10,6 +10,7 @@ import numpy as np
 
 from voxlume.compute.align.cloud_icp import thinned
 from voxlume.compute.align.motions import Motions
+from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.point_pairs import PointPairs, pair_up
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.geometry.pose import translation
@@ -29,7 +30,10 @@ MOST_ERRORS_LEFT = (0.6, 0.65, 0.8, 0.93)
 
 # Noticing it
 NOTICING_POINTS = 800  # at most
-# A fit is begun only where its first step is promising. That is one which changes the size by much...
+# A fit is begun where the surfaces clash widely...
+CLASH_CONFLICTS = 0.15
+CLASH_NEAR_SHARE = 0.4  # of the probes
+# ...or where its first step changes the size by much...
 LARGE_FIRST_STEP = 0.012
 # ...or by a little, and predicts much less error or has much to explain.
 SMALL_FIRST_STEP = 0.003
@@ -52,10 +56,11 @@ class _ScaleStep(NamedTuple):
     factor: float
     length: float  # about how far it moves the points
     error_left: float  # predicted
+    stiffness: float  # of the scale
 
 
 def _step(pairs: PointPairs, allowed: Motions) -> _ScaleStep | None:
-    """None where the shapes do not hold the scale."""
+    """None where there are too few pairs."""
     if np.count_nonzero(pairs.weights) < LEAST_PAIRS:
         return None
     weights = pairs.weights / pairs.weights.sum()
@@ -69,16 +74,14 @@ def _step(pairs: PointPairs, allowed: Motions) -> _ScaleStep | None:
     )
     weighted = by_target.T * weights
     ridge = ICP_DAMPING * np.eye(len(weighted))
-    if abs(1 / np.linalg.inv(weighted @ by_source + ridge)[-1, -1]) < LEAST_STIFFNESS:
-        return None
-
+    stiffness = 1 / np.linalg.inv(weighted @ by_source + ridge)[-1, -1]
     step = np.linalg.solve(weighted @ by_target + ridge, -weighted @ pairs.heights)
     factor = math.exp(step[-1] / radius)
     scaling = translation(centre) @ np.diag((factor, factor, factor, 1)) @ translation(-centre)
     (rigid,) = Motions(columns @ step[:-1, None], centre).poses(1)
     error = weights @ pairs.heights**2
     error_left = weights @ (pairs.heights + by_target @ step) ** 2 / error if error else 1
-    return _ScaleStep(rigid @ scaling, factor, float(np.linalg.norm(step)), error_left)
+    return _ScaleStep(rigid @ scaling, factor, float(np.linalg.norm(step)), error_left, stiffness)
 
 
 def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allowed: Motions) -> ScaleFit | None:
@@ -94,6 +97,8 @@ def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allow
             factor *= step.factor
             if step.length < SETTLED_MOVE * reach:
                 break
+    if step is None or step.stiffness < LEAST_STIFFNESS:
+        return None
 
     # A point's loss is that of Tukey's weight. Those that have a partner at neither pose say nothing.
     before, after = (pair_up(pair, sample, each, voxel, REACHES[-1] * voxel).weights for each in (start, pose))
@@ -102,15 +107,21 @@ def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allow
 
 
 def find_wrong_scale(
-    pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions, mean_height: float
+    pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions, rigid: Fit
 ) -> ScaleFit | None:
-    """The fit with another scale, if that is clearly better. `mean_height` is the inliers' at the pose, in voxels."""
+    """The fit with another scale, if that is clearly better than the `rigid` one at the pose."""
     sample = thinned(sample, NOTICING_POINTS)
-    first = _step(pair_up(pair, sample, pose, voxel, REACHES[0] * voxel), allowed)
-    if first is None:
-        return None
-    explains_much = first.error_left < PROMISING_ERROR_LEFT or mean_height > PROMISING_MISFIT * pair.roughness(voxel)
-    if abs(first.factor - 1) < (SMALL_FIRST_STEP if explains_much else LARGE_FIRST_STEP):
-        return None
+    if not _clash_widely(rigid):
+        first = _step(pair_up(pair, sample, pose, voxel, REACHES[0] * voxel), allowed)
+        if first is None:
+            return None
+        has_misfit = rigid.mean_height > PROMISING_MISFIT * pair.roughness(voxel)
+        least_step = SMALL_FIRST_STEP if has_misfit or first.error_left < PROMISING_ERROR_LEFT else LARGE_FIRST_STEP
+        if abs(first.factor - 1) < least_step:
+            return None
     fit = fit_scale(pair, sample, pose, voxel, allowed)
     return fit if fit is not None and fit.is_wrong else None
+
+
+def _clash_widely(fit: Fit) -> bool:
+    return fit.conflict_share > CLASH_CONFLICTS and fit.overlap > CLASH_NEAR_SHARE * fit.inlier_ratio

@@ -24,7 +24,8 @@ def named_factor(result):
 
 
 @pytest.mark.parametrize(
-    ("size", "words"), [(1.03, "3.0% too large"), (0.99, "1.0% too small"), (0.9, "10.0% too small")]
+    ("size", "words"),
+    [(1.03, "3.0% too large"), (0.99, "1.0% too small"), (0.9, "10.0% too small"), (1.15, "15.0% too large")],
 )
 def test_a_wrong_scale_is_named(backend, scans, size, words):
     result = align_clouds(size * scans[0], scans[1], backend=backend)
