@@ -21,7 +21,7 @@ from measure import peer, row, table
 
 from voxlume.compute import align_clouds, read_cloud
 from voxlume.training.poses import pairs
-from voxlume.training.poses.__main__ import LEFT_OUT
+from voxlume.training.poses.examples import LEFT_OUT
 from voxlume.training.poses.generated import KINDS
 from voxlume.training.poses.pairs import KnownPair
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 from voxlume.compute.align.ranking import SEARCH_WEIGHTS
-from voxlume.training.poses.__main__ import example_of
+from voxlume.training.poses.examples import example_of
 from voxlume.training.poses.fitting import Example, fit_weights, share_ranked_first
 from voxlume.training.poses.pairs import generated_pair
 

@@ -2,64 +2,15 @@
 
 import argparse
 import os
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-import numpy as np
-
 from voxlume.compute.align.ranking import Evidence
-from voxlume.compute.align.registration import Registration
-from voxlume.compute.align.scan import ScanPoints
-from voxlume.compute.align.scan_pair import ScanPair
-from voxlume.compute.align.settings import AlignSettings
-from voxlume.compute.runtime.backends import kernels_for
-from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 from voxlume.training.poses import pairs
+from voxlume.training.poses.examples import LEFT_OUT, example_of, generated_pairs, unrelated_fragment_pairs
 from voxlume.training.poses.fitting import Example, fit_weights, share_ranked_first
-from voxlume.training.poses.generated import KINDS
-from voxlume.training.poses.pairs import KnownPair
-
-PairMaker = Callable[[], KnownPair]
-
-# How many pairs there are of each kind
-GENERATED = 100
-GENERATED_MAPS = 16  # which take far longer
-UNRELATED_GENERATED = 30
-UNRELATED_FRAGMENTS = 300
-FIRST_UNRELATED_SEED = 1000
-
-LEFT_OUT = ("hotel", "kitchen")
-
-
-def _generated() -> list[PairMaker]:
-    makers: list[PairMaker] = []
-    for kind in KINDS:
-        related, unrelated = (GENERATED_MAPS, 0) if kind == "map" else (GENERATED, UNRELATED_GENERATED)
-        makers += [partial(pairs.generated_pair, kind, seed) for seed in range(related)]
-        makers += [partial(pairs.unrelated_generated, kind, FIRST_UNRELATED_SEED + 2 * n) for n in range(unrelated)]
-    return makers
-
-
-def _unrelated_fragments(folder: Path, scenes: list[list[int]]) -> list[PairMaker]:
-    rng = np.random.default_rng(0)
-    makers: list[PairMaker] = []
-    for number in range(UNRELATED_FRAGMENTS):
-        first = number % (len(scenes) - 1)
-        indices = [int(rng.choice(scene)) for scene in scenes[first : first + 2]]
-        makers.append(partial(pairs.unrelated_fragments, folder, *indices))
-    return makers
-
-
-def example_of(make: PairMaker) -> Example:
-    known = make()
-    pair = ScanPair(kernels_for("cpu"), ScanPoints(known.source), ScanPoints(known.target), StageCache(UNLIMITED))
-    registration = Registration(pair, AlignSettings())
-    trials = registration.trials(registration.start_pose(None), searching=True)
-    is_right = [known.is_right(pair.from_local(trial.candidate.pose)) for trial in trials]
-    return Example(np.array([trial.evidence for trial in trials]), np.array(is_right))
 
 
 def _print_weights(name: str, weights: list[float]) -> None:
@@ -87,7 +38,7 @@ def main() -> None:
             scene: list(pool.map(example_of, [partial(pairs.fragment_pair, folder, index) for index in indices]))
             for scene, indices in scenes.items()
         }
-        others = _generated() + _unrelated_fragments(folder, [scenes[scene] for scene in fitted])
+        others = generated_pairs() + unrelated_fragment_pairs(folder, [scenes[scene] for scene in fitted])
         examples = [*pool.map(example_of, others), *(example for scene in fitted for example in of_scenes[scene])]
 
     search_weights = fit_weights(examples)
