@@ -327,6 +327,9 @@ class Kernels(Protocol):
         a squared distance of at most `floor` is unspecified, and so is the result for points that are not finite.
         """
 
+    def voxel_means(self, points: Array, side: float) -> Array:
+        """The mean of the points in each occupied cube of this `side`, sorted by the cubes' x, y and z."""
+
     def point_tree(self, points: Array) -> Tree:
         """A search tree, for the methods below."""
 

@@ -5,7 +5,7 @@ They have few points, so this is done on the host.
 
 import numpy as np
 
-from voxlume.compute.geometry.voxel_grid import voxel_means
+from voxlume.compute.runtime.backends import kernels_for
 from voxlume.kernels.interface import Array
 
 MOST_THICKNESS = 1e-3  # of a flat cloud, as a share of its width
@@ -35,7 +35,7 @@ def _neighbourhood_axes(points: Array) -> tuple[Array, Array]:
 
 def lies_on_curves(points: Array) -> bool:
     """Whether points in a plane trace curves, and do not fill it. They lie about 0 0 0, with a radius of 1."""
-    variances, _ = _neighbourhood_axes(voxel_means(np, points.astype(np.float32), CURVE_VOXEL))
+    variances, _ = _neighbourhood_axes(kernels_for("cpu").voxel_means(points.astype(np.float32), CURVE_VOXEL))
     is_narrow = variances[:, 1] < MOST_CURVE_WIDTH**2 * variances[:, 2]
     return len(variances) > CURVE_NEIGHBOURS and bool(is_narrow.mean() > 0.5)
 

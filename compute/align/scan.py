@@ -12,7 +12,6 @@ import numpy as np
 from voxlume.compute.align.flat_scans import curve_normals, plane_normal_of
 from voxlume.compute.align.matching import Keypoints
 from voxlume.compute.geometry.points import probe_points, require_finite
-from voxlume.compute.geometry.voxel_grid import voxel_means
 from voxlume.compute.runtime.backends import host, put
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels.interface import NORMAL_NEIGHBOURS, Array, Kernels, Surface, Tree
@@ -108,7 +107,7 @@ class Scan(Staged):
     def downsampled(self, voxel: float, level: int) -> Surface:
         """The means in voxels of `voxel * 2**level`. Each level is made from the one below."""
         finer = self.downsampled(voxel, level - 1).points if level else self.points()
-        points = voxel_means(self.xp, finer, voxel * 2**level)
+        points = self.kernels.voxel_means(finer, voxel * 2**level)
         tree = self.kernels.point_tree(points)
         if self.plane_normal is None:
             normals = self.kernels.surface_normals(tree, points)[0]
@@ -149,7 +148,7 @@ class Scan(Staged):
     @stage
     def evenly_spread(self, voxel: float) -> Surface:
         """Measured points, one for each half voxel, so that the dense middle of a sweep does not outweigh the rest."""
-        means = voxel_means(self.xp, self.points(), voxel / 2)
+        means = self.kernels.voxel_means(self.points(), voxel / 2)
         stride = len(means) // MOST_EVEN_POINTS + 1
         nearest = self.kernels.nearest(self.tree(), means[::stride])[0]
         return self._with_normals(self.points()[nearest], voxel)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.geometry.origin import origin_of
-from voxlume.compute.geometry.voxel_grid import voxel_means
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.sample.sampler import NO_FLOOR
 from voxlume.kernels import progress
@@ -39,7 +38,7 @@ def grid_picks(kernels: Kernels, points: Array, count: int, guess: float) -> Arr
     tries = []
     for _ in range(MOST_TRIES):
         progress.checkpoint()
-        means = voxel_means(kernels.xp, points - origin, voxel_size)
+        means = kernels.voxel_means(points - origin, voxel_size)
         tries.append(means)
         ratio = len(means) / count
         if abs(ratio - 1) < COUNT_TOLERANCE:

@@ -29,6 +29,7 @@ from voxlume.kernels.cuda.sample import farthest_points
 from voxlume.kernels.cuda.tree import point_tree
 from voxlume.kernels.cuda.vote import vote
 from voxlume.kernels.cuda.voters import turn_voters, voters
+from voxlume.kernels.cuda.voxel_grid import voxel_means
 from voxlume.kernels.cuda.ways import cast_votes, follow_votes, nearest_centres, vote_peaks
 
 NAME = "cuda"

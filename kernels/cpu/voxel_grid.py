@@ -4,8 +4,6 @@ The points are sorted by voxel, and each voxel's sum is a difference of running 
 since sums of whole numbers are the same in any order, and so on every back end.
 """
 
-from typing import Any
-
 import numpy as np
 
 from voxlume.kernels.interface import Array
@@ -16,11 +14,10 @@ INDEX_BITS = 21  # of a voxel's index along one axis, so that three fit an int64
 HALF_GRID = 1 << (INDEX_BITS - 1)  # voxels from the origin along each axis; what lies further is clamped
 
 
-def voxel_means(xp: Any, points: Array, side: float) -> Array:
-    """(M, 3) float32: the mean of the points in each occupied voxel, a cube of this `side`."""
+def voxel_means(points: Array, side: float) -> Array:
     lowest = -HALF_GRID * FRACTIONS
     highest = (HALF_GRID - 1) * FRACTIONS
-    fixed = xp.rint(points.T * np.float32(FRACTIONS / side)).clip(lowest, highest)
+    fixed = np.rint(points.T * np.float32(FRACTIONS / side)).clip(lowest, highest)
     fixed = fixed.astype(np.int64, order="C")  # (3, N)
 
     # Sort by voxel, and find each voxel's last point.
@@ -28,12 +25,12 @@ def voxel_means(xp: Any, points: Array, side: float) -> Array:
     keys = voxels[0] << (2 * INDEX_BITS) | voxels[1] << INDEX_BITS | voxels[2]
     order = keys.argsort()
     keys = keys[order]
-    last = xp.flatnonzero(xp.concatenate((keys[1:] != keys[:-1], xp.ones(1, bool))))
-    sizes = last - xp.concatenate((xp.full(1, -1), last[:-1]))
+    last = np.flatnonzero(np.concatenate((keys[1:] != keys[:-1], np.ones(1, bool))))
+    sizes = last - np.concatenate((np.full(1, -1), last[:-1]))
 
     # One running total goes through all x, then all y, then all z. It is read at each voxel's last point.
     totals = fixed.take(order, axis=1).ravel().cumsum()
     totals = totals.reshape(3, -1).take(last, axis=1).ravel()
-    sums = (totals - xp.concatenate((xp.zeros(1, np.int64), totals[:-1]))).reshape(3, -1)
+    sums = (totals - np.concatenate((np.zeros(1, np.int64), totals[:-1]))).reshape(3, -1)
     means: Array = (sums * (side / FRACTIONS / sizes)).T.astype(np.float32, order="C")
     return means
