@@ -1,14 +1,30 @@
 """Aligning scans with meshes."""
 
 import json
+import shlex
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from scenes import box_mesh, pose, pose_errors, scan_of, write_stl
-from voxlume.compute import AlignSettings, DataError, Mesh, align_clouds, read_cloud, read_mesh
+from voxlume.compute import (
+    AlignSettings,
+    Cloud,
+    DataError,
+    Mesh,
+    SampleSettings,
+    align_clouds,
+    read_cloud,
+    read_mesh,
+    write_cloud,
+)
+from voxlume.compute.align.job import ALIGN
+from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.geometry.pose import move_points
+from voxlume.compute.model.sources import FileSource, JobState, ResultSource
+from voxlume.compute.runtime.job import MAIN_OUTPUT
+from voxlume.compute.workflow.scripts import as_command, as_python
 from voxlume.main import main
 
 PART = box_mesh([((0, 0, 0), (80, 50, 6)), ((0, 0, 6), (8, 50, 35)), ((40, 5, 6), (60, 25, 20))])  # millimetres
@@ -77,3 +93,21 @@ def test_the_bunnys_scans_align_to_its_mesh_from_any_pose(backend, real_data, nu
     result = align_clouds(source, read_mesh(folder / "mesh.ply"), backend=backend)
     degrees, shift = pose_errors(result.transform, truth["poses"][name] @ np.linalg.inv(turn), source)
     assert result.trusted and degrees <= truth["max_degrees"] and shift <= truth["max_shift"]
+
+
+def test_copied_python_and_commands_use_the_surface_too(tmp_path, monkeypatch, capsys, scan):
+    monkeypatch.chdir(tmp_path)
+    write_cloud("scan.ply", Cloud(scan, fields={"classification": np.arange(len(scan)) % 3}))
+    write_stl(tmp_path / "part.stl", PART)
+    pairs = np.hstack((scan[:3], move_points(scan[:3], MOTION)))
+    samples = JobState((FileSource("part.stl"),), SampleSettings(count=20_000, surface=True))
+    for target in (FileSource("part.stl"), ResultSource("sample", MAIN_OUTPUT, samples)):
+        state = JobState((FileSource("scan.ply"), target), AlignJobSettings(classes=(0, 2), pairs=pairs))
+        names = {}
+        exec(as_python(ALIGN, state), names)
+        assert pose_errors(names["result"].transform, MOTION, scan)[1] < 0.02
+
+        for line in as_command(ALIGN, state, powershell=False).splitlines():
+            assert main([*shlex.split(line)[1:], "--json", "--overwrite"]) == 0
+        summary = json.loads(capsys.readouterr().out.splitlines()[-1])
+        assert np.allclose(summary["transform"], names["result"].transform) and len(summary["pair_residuals"]) == 3
