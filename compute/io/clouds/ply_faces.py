@@ -51,7 +51,7 @@ def _read_triangles(path: Path, face_count: int) -> Array | None:
     try:
         with path.open("rb") as file:
             faces = np.asarray(load_ply(file, fix_texture=False, skip_materials=True)["faces"])
-    except (ValueError, LookupError, TypeError):
+    except Exception:  # it raises many types, and none names the cause
         return None
     return faces if faces.shape == (face_count, 3) else None
 
