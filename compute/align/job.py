@@ -152,7 +152,7 @@ def _read_initial(path: str) -> dict[str, object]:
 
 
 def _read_pairs(path: str) -> dict[str, object]:
-    return {"pairs": read_point_pairs(path).tolist()}
+    return {"pairs": read_point_pairs(path)}
 
 
 def _unused_pairs(data: AlignInput, settings: AlignJobSettings, _: object) -> list[JobWarning]:

@@ -49,7 +49,7 @@ def test_pairs_on_a_line_or_above_each_other_leave_the_turn_open():
 )
 def test_a_table_as_people_save_it(tmp_path, text):
     (tmp_path / "pairs.csv").write_text(text)
-    assert read_point_pairs(tmp_path / "pairs.csv").tolist() == [[1.5, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]]
+    assert read_point_pairs(tmp_path / "pairs.csv") == [[1.5, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]]
 
 
 @pytest.mark.parametrize(

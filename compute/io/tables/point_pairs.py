@@ -8,7 +8,6 @@ import numpy as np
 from voxlume.compute.io.guards import Unreadable, reading
 from voxlume.compute.io.tables.names import normalize_column_name
 from voxlume.compute.io.tables.table_reader import read_table
-from voxlume.kernels.interface import Array
 
 COORDINATES = 6
 MOST_PAIRS = 1000
@@ -31,8 +30,8 @@ def _column_order(names: list[str]) -> list[int]:
     return order if len(order) == COORDINATES else []
 
 
-def read_point_pairs(name: str) -> Array:
-    """(N, 6). A column of names is left out."""
+def read_point_pairs(name: str) -> list[list[float]]:
+    """Six numbers for each. A column of names is left out."""
     path = Path(name)
     with reading(path, "table"):
         table = read_table(path, min_numbers=COORDINATES)
@@ -55,4 +54,4 @@ def read_point_pairs(name: str) -> Array:
             raise Unreadable(f"a coordinate of pair {np.argmin(is_complete) + 1} is missing or not finite")
         if len(pairs) > MOST_PAIRS:
             raise Unreadable(f"it has {len(pairs):,} rows, and there can be at most {MOST_PAIRS:,} control points")
-    return pairs
+    return list(pairs.tolist())

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QModelIndex, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
@@ -71,23 +71,24 @@ class PairTable(QTableWidget):
     def _take_cell(self, row: int, column: int) -> None:
         pairs = [list(pair) for pair in self._controller.settings.pairs]
         texts = [self._cell(row, each).text() for each in range(COORDINATES)]
-        if row == len(pairs):
-            if all(map(str.strip, texts)) and (numbers := self._numbers_in(texts)):
-                self._controller.set_pairs([*pairs, numbers])
+        if len(texts[column].split()) > 1:  # it was pasted into the cell
+            self._add_lines(texts[column])
+        elif row == len(pairs):
+            if all(map(str.strip, texts)):
+                self._add_lines(" ".join(texts))
             return
-        if numbers := self._numbers_in([texts[column]]):
+        elif numbers := self._numbers_in([texts[column]]):
             pairs[row][column] = numbers[0]  # the others keep the digits that do not show
             self._controller.set_pairs(pairs)
         self._shown = None
         self.display()
 
-    def paste(self) -> None:
-        """Whole pairs, as a spreadsheet copies them, are added."""
-        lines = [line.replace(";", " ").split() for line in QApplication.clipboard().text().splitlines()]
-        rows = [words for words in lines if words]
+    def _add_lines(self, text: str) -> None:
+        """Whole pairs, as a spreadsheet copies them."""
+        rows = [line.replace(";", " ").split() for line in text.splitlines() if line.strip()]
         if any(len(words) != COORDINATES for words in rows):
-            text = "Each pasted line needs six numbers, with tabs or spaces between them."
-            self._controller.notices.say("setting", text, "warning")
+            notice = "Each pasted line needs six numbers, with tabs or spaces between them."
+            self._controller.notices.say("setting", notice, "warning")
         elif numbers := self._numbers_in([word for words in rows for word in words]):
             added = [numbers[start : start + COORDINATES] for start in range(0, len(numbers), COORDINATES)]
             self._controller.set_pairs([*self._controller.settings.pairs, *added])
@@ -96,6 +97,13 @@ class PairTable(QTableWidget):
         rows = {index.row() for index in self.selectedIndexes()}
         pairs = self._controller.settings.pairs
         self._controller.set_pairs([pair for row, pair in enumerate(pairs) if row not in rows])
+
+    def moveCursor(self, action: QTableWidget.CursorAction, modifiers: Qt.KeyboardModifier) -> QModelIndex:
+        """Tab goes from a pair's last coordinate to the next pair."""
+        index = super().moveCursor(action, modifiers)
+        if action == QTableWidget.CursorAction.MoveNext and index.column() == COORDINATES:
+            return self.model().index(min(index.row() + 1, self.rowCount() - 1), 0)
+        return index
 
     def event(self, event: QEvent) -> bool:
         """A typed character begins an entry, though the panel has it as a shortcut."""
@@ -110,7 +118,7 @@ class PairTable(QTableWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Paste):
-            self.paste()
+            self._add_lines(QApplication.clipboard().text())
         elif event.matches(QKeySequence.StandardKey.Delete):
             self.remove_selected()
         else:
