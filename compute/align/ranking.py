@@ -58,29 +58,30 @@ class Evidence(NamedTuple):
 
 
 SEARCH_WEIGHTS = Evidence(
-    constant=4.3,
-    agreement=2.2,
+    constant=4.5,
+    agreement=2.1,
     extent=3.4,
-    misfit=-2.1,
-    conflicts=-16.2,
-    unexplained_conflicts=-4.7,
-    intricacy=2.9,
+    misfit=-2.2,
+    conflicts=-17.5,
+    unexplained_conflicts=-4.4,
+    intricacy=3.0,
     matches=1.4,
 )
 SHAPE_WEIGHTS = Evidence(
     constant=9.7,
-    agreement=3.2,
-    extent=3.7,
-    misfit=-2.1,
-    conflicts=-13.8,
-    unexplained_conflicts=-6.7,
+    agreement=3.0,
+    extent=3.4,
+    misfit=-2.6,
+    conflicts=-15.7,
+    unexplained_conflicts=-6.4,
     intricacy=2.5,
     matches=0.0,
 )
 
 # The log-odds that a trusted pose needs; tuned
-LIKELY_ODDS = 2.5  # where it was searched for...
-LONE_LEAD = 5.0  # ...or else more than even odds, and this lead over every other pose
+LIKELY_ODDS = 3.0  # where it was searched for...
+LONE_ODDS = 0.5  # ...or else these...
+LONE_LEAD = 5.0  # ...with this lead over every other pose
 LIKELY_SHAPE_ODDS = 1.0  # where it was given, which speaks for it
 CLEAR_LEAD = 3.0  # over every other pose...
 CLEAR_SHAPE_LEAD = 1.0  # ...and by the shapes alone, since matches fall at random among places that are alike
@@ -139,4 +140,4 @@ def other_poses(chosen: int, trials: Sequence[Trial], separations: Array) -> lis
 
 
 def stands_alone(trial: Trial, others: Sequence[Trial]) -> bool:
-    return trial.odds > 0 and all(trial.odds > other.odds + LONE_LEAD for other in others)
+    return trial.odds > LONE_ODDS and all(trial.odds > other.odds + LONE_LEAD for other in others)
