@@ -52,7 +52,7 @@ def assert_is_the_surface(path, area):
         obj_text().encode(),
         obj_text(relative=True).encode(),
         obj_text("{}/1/1").encode(),
-        obj_text("{}//1").encode(),
+        obj_text("{}//1").replace("\nf", "\n# C:\\scans\\\nf").encode(),
         obj_text().replace(" ", "\t").replace("\n", " # é\r\n  ").encode("latin-1"),
         obj_text().replace("f 1 2", "f 1 \\\n2").replace("o part\nusemtl steel\n", "").encode("utf-8-sig"),
     ],

@@ -22,6 +22,7 @@ MEMORY_PER_TEXT_BYTE = 4  # bytes allowed for the text, its copies and the numbe
 OBJ_CORNER_WITH_OTHER_NORMAL = re.compile(rb"[ \t](\d+)/\d*/(?!\1\b)\d")
 
 OBJ_VERTEX_OR_FACE = re.compile(rb"(?mi)^[ \t]*([vf])[ \t]+([^\n#]*)")
+OBJ_COMMENT = re.compile(rb"#[^\n]*")
 OBJ_CONTINUATION = re.compile(rb"\\\n+")
 
 # Binary STL is a title, the number of facets as a uint32, and the facets.
@@ -68,7 +69,7 @@ def read_obj(path: Path, _: ReadOptions) -> Cloud:
 
 def read_obj_mesh(path: Path) -> Mesh | None:
     text = _read_text(path)
-    lines = OBJ_VERTEX_OR_FACE.findall(OBJ_CONTINUATION.sub(b" ", text))
+    lines = OBJ_VERTEX_OR_FACE.findall(OBJ_CONTINUATION.sub(b" ", OBJ_COMMENT.sub(b"", text)))
     is_vertex = np.array([keyword in b"vV" for keyword, _ in lines], bool)
     faces = [numbers for keyword, numbers in lines if keyword in b"fF"]
     if not faces:
