@@ -16,8 +16,8 @@ from voxlume.compute.geometry.pose import matrix_text
 from voxlume.compute.io.atomic import write_text
 from voxlume.compute.io.formats import writable_suffixes
 from voxlume.compute.io.inputs import is_cloud, load_mesh
+from voxlume.compute.io.tables.control_points import read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
-from voxlume.compute.io.tables.point_pairs import read_point_pairs
 from voxlume.compute.io.writing import suffix_like, write_cloud
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
@@ -152,7 +152,7 @@ def _read_initial(path: str) -> dict[str, object]:
 
 
 def _read_pairs(path: str) -> dict[str, object]:
-    return {"pairs": read_point_pairs(path)}
+    return {"pairs": read_control_points(path)}
 
 
 def _unused_pairs(data: AlignInput, settings: AlignJobSettings, _: object) -> list[JobWarning]:

@@ -9,7 +9,7 @@ from scenes import cloud, pose, terrain
 from voxlume.compute import FileError
 from voxlume.compute.align.control_points import pose_from_pairs
 from voxlume.compute.geometry.pose import move_points
-from voxlume.compute.io.tables.point_pairs import read_point_pairs
+from voxlume.compute.io.tables.control_points import read_control_points
 from voxlume.main import main
 
 MOTION = pose((70, -100, 40), (3, -1, 2))
@@ -43,13 +43,15 @@ def test_pairs_on_a_line_or_above_each_other_leave_the_turn_open():
     [
         "1.5 2 3 4 5 6\n7 8 9 10 11 12\n",
         "P1;1,5;2;3;4;5;6\nP2;7;8;9;10;11;12\n",
+        "target_e,target_n,target_h,source_e,source_n,source_h\n4,5,6,1.5,2,3\n10,11,12,7,8,9\n",
+        "Ref 1,Ref 2,Ref 3,Src 1,Src 2,Src 3\n4,5,6,1.5,2,3\n10,11,12,7,8,9\n",
         "id,x,y,z,E,N,H\n1,1.5,2,3,4,5,6\n2,7,8,9,10,11,12\n",
         "target_x,target_y,target_z,source_x,source_y,source_z,weight\n4,5,6,1.5,2,3,1\n10,11,12,7,8,9,1\n",
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, text):
     (tmp_path / "pairs.csv").write_text(text)
-    assert read_point_pairs(tmp_path / "pairs.csv") == [[1.5, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]]
+    assert read_control_points(tmp_path / "pairs.csv") == [[1.5, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
 def test_an_unclear_table_is_refused(tmp_path, text, cause):
     (tmp_path / "pairs.csv").write_text(text)
     with pytest.raises(FileError, match=cause):
-        read_point_pairs(tmp_path / "pairs.csv")
+        read_control_points(tmp_path / "pairs.csv")
 
 
 def test_the_command_starts_from_control_points_and_shows_the_wrong_one(tmp_path, monkeypatch, capsys):

@@ -170,7 +170,7 @@ def test_control_points_are_typed_pasted_and_removed_and_show_their_residuals(ui
     QApplication.clipboard().setText("\n".join("\t".join(map(str, pair)) for pair in pairs[1:3]))
     ui.key(Qt.Key.Key_V, CONTROL)  # into the cell that is open for typing
     ui.key(Qt.Key.Key_Return)
-    QApplication.clipboard().setText(" ".join(map(str, pairs[3])))
+    QApplication.clipboard().setText("name\tx\ty\tz\tE\tN\tH\nP4\t" + "\t".join(map(str, pairs[3])))
     ui.key(Qt.Key.Key_V, CONTROL)
     assert np.array_equal(panel.controller.settings.pairs, pairs) and not panel.form["search"].isEnabled()
     assert [float(table.item(row, 6).text()) for row in range(4)] == pytest.approx((0.02, 0, 0, 0), abs=5e-4)

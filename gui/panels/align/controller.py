@@ -19,8 +19,8 @@ from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.result import Rival
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
 from voxlume.compute.io.formats import writable_formats
+from voxlume.compute.io.tables.control_points import pasted_control_points, read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
-from voxlume.compute.io.tables.point_pairs import read_point_pairs
 from voxlume.compute.model.file_stamps import FileStamp
 from voxlume.compute.model.settings import setting
 from voxlume.compute.model.sources import FileSource, JobState, Source
@@ -183,7 +183,15 @@ class AlignController(Controller):
             self.notices.say("setting", describe_need(motion), "warning")
 
     def read_pairs(self, path: str) -> None:
-        self.requests.in_background("pairs", partial(read_point_pairs, path), self.set_pairs)
+        self.requests.in_background("pairs", partial(read_control_points, path), self.set_pairs)
+
+    def paste_pairs(self, text: str) -> None:
+        """They are added."""
+
+        def add(pairs: Pairs) -> None:
+            self.set_pairs([*self.settings.pairs, *pairs])
+
+        self.requests.in_background("pairs", partial(pasted_control_points, text), add)
 
     def start_from_file(self, path: str) -> None:
         self.requests.in_background("matrix", partial(read_matrix, path), self.start_from)

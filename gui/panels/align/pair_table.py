@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QModelIndex, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
-from voxlume.compute.io.tables.point_pairs import COORDINATES
+from voxlume.compute.io.tables.control_points import COORDINATES
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.basics import STRETCH, arrange, button, format_number
@@ -72,26 +72,16 @@ class PairTable(QTableWidget):
         pairs = [list(pair) for pair in self._controller.settings.pairs]
         texts = [self._cell(row, each).text() for each in range(COORDINATES)]
         if len(texts[column].split()) > 1:  # it was pasted into the cell
-            self._add_lines(texts[column])
+            self._controller.paste_pairs(texts[column])
         elif row == len(pairs):
-            if all(map(str.strip, texts)):
-                self._add_lines(" ".join(texts))
+            if all(map(str.strip, texts)) and (numbers := self._numbers_in(texts)):
+                self._controller.set_pairs([*pairs, numbers])
             return
         elif numbers := self._numbers_in([texts[column]]):
             pairs[row][column] = numbers[0]  # the others keep the digits that do not show
             self._controller.set_pairs(pairs)
         self._shown = None
         self.display()
-
-    def _add_lines(self, text: str) -> None:
-        """Whole pairs, as a spreadsheet copies them."""
-        rows = [line.replace(";", " ").split() for line in text.splitlines() if line.strip()]
-        if any(len(words) != COORDINATES for words in rows):
-            notice = "Each pasted line needs six numbers, with tabs or spaces between them."
-            self._controller.notices.say("setting", notice, "warning")
-        elif numbers := self._numbers_in([word for words in rows for word in words]):
-            added = [numbers[start : start + COORDINATES] for start in range(0, len(numbers), COORDINATES)]
-            self._controller.set_pairs([*self._controller.settings.pairs, *added])
 
     def remove_selected(self) -> None:
         rows = {index.row() for index in self.selectedIndexes()}
@@ -118,7 +108,7 @@ class PairTable(QTableWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Paste):
-            self._add_lines(QApplication.clipboard().text())
+            self._controller.paste_pairs(QApplication.clipboard().text())
         elif event.matches(QKeySequence.StandardKey.Delete):
             self.remove_selected()
         else:
