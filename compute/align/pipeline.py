@@ -21,7 +21,7 @@ from voxlume.compute.align.tracker import DepthTracker, as_depth, depth_cloud, d
 from voxlume.compute.align.units import check_units
 from voxlume.compute.geometry.merging import merge_clouds
 from voxlume.compute.geometry.points import as_points
-from voxlume.compute.geometry.pose import move_cloud
+from voxlume.compute.geometry.pose import as_rigid_pose, move_cloud
 from voxlume.compute.geometry.reference_system import reference_system_of
 from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh
 from voxlume.compute.io.reading import read_image
@@ -41,7 +41,7 @@ KEPT_BYTES_PER_PIXEL = 32  # of cache: a frame's pyramid of points and normals
 
 class FramePair(NamedTuple):
     source: Array
-    target: Array | None  # likewise
+    target: Array | None  # None while the panel waits for it
     path: Path  # the source's, beside which its camera is looked for
     notes: Notes = NO_NOTES
 
@@ -140,9 +140,9 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> Pai
         notes = data.notes.joined(collector.notes())._replace(automatic=automatic)
         return PairResult(data, alignment, pair_residuals(settings.pairs, alignment.transform), None, notes)
     camera = depth_camera(data.path, data.source, settings)
-    alignment = align_frame_pair(
-        data.source, data.target, camera.intrinsics, camera.settings, settings.for_frames.initial, executor
-    )
+    given = settings.for_frames.initial
+    start = None if given is None else as_rigid_pose(given, "The starting pose")
+    alignment = align_frame_pair(data.source, data.target, camera.intrinsics, camera.settings, start, executor)
     residuals = pair_residuals(settings.pairs, alignment.transform)
     return PairResult(data, alignment, residuals, camera, data.notes.joined(camera.notes))
 

@@ -21,7 +21,7 @@ from voxlume.compute.align.search import Matches
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.align.uncertainty import Uncertainty, covariance_of_patches, uncertainty_at, unknown
 from voxlume.compute.align.verdict import AMPLE_OVERLAP, Findings, judge, shapes_fit
-from voxlume.compute.geometry.pose import rotation_degrees
+from voxlume.compute.geometry.pose import as_rigid_pose, rotation_degrees
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Surface
 
@@ -74,7 +74,8 @@ class Registration:
     # Choosing a pose
 
     def start_pose(self, initial: Array | None) -> Array:
-        return self.constraint.nearest_allowed(self.pair.to_local(np.eye(4) if initial is None else initial))
+        pose = self.pair.to_local(np.eye(4) if initial is None else initial)
+        return self.constraint.nearest_allowed(as_rigid_pose(pose, "The starting pose"))
 
     def trials(self, start: Array, searching: bool) -> list[Trial]:
         """Of the start, and when searching, of poses from matched features."""

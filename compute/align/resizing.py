@@ -17,7 +17,7 @@ from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scale import fit_scale
 from voxlume.compute.align.scan_pair import ScanPair
-from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.align.settings import SCALING_MOTIONS, AlignSettings
 from voxlume.compute.align.verdict import FREE_SCALE, describe_wrong_scale
 from voxlume.compute.geometry.pose import scale_of
 from voxlume.kernels.interface import Array
@@ -34,7 +34,7 @@ MOST_UNITS_TRIED = 2
 
 
 def align_at_any_size(pair: ScanPair, settings: AlignSettings, initial: Array | None) -> Alignment:
-    if initial is not None:
+    if initial is not None and settings.motion in SCALING_MOTIONS:
         pair = pair.resized(scale_of(initial))
     if settings.motion == "none":
         return judge_pose(pair, settings, np.eye(4) if initial is None else initial)

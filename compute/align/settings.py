@@ -8,7 +8,7 @@ import numpy as np
 from voxlume.compute.align.cameras import INTRINSICS, PRESETS
 from voxlume.compute.align.control_points import pose_from_pairs
 from voxlume.compute.geometry.classes import MOST_CLASS
-from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, as_pose, as_rigid_pose, as_scaled_pose, scale_of
+from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, as_scaled_pose, scale_of
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.settings import Settings, documented, setting, setting_from
 from voxlume.kernels.interface import Array, Intrinsics
@@ -24,16 +24,15 @@ SCALING_MOTIONS = ("similarity", "none")  # those whose start may have a scale
 
 
 def checked_start(matrix: Any, name: str, motion: str) -> Array:
-    """`name` is what error messages call it."""
-    if motion in SCALING_MOTIONS:
-        return as_scaled_pose(matrix, name)
-    scale = scale_of(as_pose(matrix, name))
-    if scale > 0 and abs(scale - 1) > MOST_SCALE_ERROR:
+    """As it is: mending a rounded rotation about 0 0 0 would move a survey by metres. Errors call it by the `name`."""
+    pose = as_scaled_pose(matrix, name)
+    scale = scale_of(pose)
+    if motion not in SCALING_MOTIONS and abs(scale - 1) > MOST_SCALE_ERROR:
         raise DataError(
             f"{name} must be a rotation and a translation, but it scales by {scale:.4g}. "
-            "For clouds, the motion similarity allows that."
+            "For clouds, the motion similarity (turn, shift and scale) allows that."
         )
-    return as_rigid_pose(matrix, name)
+    return pose
 
 
 @documented

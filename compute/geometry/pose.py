@@ -57,14 +57,15 @@ def scale_of(matrix: Array) -> float:
 
 
 def as_scaled_pose(matrix: Any, name: str) -> Array:
-    """Like `as_rigid_pose`, for a matrix that may also scale, by one factor along all axes."""
+    """A matrix that, up to rounding, turns, shifts, and scales by one factor. It is kept as it is."""
     pose = as_pose(matrix, name)
     scale = scale_of(pose)
     if not 0 < scale < math.inf:
-        raise DataError(f"{name} must be a rotation, a scale and a translation, but it mirrors or flattens.")
-    pose[:3, :3] /= scale
-    pose = as_rigid_pose(pose, name)
-    pose[:3, :3] *= scale
+        raise DataError(
+            f"{name} must be a rotation and a translation, perhaps with a scale, but it mirrors or flattens."
+        )
+    as_rigid_pose(pose @ np.diag((1 / scale, 1 / scale, 1 / scale, 1)), name)
+    pose[3] = LAST_ROW
     return pose
 
 

@@ -80,3 +80,12 @@ def test_no_motion_keeps_the_pose_and_judges_it(backend, scans, offset, verdict,
 def test_no_motion_judges_where_the_files_lie(backend, scans):
     result, _ = aligned(scans, np.eye(4), "none", backend)
     assert result.trusted and np.array_equal(result.transform, np.eye(4))
+
+
+@pytest.mark.parametrize("motion", ["none", "shift"])
+def test_a_matrix_with_few_digits_does_not_move_a_survey(backend, motion):
+    source, target = (20 * terrain(7000, seed) + (512_000, 5_403_000, 310) for seed in (1, 2))
+    rounded = pose((1, 2, 30), (0, 0, 0)).round(6)
+    source = move_points(source, np.linalg.inv(rounded))
+    result = align_clouds(source, target, AlignSettings(motion=motion), initial=rounded, backend=backend)
+    assert result.trusted and abs(move_points(source, result.history[0].transform - rounded)).max() < 1e-4

@@ -22,6 +22,7 @@ FIGURE_WIDTHS = (6, 9, 9, 9)  # a name, and x, y and z
 FONT_SCALE = 0.9
 MOST_DECIMALS = 5
 UNCERTAINTY_DIGITS = 2
+NEGLIGIBLE_SCALE = 1e-5  # what rounding leaves in a matrix
 REPORT_HELP = (
     "How the source's centre moves, and how it turns about x, y and z. ± is one standard deviation, if this is the "
     "right pose. The errors are root mean squares over the points that lie on the target."
@@ -58,7 +59,7 @@ def _report_lines(alignment: Alignment) -> list[str]:
 
     figures = {"Error along the normals": alignment.plane_rmse, "Distance to the target": alignment.rmse}
     texts = {name: format_number(value, 3) for name, value in figures.items()}
-    if alignment.scale != 1:
+    if abs(alignment.scale - 1) > NEGLIGIBLE_SCALE:
         texts = {"Scale": format_number(alignment.scale, 6), **texts}
     return lines + [name + text.rjust(len(lines[0]) - len(name)) for name, text in texts.items()]
 
