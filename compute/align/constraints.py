@@ -19,18 +19,19 @@ class Constraint(NamedTuple):
     motions: Motions  # ICP's steps
     fit: PoseFit  # of a pose to matched points
     plane_normals: tuple[Array, Array] | None = None  # of flat scans: the source's and the target's
+    may_tilt: bool = True  # to lay a flat source in the target's plane
 
     def nearest_allowed(self, pose: Array) -> Array:
         """A flat source is laid in the target's plane. Both planes go through their scan's centre."""
         if self.plane_normals is None:
             return pose
         source_normal, normal = self.plane_normals
-        moved_normal = pose[:3, :3] @ source_normal
-        laid = np.eye(4)
-        laid[:3, :3] = (
-            shortest_turn(moved_normal if moved_normal @ normal >= 0 else -moved_normal, normal) @ pose[:3, :3]
-        )
-        laid[:3, 3] = pose[:3, 3] - normal * (normal @ pose[:3, 3])
+        laid = pose.copy()
+        laid[:3, 3] -= normal * (normal @ pose[:3, 3])
+        if self.may_tilt:
+            moved_normal = pose[:3, :3] @ source_normal
+            same_side_up = moved_normal if moved_normal @ normal >= 0 else -moved_normal
+            laid[:3, :3] = shortest_turn(same_side_up, normal) @ pose[:3, :3]
         return laid
 
 
@@ -56,8 +57,10 @@ def constraint_for(pair: ScanPair, motion: str) -> Constraint:
     normals = source_normal, normal
     in_plane = np.linalg.svd(normal[None])[2][1:]
     turning = Motions.of_axes(normal[None], in_plane)
+    if motion == "level" and _are_parallel(normal, Z_AXIS[0]):
+        return Constraint(turning, LEVEL_FIT, normals, may_tilt=False)
+    if motion in IN_SPACE:
+        return Constraint(Motions.of_axes(NO_AXES, in_plane), in_space.fit, normals, may_tilt=False)
     if not _are_parallel(*normals):  # then it is not known which side is up
-        return Constraint(turning, kabsch, normals) if in_space is RIGID else in_space
-    if motion == "shift" or (motion == "level" and not _are_parallel(normal, Z_AXIS[0])):
-        return Constraint(Motions.of_axes(NO_AXES, in_plane), shift_fit, normals)
+        return Constraint(turning, kabsch, normals)
     return Constraint(turning, TurnFit(tuple(normal.tolist())), normals)

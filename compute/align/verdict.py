@@ -76,7 +76,7 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
     if is_free and is_ample and do_shapes_fit:
         return "sliding", describe_free_motions(findings.free_motions)
 
-    is_enough = fit.inliers >= LEAST_INLIERS and fit.overlap >= LEAST_OVERLAP
+    is_enough = min(fit.inliers, inliers.pairs) >= LEAST_INLIERS and fit.overlap >= LEAST_OVERLAP
     is_likely = findings.is_likely or (do_shapes_fit and _is_plain(fit))
     if is_free or not is_enough or not is_likely:
         if is_ample and not do_shapes_fit:

@@ -89,3 +89,11 @@ def test_a_matrix_with_few_digits_does_not_move_a_survey(backend, motion):
     source = move_points(source, np.linalg.inv(rounded))
     result = align_clouds(source, target, AlignSettings(motion=motion), initial=rounded, backend=backend)
     assert result.trusted and abs(move_points(source, result.history[0].transform - rounded)).max() < 1e-4
+
+
+@pytest.mark.parametrize("motion", ["level", "shift"])
+def test_a_flat_scan_whose_start_undoes_its_tilt_is_laid_in_the_plane(backend, motion):
+    truth = pose((10, 0, 0), (0, 0, 0))
+    start = pose((0, 0, 0), (0.05, 0, 0.1)) @ truth
+    result, error = aligned(floor_plans(np.random.default_rng(504)), truth, motion, backend, initial=start)
+    assert result.trusted and error < 0.01
