@@ -28,7 +28,7 @@ def find_free_motions(pair: ScanPair, pose: Array, fit: Fit, voxel: float) -> Ar
     """For each of the fit's eigenmotions, whether it is free.
 
     Gentle hills and a noisy plane are equally weak. So the source is moved along each weak motion, to both sides.
-    The motion is held if the surfaces then part or come into conflict, or if their error keeps growing, as noise would not.
+    The motion is held if the surfaces then separate or come into conflict, or if their error keeps growing, as noise would not.
     """
     is_free: Array = fit.stiffnesses < WEAK_STIFFNESS * fit.stiffnesses[-1]
     if not is_free.any():
@@ -41,20 +41,23 @@ def find_free_motions(pair: ScanPair, pose: Array, fit: Fit, voxel: float) -> Ar
     conflicts, inlier_ratios, errors = np.reshape(np.transpose(figures), (3, 2, 2, -1)).mean(axis=2)
 
     meets_conflicts = conflicts.max(axis=0) > fit.conflict_share + LEAST_NEW_CONFLICTS
-    parts = inlier_ratios.min(axis=0) < fit.inlier_ratio - LEAST_NEW_MISSES
+    separates = inlier_ratios.min(axis=0) < fit.inlier_ratio - LEAST_NEW_MISSES
     error_grows = errors[1] > LEAST_ERROR_GROWTH * errors[0] + NEGLIGIBLE_HEIGHT**2
-    is_free[is_free] = ~(meets_conflicts | parts | error_grows)
+    is_free[is_free] = ~(meets_conflicts | separates | error_grows)
     return is_free
 
 
-def describe_free_motions(free: Array) -> str:
-    """They are the (6, count) orthonormal columns."""
+def turns_and_slides(free: Array) -> tuple[Array, Array]:
+    """Of (6, count) orthonormal motions: as rows, the axes that they turn about and the directions of pure slides."""
     rotations, translations = free[:3], free[3:]
     # Any mixture of free motions is free. The SVD orders the mixtures from those that turn most to pure slides.
     axes, amounts, mixtures = np.linalg.svd(rotations)
     turns = int((amounts > LEAST_ROTATION).sum())
-    slides = mixtures[turns:] @ translations.T
+    return axes.T[:turns], mixtures[turns:] @ translations.T
 
+
+def describe_free_motions(free: Array) -> str:
+    axes, slides = turns_and_slides(free)
     phrases = []
     if len(slides) == 1:
         phrases.append(f"slide along {_direction_text(slides[0])}")
@@ -62,9 +65,9 @@ def describe_free_motions(free: Array) -> str:
         phrases.append(f"slide within the plane across {_direction_text(np.cross(*slides))}")
     elif len(slides) > 2:
         phrases.append("slide any way")
-    if turns == 1:
-        phrases.append(f"turn about {_direction_text(axes[:, 0])}")
-    elif turns > 1:
+    if len(axes) == 1:
+        phrases.append(f"turn about {_direction_text(axes[0])}")
+    elif len(axes) > 1:
         phrases.append("turn about several axes")
     return f"The shapes fit, but the source is free to {' and to '.join(phrases)}."
 

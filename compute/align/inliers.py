@@ -19,7 +19,7 @@ class Inliers(NamedTuple):
     pairs: int
     overlap: float  # their share of the source's points
     rmse: float  # to the target
-    plane_rmse: float  # along its normals
+    plane_rmse: float  # along its normals; NaN without any inliers
 
 
 def measure_inliers(pair: ScanPair, transform: Array, voxel: float) -> Inliers:
@@ -30,4 +30,4 @@ def measure_inliers(pair: ScanPair, transform: Array, voxel: float) -> Inliers:
     sums += [(pair.xp.where(is_inlier, lengths, 0) ** 2).sum(dtype=np.float64) for lengths in gaps[1:]]
     count, squared_distance, squared_height = pair.xp.stack(sums).tolist()
     rmse, plane_rmse = (math.sqrt(total / max(count, 1)) * pair.unit for total in (squared_distance, squared_height))
-    return Inliers(distance, int(count), count / len(is_inlier), rmse, plane_rmse)
+    return Inliers(distance, int(count), count / len(is_inlier), rmse, plane_rmse if count else math.nan)

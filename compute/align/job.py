@@ -87,6 +87,8 @@ def _summarize(result: PairResult | FolderResult) -> Summary:
         "turn": alignment.turn.tolist(),
         "turn_uncertainty": alignment.turn_uncertainty.tolist(),
         "scale": alignment.scale,
+        "scale_uncertainty": alignment.scale_uncertainty,
+        "rival_count": len(alignment.rivals),
         "rivals": np.reshape([rival.transform for rival in alignment.rivals], (-1, 4, 4)),
     }
     if len(result.pair_residuals):

@@ -27,7 +27,7 @@ def judge_pose(pair: ScanPair, settings: AlignSettings, transform: Array) -> Ali
     if is_off and verdict in ("converged", "sliding"):
         verdict = "not_converged"
         message = describe_offset(offset)
-    elif is_off:
+    elif is_off and refined.needed_scale is None:
         message = describe_fit("The pose does not fit", inliers)
     elif verdict == "converged":
         message = describe_fit("The pose fits", inliers)

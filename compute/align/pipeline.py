@@ -180,8 +180,8 @@ def align_cloud_pair(
     check_units(data.source, data.target, may_scale=settings.motion == "similarity")
 
     def align(engine: Engine) -> tuple[Alignment, float]:
-        pair = scan_pair_for(data, settings, engine)
-        return align_at_any_size(pair, settings, initial), pair.voxel(settings) * pair.unit
+        alignment, pair = align_at_any_size(scan_pair_for(data, settings, engine), settings, initial)
+        return alignment, pair.voxel(settings) * pair.unit
 
     return executor.compute(align)
 

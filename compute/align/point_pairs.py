@@ -24,10 +24,14 @@ class PointPairs(NamedTuple):
     weights: Array  # Tukey's
 
     def rows(self, centre: Array) -> tuple[Array, Array]:
-        """How each height changes with a rotation about the centre and a translation, by either cloud's normals."""
+        """How each height changes with a rotation, a translation and a scale, by either cloud's normals.
+
+        The scale's lever ends halfway between the partners. With the source's noise in it, shrinking would pay.
+        """
         levers = self.points - centre
         normals = np.array((self.source_normals, self.normals))
-        by_source, by_target = np.concatenate((np.cross(levers, normals), normals), axis=2)
+        by_scale = (levers * normals).sum(axis=2, keepdims=True) - self.heights[:, None] / 2
+        by_source, by_target = np.concatenate((np.cross(levers, normals), normals, by_scale), axis=2)
         return by_source, by_target
 
 

@@ -4,24 +4,33 @@
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.compute.align.cloud_icp import CloudIcp, PoseCandidate
 from voxlume.compute.align.constraints import constraint_for
-from voxlume.compute.align.degeneracy import find_free_motions
+from voxlume.compute.align.degeneracy import find_free_motions, turns_and_slides
 from voxlume.compute.align.inliers import measure_inliers
 from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.point_pairs import overlapping_sample, pair_up
-from voxlume.compute.align.ranking import LIKELY_SHAPE_ODDS, SHAPE_WEIGHTS, Evidence, Trial, other_poses, stands_alone
+from voxlume.compute.align.ranking import (
+    LIKELY_SHAPE_ODDS,
+    SCALED_SHAPE_ODDS,
+    SHAPE_WEIGHTS,
+    Evidence,
+    Trial,
+    other_poses,
+    stands_alone,
+)
 from voxlume.compute.align.result import Alignment, Rival
 from voxlume.compute.align.scale import find_wrong_scale
 from voxlume.compute.align.scan_pair import KEYPOINT_SPACING, ScanPair
 from voxlume.compute.align.search import Matches
 from voxlume.compute.align.settings import AlignSettings
-from voxlume.compute.align.uncertainty import Uncertainty, covariance_of_patches, uncertainty_at, unknown
+from voxlume.compute.align.uncertainty import Uncertainty, uncertainty_by_jackknife
 from voxlume.compute.align.verdict import AMPLE_OVERLAP, Findings, judge, shapes_fit
-from voxlume.compute.geometry.pose import as_rigid_pose, rotation_degrees
+from voxlume.compute.geometry.pose import as_rigid_pose, rotation_degrees, translation
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Surface
 
@@ -29,14 +38,24 @@ from voxlume.kernels.interface import Array, Surface
 FEW_KEYPOINTS = 15_000
 MANY_KEYPOINTS = 250_000
 
-START, START_FROM_AFAR = (
-    0,
-    1,
-)  # the first two trials: coarse levels bring a rough start in, but can pull a good one away
+# The first two trials. Coarse levels bring a rough start in, but can pull a good one away.
+START = 0
+START_FROM_AFAR = 1
+
 LEAST_START_OVERLAP = 0.02  # of the probes, for a start that already fits
 MOST_RIVALS = 8
 
 SETTLED_MOVE = 0.05  # voxels: a last step that is longer means that ICP has not converged
+
+
+class Refined(NamedTuple):
+    candidate: PoseCandidate
+    fit: Fit
+    is_free: Array  # for each of the fit's eigenmotions
+
+    @property
+    def free_motions(self) -> Array:
+        return self.fit.eigenmotions[:, self.is_free]
 
 
 class Registration:
@@ -59,22 +78,20 @@ class Registration:
         chosen = self._choose(trials, start)
 
         progress.report("Refining")
-        refined = self.icp.refine(trials[chosen].candidate)
-        fit = self._fit(refined.pose)
-        is_free = find_free_motions(self.pair, refined.pose, fit, self.voxel)
-        if is_free.any() and chosen in (START, START_FROM_AFAR):
-            # Noise has moved the source along the free motions, so it is aligned again without them.
-            refined = self._refine_start(start, chosen, self.icp._replace(motions=fit.motions(~is_free)))
+        refined = self._refine(self.icp, trials[chosen].candidate)
+        if refined.is_free.any():
+            refined = self._without_sliding(refined, start, chosen)
 
         is_likely, rivals = self._compare_with_others(chosen, trials) if searching else (False, ())
         if chosen == START or not searching:
-            is_likely |= self._shape_odds(fit) > LIKELY_SHAPE_ODDS
-        return self._evaluate(refined, fit, is_likely, is_free, rivals)
+            is_likely |= self._shape_odds(refined.fit) > LIKELY_SHAPE_ODDS
+        return self._evaluate(refined, is_likely, rivals)
 
     # Choosing a pose
 
     def start_pose(self, initial: Array | None) -> Array:
-        pose = self.pair.to_local(np.eye(4) if initial is None else initial)
+        only_scaled = np.diag((self.pair.scale, self.pair.scale, self.pair.scale, 1.0))
+        pose = self.pair.to_local(only_scaled if initial is None else initial)
         return self.constraint.nearest_allowed(as_rigid_pose(pose, "The starting pose"))
 
     def trials(self, start: Array, searching: bool) -> list[Trial]:
@@ -114,16 +131,16 @@ class Registration:
         """The likeliest trial. But a start that fits is kept, unless that trial is likely and clearly better."""
         best = max(range(len(trials)), key=lambda index: trials[index].odds)
         for index in (START, START_FROM_AFAR):
-            trial = trials[index]
-            if index == best:
-                break
-            if trials[best].is_likely and trials[best].clearly_beats(trial):
-                continue
-            if trial.fit.overlap >= AMPLE_OVERLAP and shapes_fit(trial.fit, self.roughness):
-                return index
-            if index == START and trial.fit.overlap >= LEAST_START_OVERLAP and self._already_fits(start):
+            is_beaten = trials[best].is_likely and trials[best].clearly_beats(trials[index])
+            if index == best or (not is_beaten and self._is_worth_keeping(index, trials[index].fit, start)):
                 return index
         return best
+
+    def _is_worth_keeping(self, index: int, fit: Fit, start: Array) -> bool:
+        """ICP finds a small overlap from almost anywhere, so that counts only if it was there before."""
+        if fit.overlap >= AMPLE_OVERLAP and shapes_fit(fit, self.roughness):
+            return True
+        return index == START and fit.overlap >= LEAST_START_OVERLAP and self._already_fits(start)
 
     def _already_fits(self, start: Array) -> bool:
         fit = self._fit(start)
@@ -146,10 +163,29 @@ class Registration:
         )
         return trial.is_likely or stands_alone(trial, [trials[index] for index in others]), rivals[:MOST_RIVALS]
 
-    @staticmethod
-    def _refine_start(start: Array, chosen: int, icp: CloudIcp) -> PoseCandidate:
-        candidate = icp.from_afar(start) if chosen == START_FROM_AFAR else PoseCandidate(start)
-        return icp.refine(*icp.try_out([candidate]))
+    # Refining it
+
+    def _refine(self, icp: CloudIcp, candidate: PoseCandidate) -> Refined:
+        candidate = icp.refine(candidate)
+        fit = self._fit(candidate.pose)
+        return Refined(candidate, fit, find_free_motions(self.pair, candidate.pose, fit, self.voxel))
+
+    def _without_sliding(self, slid: Refined, start: Array, chosen: int) -> Refined:
+        """Noise or the search has moved the source along the free motions. So it is aligned again without them."""
+        icp = self.icp._replace(motions=slid.fit.motions(~slid.is_free))
+        if chosen == START:
+            return self._refine(icp, *icp.try_out([PoseCandidate(start)]))
+        if chosen == START_FROM_AFAR:
+            return self._refine(icp, *icp.try_out([icp.from_afar(start)]))
+        if slid.fit.overlap < AMPLE_OVERLAP or not shapes_fit(slid.fit, self.roughness):
+            return slid
+
+        # The start was out of reach, but may fit once it is shifted across the slides as far as the search's pose.
+        _, slides = turns_and_slides(slid.free_motions)
+        shift = slid.candidate.pose[:3, 3] - start[:3, 3]
+        (shifted,) = icp.try_out([icp.from_afar(translation(shift - slides.T @ slides @ shift) @ start)])
+        fit = self._fit(shifted.pose)
+        return self._refine(icp, shifted) if fit.overlap >= AMPLE_OVERLAP and shapes_fit(fit, self.roughness) else slid
 
     # Measuring the fit
 
@@ -159,45 +195,51 @@ class Registration:
     def _shape_odds(self, fit: Fit) -> float:
         return Evidence.of(fit, self.roughness, self.voxel, matches=0).odds(SHAPE_WEIGHTS)
 
-    def _evaluate(
-        self, candidate: PoseCandidate, fit: Fit, is_likely: bool, is_free: Array, rivals: tuple[Rival, ...]
-    ) -> Alignment:
+    def _evaluate(self, refined: Refined, is_likely: bool, rivals: tuple[Rival, ...]) -> Alignment:
         """The result in the files' coordinates, with its figures and its verdict."""
         pair = self.pair
+        candidate = refined.candidate
         transform = pair.from_local(candidate.pose)
-        inliers = measure_inliers(pair, transform, self.voxel)
-        is_settled = candidate.last_move() < SETTLED_MOVE * self.voxel
-        free_motions = fit.eigenmotions[:, is_free]
         sample = overlapping_sample(pair, candidate.pose, self.voxel)
-        needed_scale = self._needed_scale(sample, candidate.pose, fit)
-        findings = Findings(fit, self.roughness, is_likely, free_motions, rivals, is_settled, needed_scale, inliers)
-        verdict, message = judge(findings)
-        uncertainty = self._uncertainty(sample, candidate.pose, fit, is_free)
+        findings = Findings(
+            fit=refined.fit,
+            roughness=self.roughness,
+            is_likely=is_likely,
+            free_motions=refined.free_motions,
+            rivals=rivals,
+            is_settled=candidate.last_move() < SETTLED_MOVE * self.voxel,
+            needed_scale=self._needed_scale(sample, refined),
+            inliers=measure_inliers(pair, transform, self.voxel),
+        )
+        verdict, message = judge(findings, self.settings)
+        uncertainty = self._uncertainty(sample, refined)
         return Alignment(
             transform=transform,
-            overlap=inliers.overlap,
-            inlier_distance=inliers.distance,
-            rmse=inliers.rmse,
+            overlap=findings.inliers.overlap,
+            inlier_distance=findings.inliers.distance,
+            rmse=findings.inliers.rmse,
             history=candidate.history(pair),
             verdict=verdict,
             message=message,
             rivals=() if verdict == "sliding" else rivals,  # every pose along a free motion would be one
-            plane_rmse=inliers.plane_rmse,
+            plane_rmse=findings.inliers.plane_rmse,
             centre=pair.source.centre,
             shift_uncertainty=uncertainty.shift * pair.unit,
             turn_uncertainty=uncertainty.turn,
+            scale_uncertainty=uncertainty.scale * pair.scale,
+            needed_scale=findings.needed_scale,
         )
 
-    def _needed_scale(self, sample: Surface, pose: Array, fit: Fit) -> float | None:
+    def _needed_scale(self, sample: Surface, refined: Refined) -> float | None:
         """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
-        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, fit)
-        if scaled is None or self._shape_odds(self._fit(scaled.pose)) < 0:
+        pose = refined.candidate.pose
+        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, refined.fit)
+        if scaled is None or self._shape_odds(self._fit(scaled.pose)) < SCALED_SHAPE_ODDS:
             return None
         return scaled.factor
 
-    def _uncertainty(self, sample: Surface, pose: Array, fit: Fit, is_free: Array) -> Uncertainty:
+    def _uncertainty(self, sample: Surface, refined: Refined) -> Uncertainty:
+        pose = refined.candidate.pose
         pairs = pair_up(self.pair, sample, pose, self.voxel, self.settings.reach / 2 * self.voxel)
-        covariance = covariance_of_patches(pairs, fit.motions(~is_free), fit.radius)
-        if covariance is None:
-            return unknown()
-        return uncertainty_at(pose[:3, 3], covariance, fit.centre, fit.eigenmotions[:, is_free])
+        may_scale = self.settings.motion == "similarity"
+        return uncertainty_by_jackknife(pairs, refined.fit, refined.is_free, may_scale, place=pose[:3, 3])

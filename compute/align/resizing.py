@@ -23,7 +23,8 @@ from voxlume.compute.geometry.pose import scale_of
 from voxlume.kernels.interface import Array
 
 MOST_RESIZINGS = 4
-SETTLED_SCALE = 1e-4  # a smaller change of the size is not made
+SETTLED_SCALE = 1e-4  # a smaller change of the size is not made...
+SETTLED_ERROR_LEFT = 0.97  # ...nor one that leaves more of the error than this, and so may only follow the noise
 
 # Between mm, cm, dm, m, inches and feet
 UNIT_RATIOS = (2.54, 1 / 0.3048, 10, 12, 25.4, 30.48, 1 / 0.0254, 100, 304.8, 1000)
@@ -33,11 +34,12 @@ CLEAR_RATIO = 15  # ...unless the radii differ by more than this
 MOST_UNITS_TRIED = 2
 
 
-def align_at_any_size(pair: ScanPair, settings: AlignSettings, initial: Array | None) -> Alignment:
+def align_at_any_size(pair: ScanPair, settings: AlignSettings, initial: Array | None) -> tuple[Alignment, ScanPair]:
+    """Also gives the pair at the size that it ended with."""
     if initial is not None and settings.motion in SCALING_MOTIONS:
         pair = pair.resized(scale_of(initial))
     if settings.motion == "none":
-        return judge_pose(pair, settings, np.eye(4) if initial is None else initial)
+        return judge_pose(pair, settings, np.eye(4) if initial is None else initial), pair
     alignment = Registration(pair, settings).align(initial)
 
     is_searched = initial is None and settings.search
@@ -45,17 +47,21 @@ def align_at_any_size(pair: ScanPair, settings: AlignSettings, initial: Array | 
         for factor in _likely_unit_factors(pair):
             resized = pair.resized(factor)
             in_other_unit = Registration(resized, settings).align(None)
-            if in_other_unit.verdict not in ("converged", "ambiguous"):
+            if in_other_unit.verdict not in ("converged", "ambiguous") and in_other_unit.needed_scale is None:
                 continue
             if settings.motion != "similarity":
-                return replace(alignment, verdict="not_converged", message=describe_wrong_scale(factor), rivals=())
+                needed = factor * (in_other_unit.needed_scale or 1)
+                message = describe_wrong_scale(needed)
+                return replace(
+                    alignment, verdict="not_converged", message=message, rivals=(), needed_scale=needed
+                ), pair
             pair = resized
             alignment = in_other_unit
             break
 
     if settings.motion == "similarity":
         return _with_fitted_scale(pair, settings, alignment, is_searched)
-    return alignment
+    return alignment, pair
 
 
 def _likely_unit_factors(pair: ScanPair) -> list[float]:
@@ -81,7 +87,9 @@ def _likely_unit_factors(pair: ScanPair) -> list[float]:
     return sorted(factors, key=lambda factor: mismatch(radii, factor))[:MOST_UNITS_TRIED]
 
 
-def _with_fitted_scale(pair: ScanPair, settings: AlignSettings, alignment: Alignment, is_searched: bool) -> Alignment:
+def _with_fitted_scale(
+    pair: ScanPair, settings: AlignSettings, alignment: Alignment, is_searched: bool
+) -> tuple[Alignment, ScanPair]:
     """Fit the scale and align at it, in turn. A search is repeated, since rival poses show only at the right size."""
     for _ in range(MOST_RESIZINGS):
         registration = Registration(pair, settings)
@@ -89,11 +97,16 @@ def _with_fitted_scale(pair: ScanPair, settings: AlignSettings, alignment: Align
         sample = overlapping_sample(pair, pose, registration.voxel)
         fit = fit_scale(pair, sample, pose, registration.voxel, registration.constraint.motions)
         if fit is None:
-            return replace(alignment, verdict="sliding", message=FREE_SCALE) if alignment.trusted else alignment
-        if abs(fit.factor - 1) < SETTLED_SCALE:
+            if alignment.trusted:
+                alignment = replace(alignment, verdict="sliding", message=FREE_SCALE, scale_uncertainty=math.inf)
+            break
+        if abs(fit.factor - 1) < SETTLED_SCALE or fit.error_left > SETTLED_ERROR_LEFT:
             break
         start = pair.from_local(fit.pose)
         pair = pair.resized(scale_of(start))
         resized = Registration(pair, settings).align(start, also_search=is_searched)
         alignment = replace(resized, history=(*alignment.history, *resized.history))
-    return alignment
+    if alignment.trusted:
+        scale = f" It is scaled by {alignment.scale:.6g} ± {alignment.scale_uncertainty:.2g}."
+        alignment = replace(alignment, message=alignment.message + scale)
+    return alignment, pair

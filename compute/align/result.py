@@ -97,12 +97,17 @@ class Alignment:
     rivals : tuple of Rival
         After a search that is not trusted, the other poses that fit about as well, the likeliest first.
     plane_rmse : float
-        The inliers' root mean square distance along the target's normals: the noise and the misfit.
+        The inliers' root mean square distance along the target's normals: the noise and the misfit. NaN without any.
     centre : (3,) array
-        The source's centre in its own coordinates, at which `shift` is measured.
+        Where `shift` is measured, in the source's coordinates: the centre of the source, of its chosen classes, or for
+        depth frames of its points that lie on the target.
     shift_uncertainty, turn_uncertainty : (3,) array
         One standard deviation of `shift` and of `turn`, provided that the pose is the right one. It is infinite
-        along a free motion.
+        along a free motion, and NaN where the overlap is too small to tell.
+    scale_uncertainty : float
+        Likewise of `scale`. It is 0 unless the motion allows one.
+    needed_scale : float or None
+        Where the message names a wrong scale, the factor with which the source fits.
     """
 
     transform: Array
@@ -115,8 +120,10 @@ class Alignment:
     rivals: tuple[Rival, ...] = ()
     plane_rmse: float = math.nan
     centre: Array = field(default_factory=lambda: np.zeros(3))
-    shift_uncertainty: Array = field(default_factory=lambda: np.full(3, math.inf))
-    turn_uncertainty: Array = field(default_factory=lambda: np.full(3, math.inf))
+    shift_uncertainty: Array = field(default_factory=lambda: np.full(3, math.nan))
+    turn_uncertainty: Array = field(default_factory=lambda: np.full(3, math.nan))
+    scale_uncertainty: float = 0.0
+    needed_scale: float | None = None
 
     @property
     def trusted(self) -> bool:

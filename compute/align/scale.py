@@ -69,8 +69,7 @@ def _step(pairs: PointPairs, allowed: Motions) -> _ScaleStep | None:
     radius = math.sqrt(weights @ (levers * levers).sum(axis=1)) or 1
     columns = allowed.columns / np.repeat((radius, 1), 3)[:, None]
     by_source, by_target = (
-        np.column_stack((rows @ columns, (levers * normals).sum(axis=1) / radius))
-        for rows, normals in zip(pairs.rows(centre), (pairs.source_normals, pairs.normals), strict=True)
+        np.column_stack((rows[:, :6] @ columns, rows[:, 6] / radius)) for rows in pairs.rows(centre)
     )
     weighted = by_target.T * weights
     ridge = ICP_DAMPING * np.eye(len(weighted))

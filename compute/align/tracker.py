@@ -199,9 +199,19 @@ def _evaluate(rows: Array, schedule: list[int], free_motions: Array | None) -> A
     verdict, message = _judge(overlap, visible, inliers, free_motions, still_moving)
     pose = poses[-1]
     centre = (inliers.centre - pose[:3, 3]).dot(pose[:3, :3])
-    shift, turn = uncertainty_of_system(inliers, free_motions)
+    uncertainty = uncertainty_of_system(inliers, free_motions)
     return Alignment(
-        pose, overlap, inlier_distance, inliers.rmse, history, verdict, message, (), inliers.rmse, centre, shift, turn
+        transform=pose,
+        overlap=overlap,
+        inlier_distance=inlier_distance,
+        rmse=inliers.rmse,
+        history=history,
+        verdict=verdict,
+        message=message,
+        plane_rmse=inliers.rmse if inliers.pairs else math.nan,
+        centre=centre,
+        shift_uncertainty=uncertainty.shift,
+        turn_uncertainty=uncertainty.turn,
     )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.motions import Motions
+from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.point_pairs import PointPairs
 from voxlume.compute.align.result import NormalEquations
 from voxlume.compute.geometry.pose_fits import cross_matrix
@@ -23,27 +23,31 @@ FREE_SHARE = 0.1  # an axis with more than this share in a free motion is not kn
 
 
 class Uncertainty(NamedTuple):
+    """Infinite along a free motion, and NaN where the overlap is too small to tell."""
+
     shift: Array  # along x, y and z
     turn: Array  # about them, in degrees
+    scale: float = 0.0  # as a share of it
 
 
 def unknown() -> Uncertainty:
-    return Uncertainty(np.full(3, math.inf), np.full(3, math.inf))
+    return Uncertainty(np.full(3, math.nan), np.full(3, math.nan), math.nan)
 
 
-def covariance_of_patches(pairs: PointPairs, held: Motions, radius: float) -> Array | None:
-    """6x6, about the motions' centre, by the jackknife: how the pose moves when each patch is left out in turn.
-
-    None if there are too few patches.
-    """
-    assert held.centre is not None
+def uncertainty_by_jackknife(pairs: PointPairs, fit: Fit, is_free: Array, may_scale: bool, place: Array) -> Uncertainty:
+    """At that place, from how the pose moves when each patch is left out in turn."""
     pairs = PointPairs(*(array[pairs.weights > 0] for array in pairs))
-    cells = np.floor((pairs.points - held.centre) / (PATCH_SIDE * radius)).astype(np.int64)
+    cells = np.floor((pairs.points - fit.centre) / (PATCH_SIDE * fit.radius)).astype(np.int64)
     keys, patches = np.unique(cells @ (1 << 40, 1 << 20, 1), return_inverse=True)
     if len(keys) < LEAST_PATCHES:
-        return None
+        return unknown()
 
-    by_source, by_target = (rows @ held.columns for rows in pairs.rows(held.centre))
+    # The unknowns, each as a rotation, a translation and a scale about the overlap's centre
+    unknowns = np.pad(fit.motions(~is_free).columns, ((0, 1), (0, int(may_scale))))
+    if may_scale:
+        unknowns[-1, -1] = 1 / fit.radius
+    by_source, by_target = (rows @ unknowns for rows in pairs.rows(fit.centre))
+
     # Each patch's own normal equations: AtA beside Atb
     order = patches.argsort()
     ends = np.bincount(patches).cumsum()[:-1]
@@ -51,16 +55,15 @@ def covariance_of_patches(pairs: PointPairs, held: Motions, radius: float) -> Ar
     others = np.split(np.column_stack((by_source, pairs.heights))[order], ends)
     systems = np.array([left.T @ right for left, right in zip(weighted, others, strict=True)])
     without_each = systems.sum(axis=0) - systems
-    steps = np.linalg.pinv(without_each[..., :-1]) @ without_each[..., -1:]
-    moves = held.columns @ (steps - steps.mean(axis=0))[..., 0].T
-    return np.asarray(moves @ moves.T)
+    steps = (np.linalg.pinv(without_each[..., :-1]) @ without_each[..., -1:])[..., 0]
 
-
-def uncertainty_at(place: Array, covariance: Array, centre: Array, free_motions: Array | None) -> Uncertainty:
-    """From the covariance of a motion about `centre`. The free motions are orthonormal (6, count) columns."""
-    at_place = np.eye(6)
-    at_place[3:, :3] = cross_matrix(centre - place)
-    return _uncertainty_from((at_place @ covariance * at_place).sum(axis=1), free_motions)
+    to_place = np.eye(7)
+    to_place[3:6, :3] = cross_matrix(fit.centre - place)
+    to_place[3:6, 6] = place - fit.centre
+    variances = ((to_place @ unknowns @ (steps - steps.mean(axis=0)).T) ** 2).sum(axis=1)
+    free_at_place = to_place[:6, :6] @ fit.motions(is_free).columns
+    free_at_place[:3] *= fit.radius
+    return _uncertainty_from(variances[:6], free_at_place)._replace(scale=math.sqrt(variances[6]))
 
 
 def uncertainty_of_system(system: NormalEquations, free_motions: Array | None) -> Uncertainty:

@@ -9,6 +9,7 @@ from voxlume.compute.align.degeneracy import describe_free_motions
 from voxlume.compute.align.inliers import Inliers
 from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.result import Rival, Verdict
+from voxlume.compute.align.settings import AlignSettings
 from voxlume.kernels.interface import Array
 
 LEAST_INLIERS = 12
@@ -65,7 +66,7 @@ class Findings(NamedTuple):
     inliers: Inliers  # for the message
 
 
-def judge(findings: Findings) -> tuple[Verdict, str]:
+def judge(findings: Findings, settings: AlignSettings) -> tuple[Verdict, str]:
     fit = findings.fit
     inliers = findings.inliers
     if findings.needed_scale is not None:
@@ -80,13 +81,11 @@ def judge(findings: Findings) -> tuple[Verdict, str]:
     is_likely = findings.is_likely or (do_shapes_fit and _is_plain(fit))
     if is_free or not is_enough or not is_likely:
         if is_ample and not do_shapes_fit:
-            return "not_converged", (
-                "Not converged: the clouds come close, but their surfaces cross and part. Pick point pairs."
-            )
+            return "not_converged", f"Not converged: the surfaces come close, but cross and part. {_advice(settings)}"
         lacking = "shape in common" if is_ample else "overlap"
         return "low_overlap", (
             f"Too little {lacking} to be sure: {inliers.overlap:.0%} of the source lies on the target. "
-            "Check the result by eye, or pick point pairs."
+            + _advice(settings)
         )
     if findings.rivals:
         return "ambiguous", _describe_rivals(findings.rivals)
@@ -103,11 +102,19 @@ def describe_offset(offset: float) -> str:
     return f"The pose is off: aligning from it would move the source by {offset:.3g}."
 
 
+def _advice(settings: AlignSettings) -> str:
+    if settings.motion == "level":
+        return "Only a turn about z is allowed: if the source is tilted, choose another motion."
+    if settings.motion == "shift":
+        return "Only a shift is allowed: if the source is turned, choose another motion."
+    if settings.region is not None:
+        return "Check that both scans cover the stable region, or pick point pairs."
+    return "Check the result by eye, or pick point pairs."
+
+
 def describe_fit(opening: str, inliers: Inliers) -> str:
-    return (
-        f"{opening}: {inliers.overlap:.0%} of the source lies on the target, "
-        f"with an error of {inliers.plane_rmse:.3g} along the normals."
-    )
+    error = f", with an error of {inliers.plane_rmse:.3g} along the normals" if inliers.pairs else ""
+    return f"{opening}: {inliers.overlap:.0%} of the source lies on the target{error}."
 
 
 def describe_wrong_scale(factor: float) -> str:
@@ -116,17 +123,14 @@ def describe_wrong_scale(factor: float) -> str:
     else:
         size = f"{1 - 1 / factor:.1%} too small" if factor < 2 else f"{factor:.4g} times too small"
     return (
-        f"Wrong scale: the source is {size}, and fits when it is scaled by {factor:.4g}. "
+        f"Wrong scale? The source seems {size}: it fits better when it is scaled by {factor:.4g}. "
         "Check its unit, or allow a scale as the motion."
     )
 
 
 def _describe_rivals(rivals: tuple[Rival, ...]) -> str:
     first = rivals[0]
-    where = f"{first.degrees:.0f}° and {first.distance:.3g} away"
+    where = f"is turned by {first.degrees:.0f}° and lies {first.distance:.3g} away"
     if len(rivals) == 1:
-        return f"Ambiguous: another pose, {where}, fits about as well. Take one of them, or pick point pairs."
-    return (
-        f"Ambiguous: {len(rivals)} other poses fit about as well, the first {where}. "
-        "Take one of them, or pick point pairs."
-    )
+        return f"Ambiguous: another pose fits about as well. It {where}. Take one of the two, or pick point pairs."
+    return f"Ambiguous: {len(rivals)} other poses fit about as well. The first {where}. Take one, or pick point pairs."

@@ -52,8 +52,8 @@ def test_a_sweep_is_found_in_a_map(backend, monkeypatch, few_keypoints):
 def test_tiles_that_lie_right_stay_though_they_share_little(backend, initial):
     gentle = (1, 1, 0.2)
     west, east = terrain(15_000, 1, span=(0, 0.55)) * gentle, terrain(15_000, 2, span=(0.45, 1)) * gentle
-    _, error = aligned(west, east, np.eye(4), backend, initial=initial)
-    assert error < 0.003
+    result, error = aligned(west, east, np.eye(4), backend, initial=initial)
+    assert error < 0.003 and result.verdict != "sliding"
 
 
 def noisy_plane(seed):
@@ -155,3 +155,9 @@ def test_a_shape_hardly_larger_than_the_others_point_spacing_is_not_placed(backe
 def test_sparse_scans_that_fit_are_trusted(backend):
     result, error = aligned(terrain(1000, 1), terrain(1000, 2), MOTION, backend)
     assert result.trusted and error < 0.005
+
+
+def test_a_plane_that_lies_far_above_another_is_only_lowered(backend):
+    result = align_clouds(noisy_plane(1) + np.array([0.1, 0, 3]), noisy_plane(2), backend=backend)
+    assert result.verdict == "sliding"
+    assert abs(result.shift - (0, 0, -3)).max() < 0.01 and abs(result.turn).max() < 0.2

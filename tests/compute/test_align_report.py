@@ -56,3 +56,18 @@ def test_depth_frames_have_the_same_figures(backend):
     turn_error = result.turn - Rotation.from_matrix(truth[:3, :3]).as_rotvec(degrees=True)
     assert (abs(shift_error) < 3 * result.shift_uncertainty).all() and result.shift_uncertainty.max() < 1e-3
     assert (abs(turn_error) < 3 * result.turn_uncertainty).all() and result.turn_uncertainty.max() < 0.1
+
+
+def test_a_free_turn_leaves_the_shift_of_a_centre_beside_its_axis_open(backend):
+    def vase(span, seed):
+        turn, height = np.random.default_rng(seed).random((2, 15_000))
+        radius = 0.6 + 0.2 * np.sin(7 * height)
+        return np.column_stack((radius * np.cos(span * (turn - 0.5)), radius * np.sin(span * (turn - 0.5)), 2 * height))
+
+    result = align_clouds(vase(2, 0), vase(2 * np.pi, 1), initial=np.eye(4), backend=backend)
+    assert np.isinf(result.shift_uncertainty).tolist() == [False, True, False]
+
+
+def test_without_inliers_there_is_no_error_to_give(backend):
+    result = align_clouds(terrain(3000) + 9, terrain(3000), initial=np.eye(4), backend=backend)
+    assert result.overlap == 0 and np.isnan([result.plane_rmse, *result.shift_uncertainty]).all()

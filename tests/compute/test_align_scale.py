@@ -1,7 +1,5 @@
 """Scans of different sizes."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -20,7 +18,8 @@ def scans():
 
 def named_factor(result):
     assert result.verdict == "not_converged" and result.message.startswith("Wrong scale")
-    return float(re.search(r"scaled by (\S+)\. ", result.message)[1])
+    assert f"scaled by {result.needed_scale:.4g}." in result.message
+    return result.needed_scale
 
 
 @pytest.mark.parametrize(
@@ -32,7 +31,11 @@ def test_a_wrong_scale_is_named(backend, scans, size, words):
     assert named_factor(result) == pytest.approx(1 / size, rel=1e-3) and words in result.message
 
 
-@pytest.mark.parametrize("size", [1000, 1 / 0.3048, 1 / 25.4], ids=["millimetres", "feet", "inches on millimetres"])
+@pytest.mark.parametrize(
+    "size",
+    [1000, 1020, 1 / 0.3048, 1 / 25.4],
+    ids=["millimetres", "millimetres, 2% off", "feet", "inches on millimetres"],
+)
 def test_another_unit_is_named_or_fitted(backend, scans, size):
     source = size * scans[0]
     result = align_clouds(source, scans[1], backend=backend)
@@ -47,6 +50,8 @@ def test_a_scale_is_fitted_from_a_search_or_a_near_start(backend, scans, size, g
     result = align_clouds(size * scans[0], scans[1], SIMILARITY, initial=initial, backend=backend)
     assert result.trusted and result.scale == pytest.approx(1 / size, rel=3e-4)
     assert pose_errors(result.transform @ np.diag((size, size, size, 1)), MOTION, scans[0])[1] < 3e-4
+    assert abs(result.scale - 1 / size) < 4 * result.scale_uncertainty + 1e-4 / size
+    assert 0 < result.scale_uncertainty < 1e-3 / size and "It is scaled by" in result.message
     assert result.turn == pytest.approx((70, -100, 40), abs=0.05)
     assert np.array_equal(result.history[-1].transform, result.transform)
 
@@ -73,3 +78,22 @@ def test_a_scaled_cloud_keeps_unit_normals_and_rigid_sensors():
     assert np.allclose(moved.normals, MOTION[:3, :3].T) and np.allclose(
         moved.metadata["sensor_poses"][0].matrix, MOTION
     )
+
+
+def test_a_pose_that_is_only_judged_has_its_wrong_scale_named(backend, scans):
+    result = align_clouds(
+        1.03 * scans[0],
+        scans[1],
+        AlignSettings(motion="none"),
+        initial=MOTION @ pose((0, 0, 0), -0.03 * scans[0].mean(axis=0)),
+        backend=backend,
+    )
+    assert named_factor(result) == pytest.approx(1 / 1.03, rel=1e-3)
+
+
+def test_a_scale_that_explains_nothing_is_not_applied(backend):
+    def rough(seed):
+        return terrain(9000, seed) + np.random.default_rng(seed).normal(0, 0.004, (9000, 3))
+
+    result = align_clouds(rough(1), rough(2), SIMILARITY, initial=np.eye(4), backend=backend)
+    assert result.trusted and result.scale == 1 and result.scale_uncertainty > 0

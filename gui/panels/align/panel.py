@@ -236,6 +236,8 @@ class AlignPanel(Panel):
     def _show_alignment(self, result: PairResult) -> None:
         self.verdict.say(result.alignment.message, "good" if result.alignment.trusted else "warning")
         self.evidence.display_alignment(result.alignment)
+        if "voxel" in result.notes.automatic:  # a scale can change it
+            self._show_automatic_voxel(result.notes.automatic["voxel"])
         self.pairs.table.display()
         self.pose.display()
         self._show_rival()

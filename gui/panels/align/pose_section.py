@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from voxlume.compute.align.pipeline import PairResult
 from voxlume.compute.align.result import Alignment
-from voxlume.compute.geometry.pose import matrix_text
+from voxlume.compute.geometry.pose import matrix_text, scale_of
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.basics import arrange, as_tooltip, button, format_number, label
@@ -21,6 +21,7 @@ MATRIX_WIDTHS = (7, 7, 7, 12)
 FIGURE_WIDTHS = (6, 9, 9, 9)  # a name, and x, y and z
 FONT_SCALE = 0.9
 MOST_DECIMALS = 5
+EXPONENT_BELOW_SCALE = 0.01  # there, four decimals would leave hardly a digit
 UNCERTAINTY_DIGITS = 2
 NEGLIGIBLE_SCALE = 1e-5  # what rounding leaves in a matrix
 REPORT_HELP = (
@@ -38,12 +39,22 @@ def _fitted(value: float, width: int) -> str:
     return f"{value:.0e}"
 
 
+def _uncertainty_text(deviation: float) -> str:
+    if math.isnan(deviation):
+        return "–"
+    return "free" if math.isinf(deviation) else f"{deviation:.{UNCERTAINTY_DIGITS}g}"
+
+
 def _line(cells: Sequence[str], widths: Sequence[int]) -> str:
     return " ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
 
 
 def matrix_lines(transform: Array) -> list[str]:
-    return [_line(list(map(_fitted, row, MATRIX_WIDTHS)), MATRIX_WIDTHS) for row in transform.tolist()]
+    rows = [list(map(_fitted, row, MATRIX_WIDTHS)) for row in transform.tolist()]
+    if scale_of(transform) < EXPONENT_BELOW_SCALE:
+        for cells, row in zip(rows, transform[:3, :3], strict=False):
+            cells[:3] = (f"{value:.1e}".replace("e-0", "e-") for value in row)
+    return [_line(cells, MATRIX_WIDTHS) for cells in rows]
 
 
 def _report_lines(alignment: Alignment) -> list[str]:
@@ -54,13 +65,16 @@ def _report_lines(alignment: Alignment) -> list[str]:
         ("Turn °", alignment.turn, alignment.turn_uncertainty),
     ):
         rows.append([name.ljust(name_width), *(_fitted(value, width) for value in values)])
-        rows.append(["±", *(f"{each:.{UNCERTAINTY_DIGITS}g}" if each < math.inf else "free" for each in deviations)])
+        rows.append(["±", *map(_uncertainty_text, deviations)])
     lines = [_line(row, FIGURE_WIDTHS) for row in rows]
 
     figures = {"Error along the normals": alignment.plane_rmse, "Distance to the target": alignment.rmse}
-    texts = {name: format_number(value, 3) for name, value in figures.items()}
+    texts = {name: format_number(value, 3) if alignment.overlap else "–" for name, value in figures.items()}
     if abs(alignment.scale - 1) > NEGLIGIBLE_SCALE:
-        texts = {"Scale": format_number(alignment.scale, 6), **texts}
+        texts = {
+            "Scale": f"{format_number(alignment.scale, 6)} ± {_uncertainty_text(alignment.scale_uncertainty)}",
+            **texts,
+        }
     return lines + [name + text.rjust(len(lines[0]) - len(name)) for name, text in texts.items()]
 
 
