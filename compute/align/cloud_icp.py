@@ -125,6 +125,16 @@ class CloudIcp(NamedTuple):
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 0, moves_target=False)
         return candidate
 
+    def without_source_normals(self, candidate: PoseCandidate) -> PoseCandidate:
+        """Point to plane, with all the source's points and a pair distance that halves from stage to stage."""
+        points = self.pair.source.points()
+        surfaces = Surface(points, self.pair.xp.zeros_like(points)), self.pair.target.full_resolution(self.voxel)
+        for level in (*COARSE_LEVELS[1:], 0):
+            reach = self.settings.reach * self.voxel * 2**level
+            pairing = _pairing(POINT_TO_PLANE, reach, self.voxel / REFINE_PRECISION)._replace(min_cos=0)
+            (candidate,) = self._run([candidate], surfaces, pairing, self.settings.max_steps, 0, moves_target=False)
+        return candidate
+
     def _run(
         self,
         candidates: Sequence[PoseCandidate],

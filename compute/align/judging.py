@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from voxlume.compute.align.few_points import describe_few_points, has_few_points
 from voxlume.compute.align.inliers import measure_inliers
 from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment, Step
@@ -16,7 +17,7 @@ from voxlume.kernels.interface import Array
 def judge_pose(pair: ScanPair, settings: AlignSettings, transform: Array) -> Alignment:
     """Its figures are the given pose's, but for the uncertainty, which says how well the shapes could hold one."""
     refined = Registration(pair, settings).align(transform)
-    voxel = pair.voxel(settings)
+    voxel = pair.voxel_of_target() if has_few_points(pair) else pair.voxel(settings)
     poses = np.array([pair.to_local(each) for each in (transform, refined.transform)])
     offset = float(pair.separations(poses, voxel)[0, 1]) * pair.unit
     inliers = measure_inliers(pair, transform, voxel)
@@ -31,6 +32,8 @@ def judge_pose(pair: ScanPair, settings: AlignSettings, transform: Array) -> Ali
         message = describe_fit("The pose does not fit", inliers)
     elif verdict == "converged":
         message = describe_fit("The pose fits", inliers)
+    elif has_few_points(pair):
+        message = describe_fit(describe_few_points(pair), inliers)
     return replace(
         refined,
         transform=transform,

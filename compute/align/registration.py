@@ -11,6 +11,7 @@ import numpy as np
 from voxlume.compute.align.cloud_icp import CloudIcp, PoseCandidate
 from voxlume.compute.align.constraints import constraint_for
 from voxlume.compute.align.degeneracy import find_free_motions, turns_and_slides
+from voxlume.compute.align.few_points import align_few_points, has_few_points
 from voxlume.compute.align.inliers import measure_inliers
 from voxlume.compute.align.overlap import Fit
 from voxlume.compute.align.point_pairs import overlapping_sample, pair_up
@@ -74,6 +75,8 @@ class Registration:
         """Find the transform from the source to the target. With an `initial` one, it searches only if told to."""
         start = self.start_pose(initial)
         searching = (initial is None and self.settings.search) or also_search
+        if not searching and has_few_points(self.pair):
+            return align_few_points(self.pair, self.settings, start)
         trials = self.trials(start, searching)
         chosen = self._choose(trials, start)
 

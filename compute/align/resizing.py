@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from voxlume.compute.align.few_points import has_few_points
 from voxlume.compute.align.judging import judge_pose
 from voxlume.compute.align.point_pairs import overlapping_sample
 from voxlume.compute.align.registration import Registration
@@ -59,7 +60,7 @@ def align_at_any_size(pair: ScanPair, settings: AlignSettings, initial: Array | 
             alignment = in_other_unit
             break
 
-    if settings.motion == "similarity":
+    if settings.motion == "similarity" and not has_few_points(pair):
         return _with_fitted_scale(pair, settings, alignment, is_searched)
     return alignment, pair
 

@@ -64,9 +64,9 @@ class ScanPair(Staged):
         target_extent = extent_of(target.points)
         radii = (source_extent.radius * scale, target_extent.radius)
         self.unit = min(radii) or max(radii) or 1.0  # the smaller radius, of those that are not 0
-        self.is_flat = _are_flat_scans(source_extent, target_extent)
-        self.source = Scan(kernels, source, "source", source_extent, self.unit / scale, self.is_flat, cache)
-        self.target = Scan(kernels, target, "target", target_extent, self.unit, self.is_flat, cache)
+        is_flat = _are_flat_scans(source_extent, target_extent)
+        self.source = Scan(kernels, source, "source", source_extent, self.unit / scale, is_flat, cache)
+        self.target = Scan(kernels, target, "target", target_extent, self.unit, is_flat, cache)
 
     def resized(self, scale: float) -> "ScanPair":
         if scale == self.scale:
@@ -80,9 +80,11 @@ class ScanPair(Staged):
         if settings.voxel is not None:
             least, most = VOXEL_RANGE
             return min(max(settings.voxel / self.unit, least), most)
-        spacing = max(self.source.spacing(), self.target.spacing())
-        voxel = max(1 / VOXELS_IN_RADIUS, LEAST_VOXEL_IN_SPACINGS * spacing)
-        return float(f"{voxel:.2g}")  # rounded, so that the same pair gets the same one however it is turned
+        return _voxel_for(max(self.source.spacing(), self.target.spacing()))
+
+    def voxel_of_target(self) -> float:
+        """As if the source were as dense as the target."""
+        return _voxel_for(self.target.spacing())
 
     def to_local(self, transform: Array) -> Array:
         pose = translation(-self.target.centre) @ transform @ translation(self.source.centre)
@@ -184,6 +186,11 @@ class ScanPair(Staged):
         # Each point of a mesh stands for a small disc of its facet.
         aside = self.xp.sqrt((squared - heights * heights).clip(0)) - np.float32(FACET_DISC * self.target.spacing())
         return Gaps(partners, self.xp.hypot(heights, aside.clip(0)), heights)
+
+
+def _voxel_for(spacing: float) -> float:
+    voxel = max(1 / VOXELS_IN_RADIUS, LEAST_VOXEL_IN_SPACINGS * spacing)
+    return float(f"{voxel:.2g}")  # rounded, so that the same pair gets the same one however it is turned
 
 
 def _are_flat_scans(source: Extent, target: Extent) -> bool:

@@ -111,3 +111,13 @@ def test_copied_python_and_commands_use_the_surface_too(tmp_path, monkeypatch, c
             assert main([*shlex.split(line)[1:], "--json", "--overwrite"]) == 0
         summary = json.loads(capsys.readouterr().out.splitlines()[-1])
         assert np.allclose(summary["transform"], names["result"].transform) and len(summary["pair_residuals"]) == 3
+
+
+@pytest.mark.parametrize("count", [25, 50])
+@pytest.mark.parametrize("motion", ["rigid", "none"])
+def test_a_few_probe_points_are_refined_against_a_model_but_not_trusted(backend, count, motion):
+    probes = scan_of(PART, count, 0.01, seed=count)
+    start = pose((0.5, 0, -0.5), (0.3, -0.2, 0.2)) if motion == "rigid" else np.eye(4)
+    result = align_clouds(probes, PART, AlignSettings(motion=motion), initial=start, backend=backend)
+    assert result.verdict == "low_overlap" and f"{count} points are too few" in result.message
+    assert result.overlap == 1 and pose_errors(result.transform, np.eye(4), probes)[1] < 0.1
