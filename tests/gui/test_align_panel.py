@@ -187,3 +187,12 @@ def test_control_points_are_typed_pasted_and_removed_and_show_their_residuals(ui
     assert np.array_equal(panel.controller.settings.pairs, pairs)
     ui.press("Forget my starting pose")
     assert table.rowCount() == 1 and panel.form["search"].isEnabled()
+
+
+def test_swapping_the_scans_reverses_the_pairs_and_the_start(ui, tmp_path):
+    panel, source = open_hills(ui, tmp_path, MOTION)
+    panel.controller.set_pairs(np.hstack((source[:3], move_points(source[:3], MOTION))).tolist())
+    panel.controller.start_from(MOTION)
+    ui.press("Swap")
+    assert np.allclose(panel.controller.settings.initial, np.linalg.inv(MOTION))
+    assert panel.controller.pair_residuals == pytest.approx((0, 0, 0), abs=1e-3)

@@ -18,6 +18,7 @@ from voxlume.compute.align.pipeline import FolderResult, FrameFolder, FramePair,
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.result import Rival
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
+from voxlume.compute.geometry.pose import LAST_ROW
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.tables.control_points import pasted_control_points, read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
@@ -145,7 +146,16 @@ class AlignController(Controller):
         self.inputs.open(sources)
 
     def swap(self) -> None:
+        """The pairs and the starting pose come along, reversed."""
+        settings = self.settings
+        reversed_start = {
+            "pairs": [(*pair[3:], *pair[:3]) for pair in settings.pairs],
+            "pose": settings.pose and pose_setting(np.linalg.inv(np.reshape((*settings.pose, *LAST_ROW), (4, 4)))),
+        }
+        has_start = bool(settings.pairs or settings.pose) and self.inputs.latest == self.state.sources
         self.inputs.open(self.inputs.latest[::-1])
+        if has_start:
+            self.inputs.when_opened(lambda: self.edit(**reversed_start))
 
     def edit(self, **values: Any) -> None:
         """A camera that is chosen replaces intrinsics that were typed."""
