@@ -156,15 +156,16 @@ class CloudIcp(NamedTuple):
         # A row has the pose before its step, so it takes one more to see the last pose.
         histories = host(self.pair.kernels.icp_refine(*surfaces, starts, pairing, max_steps + 1, kernel_motions))
 
+        poses = poses_in(histories.reshape(-1, histories.shape[2])).reshape(len(starts), -1, 4, 4)
+        poses[..., :3, 3] += starts[:, None, :3, 3]
+        is_used = histories.any(axis=2)  # the steps that were not needed are zeros
+        if moves_target:
+            poses[is_used] = np.linalg.inv(poses[is_used])
+
         continued = []
-        for candidate, start, history in zip(candidates, starts, histories, strict=True):
-            rows = history[history.any(axis=1)]  # the steps that were not needed are zeros
-            poses = poses_in(rows)
-            poses[:, :3, 3] += start[:3, 3]
-            if moves_target:
-                poses = np.linalg.inv(poses)
-            run = IcpRun(rows, poses, level, ran_out_of_steps=len(rows) > max_steps)
-            continued.append(PoseCandidate(poses[-1], (*candidate.runs, run)))
+        for index, rows in enumerate(is_used.sum(axis=1).tolist()):
+            run = IcpRun(histories[index, :rows], poses[index, :rows], level, ran_out_of_steps=rows > max_steps)
+            continued.append(PoseCandidate(run.poses[-1], (*candidates[index].runs, run)))
         return continued
 
 

@@ -33,6 +33,7 @@ NOTICING_POINTS = 800  # at most
 # A fit is begun where the surfaces clash widely...
 CLASH_CONFLICTS = 0.15
 CLASH_NEAR_SHARE = 0.4  # of the probes
+CLASH_CHANGE = 0.02  # a smaller change of the size does not explain that
 # ...or where its first step changes the size by much...
 LARGE_FIRST_STEP = 0.012
 # ...or by a little, and predicts much less error or has much to explain.
@@ -83,8 +84,13 @@ def _step(pairs: PointPairs, allowed: Motions) -> _ScaleStep | None:
     return _ScaleStep(rigid @ scaling, factor, float(np.linalg.norm(step)), error_left, stiffness)
 
 
-def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allowed: Motions) -> ScaleFit | None:
-    """From a rigid pose, with its `overlapping_sample`. None where the shapes do not hold the scale."""
+def fit_scale(
+    pair: ScanPair, sample: Surface, start: Array, voxel: float, allowed: Motions, least_change: float = 0
+) -> ScaleFit | None:
+    """From a rigid pose, with its `overlapping_sample`. None where the shapes do not hold the scale.
+
+    It ends early, and roughly, where a stage has changed the size by less than `least_change`.
+    """
     pose = start
     factor = 1.0
     for reach in np.multiply(REACHES, voxel):
@@ -96,6 +102,8 @@ def fit_scale(pair: ScanPair, sample: Surface, start: Array, voxel: float, allow
             factor *= step.factor
             if step.length < SETTLED_MOVE * reach:
                 break
+        if abs(factor - 1) < least_change:
+            break
     if step is None or step.stiffness < LEAST_STIFFNESS:
         return None
 
@@ -110,7 +118,9 @@ def find_wrong_scale(
 ) -> ScaleFit | None:
     """The fit with another scale, if that is clearly better than the `rigid` one at the pose."""
     sample = thinned(sample, NOTICING_POINTS)
+    least_change = CLASH_CHANGE
     if not _clash_widely(rigid):
+        least_change = 0
         first = _step(pair_up(pair, sample, pose, voxel, REACHES[0] * voxel), allowed)
         if first is None:
             return None
@@ -118,7 +128,7 @@ def find_wrong_scale(
         least_step = SMALL_FIRST_STEP if has_misfit or first.error_left < PROMISING_ERROR_LEFT else LARGE_FIRST_STEP
         if abs(first.factor - 1) < least_step:
             return None
-    fit = fit_scale(pair, sample, pose, voxel, allowed)
+    fit = fit_scale(pair, sample, pose, voxel, allowed, least_change)
     return fit if fit is not None and fit.is_wrong else None
 
 
