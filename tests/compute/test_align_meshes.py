@@ -113,7 +113,7 @@ def test_copied_python_and_commands_use_the_surface_too(tmp_path, monkeypatch, c
         assert np.allclose(summary["transform"], names["result"].transform) and len(summary["pair_residuals"]) == 3
 
 
-@pytest.mark.parametrize("count", [25, 50])
+@pytest.mark.parametrize("count", [40, 60])  # with fewer, some direction has hardly a point to hold it
 @pytest.mark.parametrize("motion", ["rigid", "none"])
 def test_a_few_probe_points_are_refined_against_a_model_but_not_trusted(backend, count, motion):
     probes = scan_of(PART, count, 0.01, seed=count)
