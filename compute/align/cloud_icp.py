@@ -81,7 +81,7 @@ class CloudIcp(NamedTuple):
     settings: AlignSettings
     motions: Motions
 
-    def from_afar(self, pose: Array) -> PoseCandidate:
+    def coarse_to_fine(self, pose: Array) -> PoseCandidate:
         """Through the coarse levels, where points are paired from far away."""
         candidate = PoseCandidate(pose)
         smaller, larger = self.pair.smaller_and_larger(self.voxel)

@@ -17,7 +17,7 @@ NO_AXES = ALL_AXES[:0]
 
 class Constraint(NamedTuple):
     motions: Motions  # ICP's steps
-    fit: PoseFit  # of a pose to matched points
+    pose_fit: PoseFit  # to matched points
     plane_normals: tuple[Array, Array] | None = None  # of flat scans: the source's and the target's
     may_tilt: bool = True  # to lay a flat source in the target's plane
 
@@ -60,7 +60,7 @@ def constraint_for(pair: ScanPair, motion: str) -> Constraint:
     if motion == "level" and _are_parallel(normal, Z_AXIS[0]):
         return Constraint(turning, LEVEL_FIT, normals, may_tilt=False)
     if motion in IN_SPACE:
-        return Constraint(Motions.of_axes(NO_AXES, in_plane), in_space.fit, normals, may_tilt=False)
+        return Constraint(Motions.of_axes(NO_AXES, in_plane), in_space.pose_fit, normals, may_tilt=False)
     if not _are_parallel(*normals):  # then it is not known which side is up
         return Constraint(turning, kabsch, normals)
     return Constraint(turning, TurnFit(tuple(normal.tolist())), normals)

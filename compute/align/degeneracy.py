@@ -9,7 +9,7 @@ The numbers here are tuned.
 import numpy as np
 
 from voxlume.compute.align.motions import ALL_MOTIONS
-from voxlume.compute.align.overlap import Fit
+from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.kernels.interface import Array
 
@@ -24,24 +24,24 @@ LEAST_ROTATION = 0.5  # a free motion of length 1 whose rotation is shorter than
 AXIS_COS = 0.95  # a direction within about 18 degrees of an axis goes by the axis's name
 
 
-def find_free_motions(pair: ScanPair, pose: Array, fit: Fit, voxel: float) -> Array:
+def find_free_motions(pair: ScanPair, pose: Array, stats: OverlapStats, voxel: float) -> Array:
     """For each of the fit's eigenmotions, whether it is free.
 
     Gentle hills and a noisy plane are equally weak. So the source is moved along each weak motion, to both sides.
     The motion is held if the surfaces then separate or come into conflict, or if their error keeps growing, as noise would not.
     """
-    is_free: Array = fit.stiffnesses < WEAK_STIFFNESS * fit.stiffnesses[-1]
+    is_free: Array = stats.stiffnesses < WEAK_STIFFNESS * stats.stiffnesses[-1]
     if not is_free.any():
         return is_free
-    weak = fit.motions(is_free)
+    weak = stats.motions(is_free)
     moves = np.concatenate([weak.poses(side * distance * voxel) for distance in TEST_DISTANCES for side in (1, -1)])
-    moved = pair.fits(moves @ pose, voxel, ALL_MOTIONS)
+    moved = pair.overlap_stats(moves @ pose, voxel, ALL_MOTIONS)
     figures = [(each.conflict_share, each.inlier_ratio, each.mean_squared_height) for each in moved]
     # Each by the distance and the motion, as the mean of both sides
     conflicts, inlier_ratios, errors = np.reshape(np.transpose(figures), (3, 2, 2, -1)).mean(axis=2)
 
-    meets_conflicts = conflicts.max(axis=0) > fit.conflict_share + LEAST_NEW_CONFLICTS
-    separates = inlier_ratios.min(axis=0) < fit.inlier_ratio - LEAST_NEW_MISSES
+    meets_conflicts = conflicts.max(axis=0) > stats.conflict_share + LEAST_NEW_CONFLICTS
+    separates = inlier_ratios.min(axis=0) < stats.inlier_ratio - LEAST_NEW_MISSES
     error_grows = errors[1] > LEAST_ERROR_GROWTH * errors[0] + NEGLIGIBLE_HEIGHT**2
     is_free[is_free] = ~(meets_conflicts | separates | error_grows)
     return is_free

@@ -13,8 +13,8 @@ from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import FEATURE_BYTES_OF_A_PLANE, Array, Kernels
 
 FLATTEST_SHARE = 0.3  # of the keypoints: these are always left out...
-LEAST_RELIEF = 0.3  # ...and so are those with less than this share of a high relief...
-HIGH_RELIEF_QUANTILE = 0.95  # ...which is this quantile of the smaller cloud's
+LEAST_NON_PLANARITY = 0.3  # ...and so are those with less than this share of a high non-planarity...
+HIGH_QUANTILE = 0.95  # ...which is this quantile of the smaller cloud's
 MOST_MATCHES = 3000  # finding those that agree takes the square of this
 MOST_MATCHED_KEYPOINTS = 2000  # of the smaller cloud; the rest of the matches start from the larger
 
@@ -32,19 +32,19 @@ class Keypoints(NamedTuple):
         return Keypoints(*(array[on_device] for array in self))
 
 
-def _relief(keypoints: Keypoints) -> Array:
+def _non_planarity(keypoints: Keypoints) -> Array:
     """On the host: 0 for a keypoint in a plane, and up to 1 for others."""
     shares = (host(keypoints.features)[:, FEATURE_BYTES_OF_A_PLANE] / 255) ** 2
     return np.asarray(1 - shares.mean(axis=1))
 
 
 def _off_planes(kernels: Kernels, smaller: Keypoints, larger: Keypoints) -> list[Keypoints]:
-    reliefs = _relief(smaller), _relief(larger)
-    least = LEAST_RELIEF * np.quantile(reliefs[0], HIGH_RELIEF_QUANTILE)
+    non_planarities = _non_planarity(smaller), _non_planarity(larger)
+    least = LEAST_NON_PLANARITY * np.quantile(non_planarities[0], HIGH_QUANTILE)
     kept = []
-    for keypoints, relief in zip((smaller, larger), reliefs, strict=True):
-        limit = np.clip(np.quantile(relief, FLATTEST_SHARE), least, relief.max())
-        kept.append(keypoints.take(kernels, np.flatnonzero(relief >= limit)))
+    for keypoints, non_planarity in zip((smaller, larger), non_planarities, strict=True):
+        limit = np.clip(np.quantile(non_planarity, FLATTEST_SHARE), least, non_planarity.max())
+        kept.append(keypoints.take(kernels, np.flatnonzero(non_planarity >= limit)))
     return kept
 
 

@@ -31,7 +31,7 @@ CONFLICT_COS = 0.9  # of the angle between the normal and the way to the probe: 
 NEGLIGIBLE_STIFFNESS = 1e-5  # for each probe: that of a slope of 0.3%
 
 
-class Fit(NamedTuple):
+class OverlapStats(NamedTuple):
     """How the probes lie on the other cloud. Places and directions are the target's."""
 
     inliers: int
@@ -78,7 +78,7 @@ def _shares(part: Array, whole: Array) -> Array:
     return np.linalg.eigvalsh(whitening.mT @ part @ whitening).clip(0, 1)
 
 
-def fits_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel: float) -> list[Fit]:
+def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel: float) -> list[OverlapStats]:
     """One for each row of sums. The (K, 4, 4) `frames` take the places in those sums to the target's."""
     inliers = sums[:, interface.INLIERS]
     near = sums[:, interface.NEAR_PROBES]
@@ -103,7 +103,7 @@ def fits_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel: 
 
     return list(
         map(
-            Fit,
+            OverlapStats,
             inliers.astype(int).tolist(),
             (inliers / probes).tolist(),
             (inliers / near.clip(1)).tolist(),

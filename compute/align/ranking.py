@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.align.cloud_icp import PoseCandidate
-from voxlume.compute.align.overlap import Fit
+from voxlume.compute.align.overlap import OverlapStats
 from voxlume.kernels.interface import Array
 
 # These are added to figures that may be 0; tuned.
@@ -36,24 +36,24 @@ class Evidence(NamedTuple):
     misfit: float  # log: the inliers' mean height, relative to the scans' roughness
     conflicts: float  # their share
     unexplained_conflicts: float  # their share of all that misses, which is small where noise causes them
-    intricacy: float  # log: the share of near misses. Fine detail has many, and the flat faces that fit anywhere few
+    near_misses: float  # log: the share of near misses. Fine detail has many, and the flat faces that fit anywhere few
     matches: float  # log: how many feature matches agree with the pose
 
     @classmethod
-    def of(cls, fit: Fit, roughness: float, voxel: float, matches: int) -> "Evidence":
-        near_misses = 1 - fit.inlier_ratio
+    def of(cls, stats: OverlapStats, roughness: float, voxel: float, matches: int) -> "Evidence":
+        near_misses = 1 - stats.inlier_ratio
         return cls(
             constant=1.0,
-            agreement=float(np.log(fit.agreements[:WEAKEST_MOTIONS] + LEAST_AGREEMENT).mean()),
-            extent=math.log(fit.radius * min(COARSE_VOXEL / voxel, 1) + LEAST_EXTENT),
-            misfit=math.log(max((fit.mean_height + LEAST_HEIGHT) / (roughness + LEAST_HEIGHT), LEAST_MISFIT)),
-            conflicts=fit.conflict_share,
-            unexplained_conflicts=fit.conflict_share / (fit.conflict_share + near_misses + LEAST_MISSES),
-            intricacy=math.log(near_misses + LEAST_NEAR_MISSES),
+            agreement=float(np.log(stats.agreements[:WEAKEST_MOTIONS] + LEAST_AGREEMENT).mean()),
+            extent=math.log(stats.radius * min(COARSE_VOXEL / voxel, 1) + LEAST_EXTENT),
+            misfit=math.log(max((stats.mean_height + LEAST_HEIGHT) / (roughness + LEAST_HEIGHT), LEAST_MISFIT)),
+            conflicts=stats.conflict_share,
+            unexplained_conflicts=stats.conflict_share / (stats.conflict_share + near_misses + LEAST_MISSES),
+            near_misses=math.log(near_misses + LEAST_NEAR_MISSES),
             matches=math.log(matches + 1),
         )
 
-    def odds(self, weights: "Evidence") -> float:
+    def log_odds(self, weights: "Evidence") -> float:
         return float(np.dot(weights, self))
 
 
@@ -64,7 +64,7 @@ SEARCH_WEIGHTS = Evidence(
     misfit=-2.2,
     conflicts=-17.5,
     unexplained_conflicts=-4.4,
-    intricacy=3.0,
+    near_misses=3.0,
     matches=1.4,
 )
 SHAPE_WEIGHTS = Evidence(
@@ -74,16 +74,16 @@ SHAPE_WEIGHTS = Evidence(
     misfit=-2.6,
     conflicts=-15.7,
     unexplained_conflicts=-6.4,
-    intricacy=2.5,
+    near_misses=2.5,
     matches=0.0,
 )
 
 # The log-odds that a trusted pose needs; tuned
-LIKELY_ODDS = 3.0  # where it was searched for...
-LONE_ODDS = 0.5  # ...or else these...
+LIKELY_LOG_ODDS = 3.0  # where it was searched for...
+LONE_LOG_ODDS = 0.5  # ...or else these...
 LONE_LEAD = 5.0  # ...with this lead over every other pose
-LIKELY_SHAPE_ODDS = 1.0  # where it was given, which speaks for it
-SCALED_SHAPE_ODDS = 0.0  # where its scale is to be named as the right one
+LIKELY_SHAPE_LOG_ODDS = 1.0  # where it was given, which speaks for it
+SCALED_SHAPE_LOG_ODDS = 0.0  # where its scale is to be named as the right one
 CLEAR_LEAD = 3.0  # over every other pose...
 CLEAR_SHAPE_LEAD = 1.0  # ...and by the shapes alone, since matches fall at random among places that are alike
 
@@ -101,44 +101,47 @@ class Trial(NamedTuple):
     """A candidate after a little ICP, and its log-odds."""
 
     candidate: PoseCandidate
-    fit: Fit
+    stats: OverlapStats
     evidence: Evidence
-    shape_odds: float  # from the fit alone
-    odds: float  # with the matches, where there was a search
+    shape_log_odds: float  # from the fit alone
+    log_odds: float  # with the matches, where there was a search
 
     @classmethod
-    def of(cls, candidate: PoseCandidate, fit: Fit, evidence: Evidence, is_searched: bool) -> "Trial":
-        shape_odds = evidence.odds(SHAPE_WEIGHTS)
-        odds = evidence.odds(SEARCH_WEIGHTS) if is_searched else shape_odds
-        return cls(candidate, fit, evidence, shape_odds, odds)
+    def of(cls, candidate: PoseCandidate, stats: OverlapStats, evidence: Evidence, is_searched: bool) -> "Trial":
+        shape_log_odds = evidence.log_odds(SHAPE_WEIGHTS)
+        log_odds = evidence.log_odds(SEARCH_WEIGHTS) if is_searched else shape_log_odds
+        return cls(candidate, stats, evidence, shape_log_odds, log_odds)
 
     @property
     def is_likely(self) -> bool:
         """Whether it would be trusted if no other pose were known."""
-        return self.odds > LIKELY_ODDS
+        return self.log_odds > LIKELY_LOG_ODDS
 
     def clearly_beats(self, other: "Trial") -> bool:
-        leads = self.odds > other.odds + CLEAR_LEAD and self.shape_odds > other.shape_odds + CLEAR_SHAPE_LEAD
+        leads = (
+            self.log_odds > other.log_odds + CLEAR_LEAD
+            and self.shape_log_odds > other.shape_log_odds + CLEAR_SHAPE_LEAD
+        )
         return leads and not other.fits_as_fully_as(self)
 
     def fits_as_fully_as(self, other: "Trial") -> bool:
         """As a symmetric part does at each of its poses, although at one of them even its noise may fit."""
         return (
-            self.fit.overlap >= max(FULL_OVERLAP, other.fit.overlap - EQUAL_OVERLAP)
-            and self.fit.conflict_share <= other.fit.conflict_share + EQUAL_CONFLICTS
+            self.stats.overlap >= max(FULL_OVERLAP, other.stats.overlap - EQUAL_OVERLAP)
+            and self.stats.conflict_share <= other.stats.conflict_share + EQUAL_CONFLICTS
             and self.evidence.misfit <= math.log(FULL_MISFIT)
-            and self.fit.agreements[0] >= FULL_AGREEMENT
+            and self.stats.agreements[0] >= FULL_AGREEMENT
         )
 
 
 def other_poses(chosen: int, trials: Sequence[Trial], separations: Array) -> list[int]:
     """One trial for each pose but the chosen one, the likeliest first. `separations` are in voxels."""
     distinct = [chosen]
-    for index in sorted(range(len(trials)), key=lambda index: -trials[index].odds):
+    for index in sorted(range(len(trials)), key=lambda index: -trials[index].log_odds):
         if (separations[index, distinct] > DISTINCT_DISTANCE).all():
             distinct.append(index)
     return distinct[1:]
 
 
 def stands_alone(trial: Trial, others: Sequence[Trial]) -> bool:
-    return trial.odds > LONE_ODDS and all(trial.odds > other.odds + LONE_LEAD for other in others)
+    return trial.log_odds > LONE_LOG_ODDS and all(trial.log_odds > other.log_odds + LONE_LEAD for other in others)

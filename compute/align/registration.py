@@ -10,14 +10,14 @@ import numpy as np
 
 from voxlume.compute.align.cloud_icp import CloudIcp, PoseCandidate
 from voxlume.compute.align.constraints import constraint_for
+from voxlume.compute.align.correspondences import overlapping_sample, pair_up
 from voxlume.compute.align.degeneracy import find_free_motions, turns_and_slides
 from voxlume.compute.align.few_points import align_few_points, has_few_points
 from voxlume.compute.align.inliers import measure_inliers
-from voxlume.compute.align.overlap import Fit
-from voxlume.compute.align.point_pairs import overlapping_sample, pair_up
+from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.ranking import (
-    LIKELY_SHAPE_ODDS,
-    SCALED_SHAPE_ODDS,
+    LIKELY_SHAPE_LOG_ODDS,
+    SCALED_SHAPE_LOG_ODDS,
     SHAPE_WEIGHTS,
     Evidence,
     Trial,
@@ -41,7 +41,7 @@ MANY_KEYPOINTS = 250_000
 
 # The first two trials. Coarse levels bring a rough start in, but can pull a good one away.
 START = 0
-START_FROM_AFAR = 1
+COARSE_START = 1
 
 LEAST_START_OVERLAP = 0.02  # of the probes, for a start that already fits
 MOST_RIVALS = 8
@@ -51,12 +51,12 @@ SETTLED_MOVE = 0.05  # voxels: a last step that is longer means that ICP has not
 
 class Refined(NamedTuple):
     candidate: PoseCandidate
-    fit: Fit
-    is_free: Array  # for each of the fit's eigenmotions
+    stats: OverlapStats
+    is_free: Array  # for each of their eigenmotions
 
     @property
     def free_motions(self) -> Array:
-        return self.fit.eigenmotions[:, self.is_free]
+        return self.stats.eigenmotions[:, self.is_free]
 
 
 class Registration:
@@ -87,7 +87,7 @@ class Registration:
 
         is_likely, rivals = self._compare_with_others(chosen, trials) if searching else (False, ())
         if chosen == START or not searching:
-            is_likely |= self._shape_odds(refined.fit) > LIKELY_SHAPE_ODDS
+            is_likely |= self._shape_log_odds(refined.stats) > LIKELY_SHAPE_LOG_ODDS
         return self._evaluate(refined, is_likely, rivals)
 
     # Choosing a pose
@@ -99,12 +99,12 @@ class Registration:
 
     def trials(self, start: Array, searching: bool) -> list[Trial]:
         """Of the start, and when searching, of poses from matched features."""
-        candidates = [PoseCandidate(start), self.icp.from_afar(start)]
+        candidates = [PoseCandidate(start), self.icp.coarse_to_fine(start)]
         if not searching:
             return self._try_out(candidates, None)
 
-        fit = self.constraint.fit
-        poses, matches = self.pair.proposals(self.voxel, FEW_KEYPOINTS, fit)
+        pose_fit = self.constraint.pose_fit
+        poses, matches = self.pair.proposals(self.voxel, FEW_KEYPOINTS, pose_fit)
         candidates += self._as_candidates(poses)
         trials = self._try_out(candidates, matches)
         is_large = self.pair.keypoint_spacing(self.voxel, FEW_KEYPOINTS) > KEYPOINT_SPACING * self.voxel
@@ -112,8 +112,8 @@ class Registration:
             return trials
 
         # Nothing was found in a large scan, where its few keypoints may have been too coarse.
-        poses, matches = self.pair.proposals(self.voxel, MANY_KEYPOINTS, fit)
-        candidates += self._as_candidates(poses + self.pair.proposals_from_plans(self.voxel, fit))
+        poses, matches = self.pair.proposals(self.voxel, MANY_KEYPOINTS, pose_fit)
+        candidates += self._as_candidates(poses + self.pair.proposals_from_plans(self.voxel, pose_fit))
         return self._try_out(candidates, matches)
 
     def _as_candidates(self, proposals: list[Array]) -> list[PoseCandidate]:
@@ -123,31 +123,31 @@ class Registration:
         progress.report("Trying poses")
         candidates = self.icp.try_out(candidates)
         poses = np.array([candidate.pose for candidate in candidates])
-        fits = self.pair.fits(poses, self.voxel, self.constraint.motions)
+        all_stats = self.pair.overlap_stats(poses, self.voxel, self.constraint.motions)
         agreeing = [0] * len(poses) if matches is None else matches.support(self.pair.kernels, poses).tolist()
         return [
-            Trial.of(candidate, fit, Evidence.of(fit, self.roughness, self.voxel, count), matches is not None)
-            for candidate, fit, count in zip(candidates, fits, agreeing, strict=True)
+            Trial.of(candidate, stats, Evidence.of(stats, self.roughness, self.voxel, count), matches is not None)
+            for candidate, stats, count in zip(candidates, all_stats, agreeing, strict=True)
         ]
 
     def _choose(self, trials: Sequence[Trial], start: Array) -> int:
         """The likeliest trial. But a start that fits is kept, unless that trial is likely and clearly better."""
-        best = max(range(len(trials)), key=lambda index: trials[index].odds)
-        for index in (START, START_FROM_AFAR):
+        best = max(range(len(trials)), key=lambda index: trials[index].log_odds)
+        for index in (START, COARSE_START):
             is_beaten = trials[best].is_likely and trials[best].clearly_beats(trials[index])
-            if index == best or (not is_beaten and self._is_worth_keeping(index, trials[index].fit, start)):
+            if index == best or (not is_beaten and self._is_worth_keeping(index, trials[index].stats, start)):
                 return index
         return best
 
-    def _is_worth_keeping(self, index: int, fit: Fit, start: Array) -> bool:
+    def _is_worth_keeping(self, index: int, stats: OverlapStats, start: Array) -> bool:
         """ICP finds a small overlap from almost anywhere, so that counts only if it was there before."""
-        if fit.overlap >= AMPLE_OVERLAP and shapes_fit(fit, self.roughness):
+        if self._fits_amply(stats):
             return True
-        return index == START and fit.overlap >= LEAST_START_OVERLAP and self._already_fits(start)
+        return index == START and stats.overlap >= LEAST_START_OVERLAP and self._already_fits(start)
 
     def _already_fits(self, start: Array) -> bool:
-        fit = self._fit(start)
-        return fit.overlap >= LEAST_START_OVERLAP and shapes_fit(fit, self.roughness)
+        stats = self._stats_at(start)
+        return stats.overlap >= LEAST_START_OVERLAP and shapes_fit(stats, self.roughness)
 
     def _compare_with_others(self, chosen: int, trials: Sequence[Trial]) -> tuple[bool, tuple[Rival, ...]]:
         """Whether the chosen trial is likely, and the other poses that it does not clearly beat."""
@@ -170,33 +170,36 @@ class Registration:
 
     def _refine(self, icp: CloudIcp, candidate: PoseCandidate) -> Refined:
         candidate = icp.refine(candidate)
-        fit = self._fit(candidate.pose)
-        return Refined(candidate, fit, find_free_motions(self.pair, candidate.pose, fit, self.voxel))
+        stats = self._stats_at(candidate.pose)
+        return Refined(candidate, stats, find_free_motions(self.pair, candidate.pose, stats, self.voxel))
 
     def _without_sliding(self, slid: Refined, start: Array, chosen: int) -> Refined:
         """Noise or the search has moved the source along the free motions. So it is aligned again without them."""
-        icp = self.icp._replace(motions=slid.fit.motions(~slid.is_free))
+        icp = self.icp._replace(motions=slid.stats.motions(~slid.is_free))
         if chosen == START:
             return self._refine(icp, *icp.try_out([PoseCandidate(start)]))
-        if chosen == START_FROM_AFAR:
-            return self._refine(icp, *icp.try_out([icp.from_afar(start)]))
-        if slid.fit.overlap < AMPLE_OVERLAP or not shapes_fit(slid.fit, self.roughness):
+        if chosen == COARSE_START:
+            return self._refine(icp, *icp.try_out([icp.coarse_to_fine(start)]))
+        if not self._fits_amply(slid.stats):
             return slid
 
         # The start was out of reach, but may fit once it is shifted across the slides as far as the search's pose.
         _, slides = turns_and_slides(slid.free_motions)
         shift = slid.candidate.pose[:3, 3] - start[:3, 3]
-        (shifted,) = icp.try_out([icp.from_afar(translation(shift - slides.T @ slides @ shift) @ start)])
-        fit = self._fit(shifted.pose)
-        return self._refine(icp, shifted) if fit.overlap >= AMPLE_OVERLAP and shapes_fit(fit, self.roughness) else slid
+        (shifted,) = icp.try_out([icp.coarse_to_fine(translation(shift - slides.T @ slides @ shift) @ start)])
+        stats = self._stats_at(shifted.pose)
+        return self._refine(icp, shifted) if self._fits_amply(stats) else slid
 
     # Measuring the fit
 
-    def _fit(self, pose: Array) -> Fit:
-        return self.pair.fits(pose[None], self.voxel, self.constraint.motions)[0]
+    def _stats_at(self, pose: Array) -> OverlapStats:
+        return self.pair.overlap_stats(pose[None], self.voxel, self.constraint.motions)[0]
 
-    def _shape_odds(self, fit: Fit) -> float:
-        return Evidence.of(fit, self.roughness, self.voxel, matches=0).odds(SHAPE_WEIGHTS)
+    def _fits_amply(self, stats: OverlapStats) -> bool:
+        return stats.overlap >= AMPLE_OVERLAP and shapes_fit(stats, self.roughness)
+
+    def _shape_log_odds(self, stats: OverlapStats) -> float:
+        return Evidence.of(stats, self.roughness, self.voxel, matches=0).log_odds(SHAPE_WEIGHTS)
 
     def _evaluate(self, refined: Refined, is_likely: bool, rivals: tuple[Rival, ...]) -> Alignment:
         """The result in the files' coordinates, with its figures and its verdict."""
@@ -205,7 +208,7 @@ class Registration:
         transform = pair.from_local(candidate.pose)
         sample = overlapping_sample(pair, candidate.pose, self.voxel)
         findings = Findings(
-            fit=refined.fit,
+            stats=refined.stats,
             roughness=self.roughness,
             is_likely=is_likely,
             free_motions=refined.free_motions,
@@ -236,8 +239,8 @@ class Registration:
     def _needed_scale(self, sample: Surface, refined: Refined) -> float | None:
         """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
         pose = refined.candidate.pose
-        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, refined.fit)
-        if scaled is None or self._shape_odds(self._fit(scaled.pose)) < SCALED_SHAPE_ODDS:
+        scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, refined.stats)
+        if scaled is None or self._shape_log_odds(self._stats_at(scaled.pose)) < SCALED_SHAPE_LOG_ODDS:
             return None
         return scaled.factor
 
@@ -245,4 +248,4 @@ class Registration:
         pose = refined.candidate.pose
         pairs = pair_up(self.pair, sample, pose, self.voxel, self.settings.reach / 2 * self.voxel)
         may_scale = self.settings.motion == "similarity"
-        return uncertainty_by_jackknife(pairs, refined.fit, refined.is_free, may_scale, place=pose[:3, 3])
+        return uncertainty_by_jackknife(pairs, refined.stats, refined.is_free, may_scale, place=pose[:3, 3])

@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from voxlume.compute.align.correspondences import overlapping_sample
 from voxlume.compute.align.few_points import has_few_points
 from voxlume.compute.align.judging import judge_pose
-from voxlume.compute.align.point_pairs import overlapping_sample
 from voxlume.compute.align.registration import Registration
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scale import fit_scale

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.align.cloud_icp import thinned
+from voxlume.compute.align.correspondences import Correspondences, pair_up
 from voxlume.compute.align.motions import Motions
-from voxlume.compute.align.overlap import Fit
-from voxlume.compute.align.point_pairs import PointPairs, pair_up
+from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.geometry.pose import translation
 from voxlume.kernels.interface import ICP_DAMPING, Array, Surface
@@ -60,7 +60,7 @@ class _ScaleStep(NamedTuple):
     stiffness: float  # of the scale
 
 
-def _step(pairs: PointPairs, allowed: Motions) -> _ScaleStep | None:
+def _step(pairs: Correspondences, allowed: Motions) -> _ScaleStep | None:
     """None where there are too few pairs."""
     if np.count_nonzero(pairs.weights) < LEAST_PAIRS:
         return None
@@ -114,7 +114,7 @@ def fit_scale(
 
 
 def find_wrong_scale(
-    pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions, rigid: Fit
+    pair: ScanPair, sample: Surface, pose: Array, voxel: float, allowed: Motions, rigid: OverlapStats
 ) -> ScaleFit | None:
     """The fit with another scale, if that is clearly better than the `rigid` one at the pose."""
     sample = thinned(sample, NOTICING_POINTS)
@@ -132,5 +132,5 @@ def find_wrong_scale(
     return fit if fit is not None and fit.is_wrong else None
 
 
-def _clash_widely(fit: Fit) -> bool:
+def _clash_widely(fit: OverlapStats) -> bool:
     return fit.conflict_share > CLASH_CONFLICTS and fit.overlap > CLASH_NEAR_SHARE * fit.inlier_ratio

@@ -15,7 +15,7 @@ import numpy as np
 from voxlume.compute.align.flat_scans import lies_on_curves
 from voxlume.compute.align.matching import match_keypoints
 from voxlume.compute.align.motions import Motions
-from voxlume.compute.align.overlap import Fit, fits_from, overlap_sums
+from voxlume.compute.align.overlap import OverlapStats, overlap_sums, stats_from
 from voxlume.compute.align.plan_search import propose_from_plans
 from voxlume.compute.align.scan import Extent, Scan, ScanPoints, extent_of
 from voxlume.compute.align.search import Proposals, propose_poses
@@ -136,7 +136,7 @@ class ScanPair(Staged):
 
     # Measuring poses
 
-    def fits(self, poses: Array, voxel: float, allowed: Motions) -> list[Fit]:
+    def overlap_stats(self, poses: Array, voxel: float, allowed: Motions) -> list[OverlapStats]:
         """How the smaller scan lies on the larger, at each of the (K, 4, 4) poses."""
         smaller, larger = self.smaller_and_larger(voxel)
         probes = smaller.probes(voxel, FIT_PROBES)
@@ -149,7 +149,7 @@ class ScanPair(Staged):
             frames[:, :3, 3] = poses[:, :3, 3]
         else:
             frames[:, :3, :3] = poses[:, :3, :3]
-        return fits_from(sums, len(probes.points), frames, allowed, voxel)
+        return stats_from(sums, len(probes.points), frames, allowed, voxel)
 
     @stage
     def roughness(self, voxel: float) -> float:

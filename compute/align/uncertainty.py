@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.overlap import Fit
-from voxlume.compute.align.point_pairs import PointPairs
+from voxlume.compute.align.correspondences import Correspondences
+from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.result import NormalEquations
 from voxlume.compute.geometry.pose_fits import cross_matrix
 from voxlume.kernels.interface import Array
@@ -34,19 +34,21 @@ def unknown() -> Uncertainty:
     return Uncertainty(np.full(3, math.nan), np.full(3, math.nan), math.nan)
 
 
-def uncertainty_by_jackknife(pairs: PointPairs, fit: Fit, is_free: Array, may_scale: bool, place: Array) -> Uncertainty:
+def uncertainty_by_jackknife(
+    pairs: Correspondences, stats: OverlapStats, is_free: Array, may_scale: bool, place: Array
+) -> Uncertainty:
     """At that place, from how the pose moves when each patch is left out in turn."""
-    pairs = PointPairs(*(array[pairs.weights > 0] for array in pairs))
-    cells = np.floor((pairs.points - fit.centre) / (PATCH_SIDE * fit.radius)).astype(np.int64)
+    pairs = Correspondences(*(array[pairs.weights > 0] for array in pairs))
+    cells = np.floor((pairs.points - stats.centre) / (PATCH_SIDE * stats.radius)).astype(np.int64)
     keys, patches = np.unique(cells @ (1 << 40, 1 << 20, 1), return_inverse=True)
     if len(keys) < LEAST_PATCHES:
         return unknown()
 
     # The unknowns, each as a rotation, a translation and a scale about the overlap's centre
-    unknowns = np.pad(fit.motions(~is_free).columns, ((0, 1), (0, int(may_scale))))
+    unknowns = np.pad(stats.motions(~is_free).columns, ((0, 1), (0, int(may_scale))))
     if may_scale:
-        unknowns[-1, -1] = 1 / fit.radius
-    by_source, by_target = (rows @ unknowns for rows in pairs.rows(fit.centre))
+        unknowns[-1, -1] = 1 / stats.radius
+    by_source, by_target = (rows @ unknowns for rows in pairs.rows(stats.centre))
 
     # Each patch's own normal equations: AtA beside Atb
     order = patches.argsort()
@@ -58,11 +60,11 @@ def uncertainty_by_jackknife(pairs: PointPairs, fit: Fit, is_free: Array, may_sc
     steps = (np.linalg.pinv(without_each[..., :-1]) @ without_each[..., -1:])[..., 0]
 
     to_place = np.eye(7)
-    to_place[3:6, :3] = cross_matrix(fit.centre - place)
-    to_place[3:6, 6] = place - fit.centre
+    to_place[3:6, :3] = cross_matrix(stats.centre - place)
+    to_place[3:6, 6] = place - stats.centre
     variances = ((to_place @ unknowns @ (steps - steps.mean(axis=0)).T) ** 2).sum(axis=1)
-    free_at_place = to_place[:6, :6] @ fit.motions(is_free).columns
-    free_at_place[:3] *= fit.radius
+    free_at_place = to_place[:6, :6] @ stats.motions(is_free).columns
+    free_at_place[:3] *= stats.radius
     return _uncertainty_from(variances[:6], free_at_place)._replace(scale=math.sqrt(variances[6]))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from voxlume.compute.align.degeneracy import describe_free_motions
 from voxlume.compute.align.inliers import Inliers
-from voxlume.compute.align.overlap import Fit
+from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.result import Rival, Verdict
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.kernels.interface import Array
@@ -23,9 +23,9 @@ MOST_HEIGHT = 2.0  # of the inliers, as a multiple of the scans' roughness...
 NEGLIGIBLE_HEIGHT = 0.03  # ...plus this many voxels
 
 # Where they also have these, the fit is plain to see, and needs no fitted rule.
-PLAIN_OVERLAP = 0.5
-PLAIN_INLIER_RATIO = 0.8
-PLAIN_CONFLICTS = 0.03
+OBVIOUS_OVERLAP = 0.5
+OBVIOUS_INLIER_RATIO = 0.8
+OBVIOUS_CONFLICTS = 0.03
 
 # A pose that is only judged may lie this far from the refined one.
 MOST_OFFSET = 1.0  # voxels...
@@ -35,28 +35,28 @@ NEGLIGIBLE_OFFSET = 0.05  # ...plus this many voxels
 FREE_SCALE = "The shapes fit, but the source is free to change its size."
 
 
-def shapes_fit(fit: Fit, roughness: float) -> bool:
+def shapes_fit(stats: OverlapStats, roughness: float) -> bool:
     """Whether the surfaces coincide wherever they meet, about as closely as their noise allows."""
     return (
-        fit.inliers >= LEAST_INLIERS
-        and fit.conflict_share <= MOST_CONFLICTS
-        and fit.inlier_ratio >= LEAST_INLIER_RATIO
-        and fit.mean_height <= MOST_HEIGHT * roughness + NEGLIGIBLE_HEIGHT
+        stats.inliers >= LEAST_INLIERS
+        and stats.conflict_share <= MOST_CONFLICTS
+        and stats.inlier_ratio >= LEAST_INLIER_RATIO
+        and stats.mean_height <= MOST_HEIGHT * roughness + NEGLIGIBLE_HEIGHT
     )
 
 
-def _is_plain(fit: Fit) -> bool:
+def _is_obvious(stats: OverlapStats) -> bool:
     return (
-        fit.overlap >= PLAIN_OVERLAP
-        and fit.inlier_ratio >= PLAIN_INLIER_RATIO
-        and fit.conflict_share <= PLAIN_CONFLICTS
+        stats.overlap >= OBVIOUS_OVERLAP
+        and stats.inlier_ratio >= OBVIOUS_INLIER_RATIO
+        and stats.conflict_share <= OBVIOUS_CONFLICTS
     )
 
 
 class Findings(NamedTuple):
     """What the verdict rests on."""
 
-    fit: Fit
+    stats: OverlapStats
     roughness: float  # of the scans, in voxels
     is_likely: bool  # by the fitted rule, whatever other poses there are
     free_motions: Array  # (6, count)
@@ -67,18 +67,18 @@ class Findings(NamedTuple):
 
 
 def judge(findings: Findings, settings: AlignSettings) -> tuple[Verdict, str]:
-    fit = findings.fit
+    stats = findings.stats
     inliers = findings.inliers
     if findings.needed_scale is not None:
         return "not_converged", describe_wrong_scale(findings.needed_scale)
-    is_ample = fit.overlap >= AMPLE_OVERLAP
+    is_ample = stats.overlap >= AMPLE_OVERLAP
     is_free = findings.free_motions.size > 0
-    do_shapes_fit = shapes_fit(fit, findings.roughness)
+    do_shapes_fit = shapes_fit(stats, findings.roughness)
     if is_free and is_ample and do_shapes_fit:
         return "sliding", describe_free_motions(findings.free_motions)
 
-    is_enough = min(fit.inliers, inliers.pairs) >= LEAST_INLIERS and fit.overlap >= LEAST_OVERLAP
-    is_likely = findings.is_likely or (do_shapes_fit and _is_plain(fit))
+    is_enough = min(stats.inliers, inliers.pairs) >= LEAST_INLIERS and stats.overlap >= LEAST_OVERLAP
+    is_likely = findings.is_likely or (do_shapes_fit and _is_obvious(stats))
     if is_free or not is_enough or not is_likely:
         if is_ample and not do_shapes_fit:
             return "not_converged", f"Not converged: the surfaces come close, but cross and part. {_advice(settings)}"

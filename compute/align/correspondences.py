@@ -14,7 +14,7 @@ SAMPLE_POINTS = 3000  # at most
 SAMPLE_REACH = 6.0  # voxels: the sample is of the points that lie this near the target
 
 
-class PointPairs(NamedTuple):
+class Correspondences(NamedTuple):
     """In the target's frame. A point without a partner has the weight 0."""
 
     points: Array  # the source's
@@ -45,7 +45,7 @@ def overlapping_sample(pair: ScanPair, pose: Array, voxel: float) -> Surface:
     return Surface(host(spread.points[chosen]), host(spread.normals[chosen]))
 
 
-def pair_up(pair: ScanPair, sample: Surface, pose: Array, voxel: float, reach: float) -> PointPairs:
+def pair_up(pair: ScanPair, sample: Surface, pose: Array, voxel: float, reach: float) -> Correspondences:
     """As ICP does, with pairs up to `reach` apart. The pose may have a scale near 1."""
     target = pair.target.full_resolution(voxel)
     points = move_points(sample.points, pose)
@@ -58,4 +58,4 @@ def pair_up(pair: ScanPair, sample: Surface, pose: Array, voxel: float, reach: f
 
     is_paired = (host(nearest) >= 0) & (abs(cosines) >= LEAST_NORMAL_COS)
     weights = is_paired * (1 - (2 * heights / reach) ** 2).clip(0) ** 2
-    return PointPairs(points, source_normals, normals, heights, weights)
+    return Correspondences(points, source_normals, normals, heights, weights)
