@@ -17,6 +17,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    # For the worker processes, which already use every core: waiting BLAS threads would spin and slow them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def require_cuda():
     if reason := why_not_cuda():
         (pytest.fail if os.environ.get("VOXLUME_TEST_CUDA") else pytest.skip)(reason)

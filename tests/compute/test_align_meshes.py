@@ -19,6 +19,7 @@ from voxlume.compute import (
     read_mesh,
     write_cloud,
 )
+from voxlume.compute.align import cloud_pair
 from voxlume.compute.align.job import ALIGN
 from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.geometry.pose import move_points
@@ -50,7 +51,8 @@ def test_a_mesh_can_be_the_source(backend, scan):
     assert result.trusted and pose_errors(np.linalg.inv(result.transform), MOTION, scan)[1] < 0.02
 
 
-def test_a_scan_in_metres_is_scaled_onto_a_model_in_millimetres(backend, scan):
+def test_a_scan_in_metres_is_scaled_onto_a_model_in_millimetres(backend, monkeypatch, scan):
+    monkeypatch.setattr(cloud_pair, "MOST_MESH_POINTS", 100_000)  # beside so small a scan, it gets the most
     result = align_clouds(scan / 1000, PART, AlignSettings(motion="similarity"), backend=backend)
     assert result.trusted and result.scale == pytest.approx(1000, rel=2e-4)
 
