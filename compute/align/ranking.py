@@ -58,23 +58,23 @@ class Evidence(NamedTuple):
 
 
 SEARCH_WEIGHTS = Evidence(
-    constant=4.5,
-    agreement=2.1,
-    extent=3.4,
-    misfit=-2.2,
-    conflicts=-17.5,
-    unexplained_conflicts=-4.4,
-    near_misses=3.0,
+    constant=4.8,
+    agreement=2.4,
+    extent=3.6,
+    misfit=-1.9,
+    conflicts=-17.7,
+    unexplained_conflicts=-4.1,
+    near_misses=3.2,
     matches=1.4,
 )
 SHAPE_WEIGHTS = Evidence(
-    constant=9.7,
-    agreement=3.0,
-    extent=3.4,
-    misfit=-2.6,
-    conflicts=-15.7,
-    unexplained_conflicts=-6.4,
-    near_misses=2.5,
+    constant=10.0,
+    agreement=3.2,
+    extent=3.6,
+    misfit=-2.3,
+    conflicts=-16.3,
+    unexplained_conflicts=-6.1,
+    near_misses=2.8,
     matches=0.0,
 )
 

@@ -20,7 +20,7 @@ from voxlume.kernels.interface import NORMAL_NEIGHBOURS, Array, Kernels, Surface
 MOST_EVEN_POINTS = 100_000  # of the source, in the last refinement
 MOST_WEIGHED_POINTS = 20_000  # among which probes are chosen
 
-FEATURE_RADIUS = 10.0  # keypoint spacings: the neighbourhood that a feature describes; tuned
+FEATURE_RADIUS = 9.0  # keypoint spacings: the neighbourhood that a feature describes; tuned
 RARE_DIRECTION = 0.003  # a direction that holds a smaller share of the normals gets no more probes for that; tuned
 
 # A point is a stray beyond this many times the distance from the median that holds this share of the points; tuned.

@@ -106,6 +106,7 @@ def test_real_pairs(backend, real_data, name, change):
     degrees, shift = pose_errors(np.linalg.inv(theirs) @ result.transform @ own, np.array(truth["transform"]), source)
     right = degrees <= truth["max_degrees"] and shift <= truth["max_shift"]
     assert (right and result.trusted) or ("low_overlap" in name and not result.trusted)
+    assert right or change == "turned"  # the pair with low overlap is not found at every turn
 
 
 def test_moving_turns_normals_and_merging_keeps_fields():
