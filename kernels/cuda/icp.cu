@@ -2,6 +2,8 @@
 //
 // A source point is paired with whatever the target's camera sees in its direction. The loads of that look-up are
 // what a step waits for, so a thread issues those of several pixels before it uses any.
+//
+// CONFINED is 1 for the variant that takes motions.
 
 #include "solve.cuh"
 
@@ -95,5 +97,5 @@ KERNEL __launch_bounds__(ICP_THREADS) icp_track(
             }
         }
     };
-    iterate(plan.iterations, plan.start, arrivals, partials, history, pair_up);
+    iterate<CONFINED>(plan.iterations, plan.start, arrivals, partials, history, pair_up);
 }

@@ -19,6 +19,10 @@ ITERATIONS = "dQ2i"
 MAX_LEVELS = 8
 MAX_STEPS = 512
 
+# The variants of icp.cu
+FREE = (("CONFINED", 0),)
+CONFINED = (("CONFINED", 1),)
+
 
 def iterate(
     launch: Callable[..., None], arguments: tuple[object, ...], items: int, steps: int, poses: int = 1
@@ -82,4 +86,5 @@ def icp_track(
     thresholds = (max_squared_distance, min_cos, inlier_share, 0)
     plan = packed(layout, *level_fields, *start, *iterations, *thresholds, step_levels)
     finest_pixels = maps[0][0].size // 3
-    return iterate(function(device(), "icp", "icp_track"), (plan,), finest_pixels, len(step_levels))
+    launch = function(device(), "icp", "icp_track", FREE if motions is None else CONFINED)
+    return iterate(launch, (plan,), finest_pixels, len(step_levels))

@@ -60,5 +60,5 @@ KERNEL __launch_bounds__(ICP_THREADS) icp_refine(
             sums.add_pair(p, error);
         }
     };
-    iterate(plan.iterations, start, arrivals, partials, history, pair_up);
+    iterate<true>(plan.iterations, start, arrivals, partials, history, pair_up);
 }

@@ -197,7 +197,8 @@ struct Iterations {
 
 // Runs the steps in one cooperative launch; `pair_up(step, pose, last totals, sums)` adds this thread's pairs.
 // Every block solves for itself, so a step needs one barrier. `partials` has two sets of rows, used in turn.
-template <class PairUp>
+// Without MAY_CONFINE, the motions are not read, and their code takes no registers.
+template <bool MAY_CONFINE, class PairUp>
 DEVICE void iterate(
     const Iterations& iterations, const Pose<double>& start, u32* arrivals, double* partials, double* history,
     PairUp pair_up
@@ -206,6 +207,7 @@ DEVICE void iterate(
     __shared__ double totals[SUMS];
     __shared__ double confined[ATB + 6];
     __shared__ bool converged;
+    const double* motions = MAY_CONFINE ? iterations.motions : nullptr;
     Barrier barrier{arrivals, gridDim.x, 0};
     if (threadIdx.x == 0) {
         pose = start;
@@ -222,10 +224,10 @@ DEVICE void iterate(
         pair_up(step, rounded, totals, sums);
         sums.reduce(barrier, partials + (step & 1) * gridDim.x * SUMS, totals);
         if (blockIdx.x == 0 && threadIdx.x < SUMS) history[POSE_VALUES + threadIdx.x] = totals[threadIdx.x];
-        if (iterations.motions) confine(iterations.motions, totals, confined);
+        if (motions) confine(motions, totals, confined);
         if (threadIdx.x == 0 && step < iterations.moves) {
-            const double* system = iterations.motions ? confined : totals;
-            const double squared_step = totals[PAIRS] < MIN_PAIRS ? 0 : advance(pose, system, iterations.motions);
+            const double* system = motions ? confined : totals;
+            const double squared_step = totals[PAIRS] < MIN_PAIRS ? 0 : advance(pose, system, motions);
             converged = squared_step < iterations.tolerance * iterations.tolerance;
         }
     }

@@ -23,6 +23,7 @@ VARIANTS = {
         {"SIZE": size, "STRIDE": stride, "CHANNELS": channels}
         for size, stride, channels in ((3, 1, 4), (3, 1, 8), (3, 2, 8), (1, 1, 8))
     ],
+    "icp": [{"CONFINED": 0}, {"CONFINED": 1}],
     "vote": [{"WIDE": 0}, {"WIDE": 1}],
 }
 CASES = [
