@@ -94,6 +94,11 @@ FULL_AGREEMENT = 0.5
 EQUAL_OVERLAP = 0.03  # two such poses whose shares differ by less than these fit alike
 EQUAL_CONFLICTS = 0.003
 
+# A pose at which the whole scan fits, beside one at which a part does; tuned
+WHOLE_OVERLAP = 0.9
+PARTIAL_OVERLAP = 0.65
+CLEARLY_MORE_CONFLICTS = 0.02
+
 DISTINCT_DISTANCE = 6.0  # voxels: poses that put the points this far apart, on average, are different poses
 
 
@@ -122,7 +127,15 @@ class Trial(NamedTuple):
             self.log_odds > other.log_odds + CLEAR_LEAD
             and self.shape_log_odds > other.shape_log_odds + CLEAR_SHAPE_LEAD
         )
-        return leads and not other.fits_as_fully_as(self)
+        return (leads and not other.fits_as_fully_as(self)) or self._explains_far_more_than(other)
+
+    def _explains_far_more_than(self, other: "Trial") -> bool:
+        """The whole scan fits at this pose, but only a part of it at the other, and with conflicts."""
+        return (
+            self.stats.overlap >= WHOLE_OVERLAP
+            and other.stats.overlap <= PARTIAL_OVERLAP
+            and other.stats.conflict_share > self.stats.conflict_share + CLEARLY_MORE_CONFLICTS
+        )
 
     def fits_as_fully_as(self, other: "Trial") -> bool:
         """As a symmetric part does at each of its poses, although at one of them even its noise may fit."""
