@@ -15,7 +15,7 @@ Z_AXIS = ALL_AXES[2:]
 NO_AXES = ALL_AXES[:0]
 
 
-class Constraint(NamedTuple):
+class MotionConstraint(NamedTuple):
     motions: Motions  # ICP's steps
     pose_fit: PoseFit  # to matched points
     plane_normals: tuple[Array, Array] | None = None  # of flat scans: the source's and the target's
@@ -36,17 +36,17 @@ class Constraint(NamedTuple):
 
 
 IN_SPACE = {
-    "level": Constraint(Motions.of_axes(Z_AXIS, ALL_AXES), LEVEL_FIT),
-    "shift": Constraint(Motions.of_axes(NO_AXES, ALL_AXES), shift_fit),
+    "level": MotionConstraint(Motions.of_axes(Z_AXIS, ALL_AXES), LEVEL_FIT),
+    "shift": MotionConstraint(Motions.of_axes(NO_AXES, ALL_AXES), shift_fit),
 }
-RIGID = Constraint(ALL_MOTIONS, kabsch)
+RIGID = MotionConstraint(ALL_MOTIONS, kabsch)
 
 
 def _are_parallel(first: Array, second: Array) -> bool:
     return bool(np.linalg.norm(np.cross(first, second)) < PARALLEL_SINE)
 
 
-def constraint_for(pair: ScanPair, motion: str) -> Constraint:
+def constraint_for(pair: ScanPair, motion: str) -> MotionConstraint:
     """A scale is fitted apart from the pose, and a pose that is only judged is compared with a rigid fit."""
     in_space = IN_SPACE.get(motion, RIGID)
     source_normal = pair.source.plane_normal
@@ -58,9 +58,9 @@ def constraint_for(pair: ScanPair, motion: str) -> Constraint:
     in_plane = np.linalg.svd(normal[None])[2][1:]
     turning = Motions.of_axes(normal[None], in_plane)
     if motion == "level" and _are_parallel(normal, Z_AXIS[0]):
-        return Constraint(turning, LEVEL_FIT, normals, may_tilt=False)
+        return MotionConstraint(turning, LEVEL_FIT, normals, may_tilt=False)
     if motion in IN_SPACE:
-        return Constraint(Motions.of_axes(NO_AXES, in_plane), in_space.pose_fit, normals, may_tilt=False)
+        return MotionConstraint(Motions.of_axes(NO_AXES, in_plane), in_space.pose_fit, normals, may_tilt=False)
     if not _are_parallel(*normals):  # then it is not known which side is up
-        return Constraint(turning, kabsch, normals)
-    return Constraint(turning, TurnFit(tuple(normal.tolist())), normals)
+        return MotionConstraint(turning, kabsch, normals)
+    return MotionConstraint(turning, TurnFit(tuple(normal.tolist())), normals)

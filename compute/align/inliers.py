@@ -12,7 +12,7 @@ INLIER_VOXELS = 1.5  # the inlier distance...
 INLIER_SPACINGS = 2  # ...unless this many of the target's point spacings are more
 
 
-class Inliers(NamedTuple):
+class InlierStats(NamedTuple):
     """Lengths are in the files' units."""
 
     distance: float  # within which a point is one
@@ -22,12 +22,12 @@ class Inliers(NamedTuple):
     plane_rmse: float  # along its normals; NaN without any inliers
 
 
-def measure_inliers(pair: ScanPair, transform: Array, voxel: float) -> Inliers:
+def measure_inliers(pair: ScanPair, transform: Array, voxel: float) -> InlierStats:
     distance = max(INLIER_VOXELS * voxel, INLIER_SPACINGS * pair.target.spacing()) * pair.unit
-    gaps = pair.gaps(transform, voxel, limit=distance)
-    is_inlier = gaps.partners >= 0
+    distances = pair.distances_to_target(transform, voxel, limit=distance)
+    is_inlier = distances.partners >= 0
     sums = [is_inlier.sum(dtype=np.float64)]
-    sums += [(pair.xp.where(is_inlier, lengths, 0) ** 2).sum(dtype=np.float64) for lengths in gaps[1:]]
+    sums += [(pair.xp.where(is_inlier, lengths, 0) ** 2).sum(dtype=np.float64) for lengths in distances[1:]]
     count, squared_distance, squared_height = pair.xp.stack(sums).tolist()
     rmse, plane_rmse = (math.sqrt(total / max(count, 1)) * pair.unit for total in (squared_distance, squared_height))
-    return Inliers(distance, int(count), count / len(is_inlier), rmse, plane_rmse if count else math.nan)
+    return InlierStats(distance, int(count), count / len(is_inlier), rmse, plane_rmse if count else math.nan)

@@ -31,7 +31,7 @@ STRAY_QUANTILE = 0.001  # of the map's walls, at each side
 PROPOSALS = 16
 
 
-class Levelled(NamedTuple):
+class LevelledScan(NamedTuple):
     """A scan that is turned until its ground lies level."""
 
     pose: Array
@@ -39,7 +39,7 @@ class Levelled(NamedTuple):
     walls: Array
 
 
-def _levelled(surface: Surface) -> Levelled | None:
+def _levelled(surface: Surface) -> LevelledScan | None:
     """None for a scan without ground or without walls."""
     points = surface.points.astype(np.float64)
     normals = surface.normals.astype(np.float64)
@@ -57,7 +57,7 @@ def _levelled(surface: Surface) -> Levelled | None:
     heights = points @ pose[2, :3]
     if np.median(heights[is_wall]) < np.median(heights[is_ground]):  # walls rise from the ground
         pose = np.diag((1, -1, -1, 1)) @ pose
-    return Levelled(pose, move_points(points[is_ground], pose), move_points(points[is_wall], pose))
+    return LevelledScan(pose, move_points(points[is_ground], pose), move_points(points[is_wall], pose))
 
 
 def _plan(cells: Array, shape: tuple[int, ...]) -> Array:

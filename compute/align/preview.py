@@ -53,13 +53,13 @@ def residuals(
     voxel = pair.voxel(AlignJobSettings())
     probes = probe_points(source.points)
     reach = PAIR_REACH * inlier_distance if inlier_distance > 0 else np.inf
-    partners, probe_distances, _ = map(host, pair.gaps(transform, voxel, probes, reach))
+    partners, probe_distances, _ = map(host, pair.distances_to_target(transform, voxel, probes, reach))
     paired = np.flatnonzero(partners >= 0)[:: len(probes) // MOST_PAIR_LINES + 1]
 
     all_distances = None
     if of_all_points:
         points = None if source is data.source else source.points
-        distances = pair.gaps(transform, voxel, points, COLOURED_REACH * inlier_distance).distances
+        distances = pair.distances_to_target(transform, voxel, points, COLOURED_REACH * inlier_distance).distances
         all_distances = np.minimum(host(distances) * pair.unit, FAR).astype(np.float32)
     return Residuals(
         probe_distances.astype(np.float64) * pair.unit,

@@ -1,7 +1,7 @@
 """Ranking poses by the odds that they are right.
 
 Overlap alone would let a floor or a wall decide, since they overlap at any pose along them. The log-odds are instead a
-weighted sum of the few figures in `Evidence`. `training/poses` fits the weights, and docs/pose-rule.md says on what.
+weighted sum of the few figures in `PoseEvidence`. `training/poses` fits the weights, and docs/pose-rule.md says on what.
 """
 
 import math
@@ -27,7 +27,7 @@ COARSE_VOXEL = 0.05  # units: beyond this the scans show less of their shape, an
 WEAKEST_MOTIONS = 3  # a plane leaves that many free
 
 
-class Evidence(NamedTuple):
+class PoseEvidence(NamedTuple):
     """What speaks for a pose or against it, in the terms of `overlap.py`. It also holds a weight for each figure."""
 
     constant: float
@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
     matches: float  # log: how many feature matches agree with the pose
 
     @classmethod
-    def of(cls, stats: OverlapStats, roughness: float, voxel: float, matches: int) -> "Evidence":
+    def of(cls, stats: OverlapStats, roughness: float, voxel: float, matches: int) -> "PoseEvidence":
         near_misses = 1 - stats.inlier_ratio
         return cls(
             constant=1.0,
@@ -53,11 +53,11 @@ class Evidence(NamedTuple):
             matches=math.log(matches + 1),
         )
 
-    def log_odds(self, weights: "Evidence") -> float:
+    def log_odds(self, weights: "PoseEvidence") -> float:
         return float(np.dot(weights, self))
 
 
-SEARCH_WEIGHTS = Evidence(
+SEARCH_WEIGHTS = PoseEvidence(
     constant=4.8,
     agreement=2.4,
     extent=3.6,
@@ -67,7 +67,7 @@ SEARCH_WEIGHTS = Evidence(
     near_misses=3.2,
     matches=1.4,
 )
-SHAPE_WEIGHTS = Evidence(
+SHAPE_WEIGHTS = PoseEvidence(
     constant=10.0,
     agreement=3.2,
     extent=3.6,
@@ -102,17 +102,19 @@ CLEARLY_MORE_CONFLICTS = 0.02
 DISTINCT_DISTANCE = 6.0  # voxels: poses that put the points this far apart, on average, are different poses
 
 
-class Trial(NamedTuple):
+class PoseTrial(NamedTuple):
     """A candidate after a little ICP, and its log-odds."""
 
     candidate: PoseCandidate
     stats: OverlapStats
-    evidence: Evidence
+    evidence: PoseEvidence
     shape_log_odds: float  # from the fit alone
     log_odds: float  # with the matches, where there was a search
 
     @classmethod
-    def of(cls, candidate: PoseCandidate, stats: OverlapStats, evidence: Evidence, is_searched: bool) -> "Trial":
+    def of(
+        cls, candidate: PoseCandidate, stats: OverlapStats, evidence: PoseEvidence, is_searched: bool
+    ) -> "PoseTrial":
         shape_log_odds = evidence.log_odds(SHAPE_WEIGHTS)
         log_odds = evidence.log_odds(SEARCH_WEIGHTS) if is_searched else shape_log_odds
         return cls(candidate, stats, evidence, shape_log_odds, log_odds)
@@ -122,14 +124,14 @@ class Trial(NamedTuple):
         """Whether it would be trusted if no other pose were known."""
         return self.log_odds > LIKELY_LOG_ODDS
 
-    def clearly_beats(self, other: "Trial") -> bool:
+    def clearly_beats(self, other: "PoseTrial") -> bool:
         leads = (
             self.log_odds > other.log_odds + CLEAR_LEAD
             and self.shape_log_odds > other.shape_log_odds + CLEAR_SHAPE_LEAD
         )
         return (leads and not other.fits_as_fully_as(self)) or self._explains_far_more_than(other)
 
-    def _explains_far_more_than(self, other: "Trial") -> bool:
+    def _explains_far_more_than(self, other: "PoseTrial") -> bool:
         """The whole scan fits at this pose, but only a part of it at the other, and with conflicts."""
         return (
             self.stats.overlap >= WHOLE_OVERLAP
@@ -137,7 +139,7 @@ class Trial(NamedTuple):
             and other.stats.conflict_share > self.stats.conflict_share + CLEARLY_MORE_CONFLICTS
         )
 
-    def fits_as_fully_as(self, other: "Trial") -> bool:
+    def fits_as_fully_as(self, other: "PoseTrial") -> bool:
         """As a symmetric part does at each of its poses, although at one of them even its noise may fit."""
         return (
             self.stats.overlap >= max(FULL_OVERLAP, other.stats.overlap - EQUAL_OVERLAP)
@@ -147,7 +149,7 @@ class Trial(NamedTuple):
         )
 
 
-def other_poses(chosen: int, trials: Sequence[Trial], separations: Array) -> list[int]:
+def other_poses(chosen: int, trials: Sequence[PoseTrial], separations: Array) -> list[int]:
     """One trial for each pose but the chosen one, the likeliest first. `separations` are in voxels."""
     distinct = [chosen]
     for index in sorted(range(len(trials)), key=lambda index: -trials[index].log_odds):
@@ -156,5 +158,5 @@ def other_poses(chosen: int, trials: Sequence[Trial], separations: Array) -> lis
     return distinct[1:]
 
 
-def stands_alone(trial: Trial, others: Sequence[Trial]) -> bool:
+def stands_alone(trial: PoseTrial, others: Sequence[PoseTrial]) -> bool:
     return trial.log_odds > LONE_LOG_ODDS and all(trial.log_odds > other.log_odds + LONE_LEAD for other in others)

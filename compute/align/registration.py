@@ -19,8 +19,8 @@ from voxlume.compute.align.ranking import (
     LIKELY_SHAPE_LOG_ODDS,
     SCALED_SHAPE_LOG_ODDS,
     SHAPE_WEIGHTS,
-    Evidence,
-    Trial,
+    PoseEvidence,
+    PoseTrial,
     other_poses,
     stands_alone,
 )
@@ -30,7 +30,7 @@ from voxlume.compute.align.scan_pair import KEYPOINT_SPACING, ScanPair
 from voxlume.compute.align.search import Matches
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.align.uncertainty import Uncertainty, uncertainty_by_jackknife
-from voxlume.compute.align.verdict import AMPLE_OVERLAP, Findings, judge, shapes_fit
+from voxlume.compute.align.verdict import AMPLE_OVERLAP, VerdictInputs, judge, shapes_fit
 from voxlume.compute.geometry.pose import as_rigid_pose, rotation_degrees, translation
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Surface
@@ -49,7 +49,7 @@ MOST_RIVALS = 8
 SETTLED_MOVE = 0.05  # voxels: a last step that is longer means that ICP has not converged
 
 
-class Refined(NamedTuple):
+class RefinedPose(NamedTuple):
     candidate: PoseCandidate
     stats: OverlapStats
     is_free: Array  # for each of their eigenmotions
@@ -97,7 +97,7 @@ class Registration:
         pose = self.pair.to_local(only_scaled if initial is None else initial)
         return self.constraint.nearest_allowed(as_rigid_pose(pose, "The starting pose"))
 
-    def trials(self, start: Array, searching: bool) -> list[Trial]:
+    def trials(self, start: Array, searching: bool) -> list[PoseTrial]:
         """Of the start, and when searching, of poses from matched features."""
         candidates = [PoseCandidate(start), self.icp.coarse_to_fine(start)]
         if not searching:
@@ -119,18 +119,20 @@ class Registration:
     def _as_candidates(self, proposals: list[Array]) -> list[PoseCandidate]:
         return [PoseCandidate(self.constraint.nearest_allowed(pose)) for pose in proposals]
 
-    def _try_out(self, candidates: list[PoseCandidate], matches: Matches | None) -> list[Trial]:
+    def _try_out(self, candidates: list[PoseCandidate], matches: Matches | None) -> list[PoseTrial]:
         progress.report("Trying poses")
         candidates = self.icp.try_out(candidates)
         poses = np.array([candidate.pose for candidate in candidates])
         all_stats = self.pair.overlap_stats(poses, self.voxel, self.constraint.motions)
         agreeing = [0] * len(poses) if matches is None else matches.support(self.pair.kernels, poses).tolist()
         return [
-            Trial.of(candidate, stats, Evidence.of(stats, self.roughness, self.voxel, count), matches is not None)
+            PoseTrial.of(
+                candidate, stats, PoseEvidence.of(stats, self.roughness, self.voxel, count), matches is not None
+            )
             for candidate, stats, count in zip(candidates, all_stats, agreeing, strict=True)
         ]
 
-    def _choose(self, trials: Sequence[Trial], start: Array) -> int:
+    def _choose(self, trials: Sequence[PoseTrial], start: Array) -> int:
         """The likeliest trial. But a start that fits is kept, unless that trial is likely and clearly better."""
         best = max(range(len(trials)), key=lambda index: trials[index].log_odds)
         for index in (START, COARSE_START):
@@ -149,7 +151,7 @@ class Registration:
         stats = self._stats_at(start)
         return stats.overlap >= LEAST_START_OVERLAP and shapes_fit(stats, self.roughness)
 
-    def _compare_with_others(self, chosen: int, trials: Sequence[Trial]) -> tuple[bool, tuple[Rival, ...]]:
+    def _compare_with_others(self, chosen: int, trials: Sequence[PoseTrial]) -> tuple[bool, tuple[Rival, ...]]:
         """Whether the chosen trial is likely, and the other poses that it does not clearly beat."""
         trial = trials[chosen]
         poses = np.array([each.candidate.pose for each in trials])
@@ -168,12 +170,12 @@ class Registration:
 
     # Refining it
 
-    def _refine(self, icp: CloudIcp, candidate: PoseCandidate) -> Refined:
+    def _refine(self, icp: CloudIcp, candidate: PoseCandidate) -> RefinedPose:
         candidate = icp.refine(candidate)
         stats = self._stats_at(candidate.pose)
-        return Refined(candidate, stats, find_free_motions(self.pair, candidate.pose, stats, self.voxel))
+        return RefinedPose(candidate, stats, find_free_motions(self.pair, candidate.pose, stats, self.voxel))
 
-    def _without_sliding(self, slid: Refined, start: Array, chosen: int) -> Refined:
+    def _without_sliding(self, slid: RefinedPose, start: Array, chosen: int) -> RefinedPose:
         """Noise or the search has moved the source along the free motions. So it is aligned again without them."""
         icp = self.icp._replace(motions=slid.stats.motions(~slid.is_free))
         if chosen == START:
@@ -199,15 +201,15 @@ class Registration:
         return stats.overlap >= AMPLE_OVERLAP and shapes_fit(stats, self.roughness)
 
     def _shape_log_odds(self, stats: OverlapStats) -> float:
-        return Evidence.of(stats, self.roughness, self.voxel, matches=0).log_odds(SHAPE_WEIGHTS)
+        return PoseEvidence.of(stats, self.roughness, self.voxel, matches=0).log_odds(SHAPE_WEIGHTS)
 
-    def _evaluate(self, refined: Refined, is_likely: bool, rivals: tuple[Rival, ...]) -> Alignment:
+    def _evaluate(self, refined: RefinedPose, is_likely: bool, rivals: tuple[Rival, ...]) -> Alignment:
         """The result in the files' coordinates, with its figures and its verdict."""
         pair = self.pair
         candidate = refined.candidate
         transform = pair.from_local(candidate.pose)
         sample = overlapping_sample(pair, candidate.pose, self.voxel)
-        findings = Findings(
+        fit = VerdictInputs(
             stats=refined.stats,
             roughness=self.roughness,
             is_likely=is_likely,
@@ -217,26 +219,26 @@ class Registration:
             needed_scale=self._needed_scale(sample, refined),
             inliers=measure_inliers(pair, transform, self.voxel),
         )
-        verdict, message = judge(findings, self.settings)
+        verdict, message = judge(fit, self.settings)
         uncertainty = self._uncertainty(sample, refined)
         return Alignment(
             transform=transform,
-            overlap=findings.inliers.overlap,
-            inlier_distance=findings.inliers.distance,
-            rmse=findings.inliers.rmse,
+            overlap=fit.inliers.overlap,
+            inlier_distance=fit.inliers.distance,
+            rmse=fit.inliers.rmse,
             history=candidate.history(pair),
             verdict=verdict,
             message=message,
             rivals=() if verdict == "sliding" else rivals,  # every pose along a free motion would be one
-            plane_rmse=findings.inliers.plane_rmse,
+            plane_rmse=fit.inliers.plane_rmse,
             centre=pair.source.centre,
             shift_uncertainty=uncertainty.shift * pair.unit,
             turn_uncertainty=uncertainty.turn,
             scale_uncertainty=uncertainty.scale * pair.scale,
-            needed_scale=findings.needed_scale,
+            needed_scale=fit.needed_scale,
         )
 
-    def _needed_scale(self, sample: Surface, refined: Refined) -> float | None:
+    def _needed_scale(self, sample: Surface, refined: RefinedPose) -> float | None:
         """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
         pose = refined.candidate.pose
         scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, refined.stats)
@@ -244,7 +246,7 @@ class Registration:
             return None
         return scaled.factor
 
-    def _uncertainty(self, sample: Surface, refined: Refined) -> Uncertainty:
+    def _uncertainty(self, sample: Surface, refined: RefinedPose) -> Uncertainty:
         pose = refined.candidate.pose
         pairs = pair_up(self.pair, sample, pose, self.voxel, self.settings.reach / 2 * self.voxel)
         may_scale = self.settings.motion == "similarity"

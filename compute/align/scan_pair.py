@@ -39,7 +39,7 @@ FIT_PROBES = 1500  # that measure how a pose fits
 DISTANCE_PROBES = 32  # that measure how far apart two poses are
 
 
-class Gaps(NamedTuple):
+class TargetDistances(NamedTuple):
     """From some points to the target, on the device, in `unit`s."""
 
     partners: Array  # the nearest point's index; -1 where none lies within the limit
@@ -169,7 +169,9 @@ class ScanPair(Staged):
         moved = np.array([move_points(points, pose) for pose in onto_larger])
         return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=3).mean(axis=2))
 
-    def gaps(self, transform: Array, voxel: float, points: Array | None = None, limit: float = math.inf) -> Gaps:
+    def distances_to_target(
+        self, transform: Array, voxel: float, points: Array | None = None, limit: float = math.inf
+    ) -> TargetDistances:
         """Of the source's points, or of `points` in its coordinates. The `limit` is in the files' units."""
         if points is None:
             local_points = self.source.points()
@@ -182,10 +184,10 @@ class ScanPair(Staged):
         offsets *= target.normals.take(partners, axis=0)
         heights = offsets[:, 0] + offsets[:, 1] + offsets[:, 2]
         if self.target.cloud.facet_normals is None:
-            return Gaps(partners, self.xp.sqrt(squared), heights)
+            return TargetDistances(partners, self.xp.sqrt(squared), heights)
         # Each point of a mesh stands for a small disc of its facet.
         aside = self.xp.sqrt((squared - heights * heights).clip(0)) - np.float32(FACET_DISC * self.target.spacing())
-        return Gaps(partners, self.xp.hypot(heights, aside.clip(0)), heights)
+        return TargetDistances(partners, self.xp.hypot(heights, aside.clip(0)), heights)
 
 
 def _voxel_for(spacing: float) -> float:

@@ -6,7 +6,7 @@ The numbers here are tuned.
 from typing import NamedTuple
 
 from voxlume.compute.align.degeneracy import describe_free_motions
-from voxlume.compute.align.inliers import Inliers
+from voxlume.compute.align.inliers import InlierStats
 from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.result import Rival, Verdict
 from voxlume.compute.align.settings import AlignSettings
@@ -53,7 +53,7 @@ def _is_obvious(stats: OverlapStats) -> bool:
     )
 
 
-class Findings(NamedTuple):
+class VerdictInputs(NamedTuple):
     """What the verdict rests on."""
 
     stats: OverlapStats
@@ -63,22 +63,22 @@ class Findings(NamedTuple):
     rivals: tuple[Rival, ...]
     is_settled: bool  # ICP came to rest
     needed_scale: float | None  # the factor with which the source would fit clearly better
-    inliers: Inliers  # for the message
+    inliers: InlierStats  # for the message
 
 
-def judge(findings: Findings, settings: AlignSettings) -> tuple[Verdict, str]:
-    stats = findings.stats
-    inliers = findings.inliers
-    if findings.needed_scale is not None:
-        return "not_converged", describe_wrong_scale(findings.needed_scale)
+def judge(fit: VerdictInputs, settings: AlignSettings) -> tuple[Verdict, str]:
+    stats = fit.stats
+    inliers = fit.inliers
+    if fit.needed_scale is not None:
+        return "not_converged", describe_wrong_scale(fit.needed_scale)
     is_ample = stats.overlap >= AMPLE_OVERLAP
-    is_free = findings.free_motions.size > 0
-    do_shapes_fit = shapes_fit(stats, findings.roughness)
+    is_free = fit.free_motions.size > 0
+    do_shapes_fit = shapes_fit(stats, fit.roughness)
     if is_free and is_ample and do_shapes_fit:
-        return "sliding", describe_free_motions(findings.free_motions)
+        return "sliding", describe_free_motions(fit.free_motions)
 
     is_enough = min(stats.inliers, inliers.pairs) >= LEAST_INLIERS and stats.overlap >= LEAST_OVERLAP
-    is_likely = findings.is_likely or (do_shapes_fit and _is_obvious(stats))
+    is_likely = fit.is_likely or (do_shapes_fit and _is_obvious(stats))
     if is_free or not is_enough or not is_likely:
         if is_ample and not do_shapes_fit:
             return "not_converged", f"Not converged: the surfaces come close, but cross and part. {_advice(settings)}"
@@ -87,9 +87,9 @@ def judge(findings: Findings, settings: AlignSettings) -> tuple[Verdict, str]:
             f"Too little {lacking} to be sure: {inliers.overlap:.0%} of the source lies on the target. "
             + _advice(settings)
         )
-    if findings.rivals:
-        return "ambiguous", _describe_rivals(findings.rivals)
-    if not findings.is_settled:
+    if fit.rivals:
+        return "ambiguous", _describe_rivals(fit.rivals)
+    if not fit.is_settled:
         return "not_converged", "Not converged: the last step still moved the source. Try more steps."
     return "converged", describe_fit("Converged", inliers)
 
@@ -112,7 +112,7 @@ def _advice(settings: AlignSettings) -> str:
     return "Check the result by eye, or pick point pairs."
 
 
-def describe_fit(opening: str, inliers: Inliers) -> str:
+def describe_fit(opening: str, inliers: InlierStats) -> str:
     error = f", with an error of {inliers.plane_rmse:.3g} along the normals" if inliers.pairs else ""
     return f"{opening}: {inliers.overlap:.0%} of the source lies on the target{error}."
 

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from voxlume.compute.align.ranking import SEARCH_WEIGHTS
 from voxlume.training.poses.examples import example_of
-from voxlume.training.poses.fitting import Example, fit_weights, share_ranked_first
+from voxlume.training.poses.fitting import PairTrials, fit_weights, share_ranked_first
 from voxlume.training.poses.pairs import generated_pair
 
 
@@ -19,7 +19,7 @@ def test_the_fit_finds_the_weights_that_made_its_examples():
     for trials in rng.integers(2, 6, 2000):
         evidence = np.column_stack((np.ones(trials), rng.normal(size=(trials, 2))))
         right = rng.choice(trials + 1, p=softmax(np.append(evidence @ weights, 0)))
-        examples.append(Example(evidence, np.arange(trials) == right))
+        examples.append(PairTrials(evidence, np.arange(trials) == right))
     assert fit_weights(examples) == pytest.approx(weights, abs=0.2)
 
 

@@ -7,15 +7,15 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from voxlume.compute.align.ranking import Evidence
+from voxlume.compute.align.ranking import PoseEvidence
 from voxlume.training.poses import pairs
 from voxlume.training.poses.examples import LEFT_OUT, example_of, generated_pairs, unrelated_fragment_pairs
-from voxlume.training.poses.fitting import Example, fit_weights, share_ranked_first
+from voxlume.training.poses.fitting import PairTrials, fit_weights, share_ranked_first
 
 
 def _print_weights(name: str, weights: list[float]) -> None:
-    entries = (f"{field}={weight:.1f}" for field, weight in zip(Evidence._fields, weights, strict=True))
-    print(f"{name} = Evidence({', '.join(entries)})")
+    entries = (f"{field}={weight:.1f}" for field, weight in zip(PoseEvidence._fields, weights, strict=True))
+    print(f"{name} = PoseEvidence({', '.join(entries)})")
 
 
 def main() -> None:
@@ -42,7 +42,7 @@ def main() -> None:
         examples = [*pool.map(example_of, others), *(example for scene in fitted for example in of_scenes[scene])]
 
     search_weights = fit_weights(examples)
-    without_matches = [Example(example.evidence[:, :-1], example.is_right) for example in examples]
+    without_matches = [PairTrials(example.evidence[:, :-1], example.is_right) for example in examples]
     _print_weights("SEARCH_WEIGHTS", search_weights.tolist())
     _print_weights("SHAPE_WEIGHTS", [*fit_weights(without_matches).tolist(), 0])
     for scene, of_scene in of_scenes.items():

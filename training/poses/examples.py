@@ -13,7 +13,7 @@ from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 from voxlume.training.poses import pairs
-from voxlume.training.poses.fitting import Example
+from voxlume.training.poses.fitting import PairTrials
 from voxlume.training.poses.generated import KINDS
 from voxlume.training.poses.pairs import KnownPair
 
@@ -48,10 +48,10 @@ def unrelated_fragment_pairs(folder: Path, scenes: list[list[int]]) -> list[Pair
     return makers
 
 
-def example_of(make: PairMaker) -> Example:
+def example_of(make: PairMaker) -> PairTrials:
     known = make()
     pair = ScanPair(kernels_for("cpu"), ScanPoints(known.source), ScanPoints(known.target), StageCache(UNLIMITED))
     registration = Registration(pair, AlignSettings())
     trials = registration.trials(registration.start_pose(None), searching=True)
     is_right = [known.is_right(pair.from_local(trial.candidate.pose)) for trial in trials]
-    return Example(np.array([trial.evidence for trial in trials]), np.array(is_right))
+    return PairTrials(np.array([trial.evidence for trial in trials]), np.array(is_right))

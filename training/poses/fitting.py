@@ -15,14 +15,14 @@ from voxlume.kernels.interface import Array
 RIDGE = 0.02  # on the squared weights, but for the constant's
 
 
-class Example(NamedTuple):
+class PairTrials(NamedTuple):
     """The trials of one pair."""
 
     evidence: Array  # (trials, figures); the first figure is the constant
     is_right: Array  # several trials may end at the right pose, or none
 
 
-def fit_weights(examples: Sequence[Example]) -> Array:
+def fit_weights(examples: Sequence[PairTrials]) -> Array:
     """Those under which the right trials are likeliest."""
     most_trials = max(len(example.is_right) for example in examples)
     figures = examples[0].evidence.shape[1]
@@ -49,6 +49,6 @@ def fit_weights(examples: Sequence[Example]) -> Array:
     return np.asarray(minimize(loss_and_gradient, np.zeros(figures), jac=True).x)
 
 
-def share_ranked_first(examples: Sequence[Example], weights: Array) -> float:
+def share_ranked_first(examples: Sequence[PairTrials], weights: Array) -> float:
     """Of the examples, the share whose likeliest trial is right."""
     return float(np.mean([example.is_right[(example.evidence @ weights).argmax()] for example in examples]))
