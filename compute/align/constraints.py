@@ -6,7 +6,7 @@ import numpy as np
 
 from voxlume.compute.align.motions import ALL_MOTIONS, Motions
 from voxlume.compute.align.scan_pair import ScanPair
-from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, TurnFit, kabsch, shift_fit, shortest_turn
+from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, TurnFit, fit_for, kabsch, shortest_turn
 from voxlume.kernels.interface import Array
 
 PARALLEL_SINE = 1e-3  # planes that differ by less are taken to be parallel
@@ -35,11 +35,7 @@ class MotionConstraint(NamedTuple):
         return laid
 
 
-IN_SPACE = {
-    "level": MotionConstraint(Motions.of_axes(Z_AXIS, ALL_AXES), LEVEL_FIT),
-    "shift": MotionConstraint(Motions.of_axes(NO_AXES, ALL_AXES), shift_fit),
-}
-RIGID = MotionConstraint(ALL_MOTIONS, kabsch)
+MOTIONS_IN_SPACE = {"level": Motions.of_axes(Z_AXIS, ALL_AXES), "shift": Motions.of_axes(NO_AXES, ALL_AXES)}
 
 
 def _are_parallel(first: Array, second: Array) -> bool:
@@ -48,7 +44,7 @@ def _are_parallel(first: Array, second: Array) -> bool:
 
 def constraint_for(pair: ScanPair, motion: str) -> MotionConstraint:
     """A scale is fitted apart from the pose, and a pose that is only judged is compared with a rigid fit."""
-    in_space = IN_SPACE.get(motion, RIGID)
+    in_space = MotionConstraint(MOTIONS_IN_SPACE.get(motion, ALL_MOTIONS), fit_for(motion))
     source_normal = pair.source.plane_normal
     normal = pair.target.plane_normal
     if source_normal is None or normal is None:
@@ -59,7 +55,7 @@ def constraint_for(pair: ScanPair, motion: str) -> MotionConstraint:
     turning = Motions.of_axes(normal[None], in_plane)
     if motion == "level" and _are_parallel(normal, Z_AXIS[0]):
         return MotionConstraint(turning, LEVEL_FIT, normals, may_tilt=False)
-    if motion in IN_SPACE:
+    if motion in MOTIONS_IN_SPACE:
         return MotionConstraint(Motions.of_axes(NO_AXES, in_plane), in_space.pose_fit, normals, may_tilt=False)
     if not _are_parallel(*normals):  # then it is not known which side is up
         return MotionConstraint(turning, kabsch, normals)

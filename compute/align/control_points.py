@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxlume.compute.geometry.pose import move_points, translation
-from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, kabsch, pair_sums, shift_fit
+from voxlume.compute.geometry.pose_fits import fit_for, pair_sums
 from voxlume.kernels.interface import Array
 
 Pairs = Sequence[Sequence[float]]
 
 COLLINEAR_RATIO = 1e-3  # of width to length: points that spread less than this leave a rotation open
-FITS: dict[str, PoseFit] = {"level": LEVEL_FIT, "shift": shift_fit}
 
 
 def pairs_needed(motion: str) -> int:
@@ -43,7 +42,7 @@ def pose_from_pairs(pairs: Pairs, motion: str) -> Array | None:
     if not (_holds_the_turn(p, motion) and _holds_the_turn(q, motion)):
         return None
 
-    (turn,) = FITS.get(motion, kabsch)(pair_sums(p, q))
+    (turn,) = fit_for(motion)(pair_sums(p, q))
     if motion == "similarity":
         turn[:3, :3] *= (move_points(p, turn) * q).sum() / (p * p).sum()
     return np.asarray(translation(target_centre) @ turn @ translation(-source_centre))

@@ -78,3 +78,9 @@ def shift_fit(sums: Array) -> Array:
     """Fits a shift alone."""
     mean_p, mean_q, covariances = _moments(sums)
     return _poses(np.broadcast_to(np.eye(3), covariances.shape), mean_p, mean_q)
+
+
+def fit_for(motion: str) -> PoseFit:
+    """For a value of the setting `motion`. A scale is fitted apart from the pose."""
+    fits: dict[str, PoseFit] = {"level": LEVEL_FIT, "shift": shift_fit}
+    return fits.get(motion, kabsch)
