@@ -8,7 +8,7 @@ from voxlume.compute.align.scan import ScanPoints, extent_of
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.classes import class_name, classes_in, classes_of
 from voxlume.compute.geometry.meshes import area_of, surface_points
-from voxlume.compute.geometry.points import PROBES
+from voxlume.compute.geometry.points import PROBES, is_in_box
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.notes import NO_NOTES, Notes
@@ -74,8 +74,7 @@ def _of_classes(shape: Array | Mesh, cloud: Cloud, name: str, wanted: tuple[int,
 
 
 def _in_region(target: ScanPoints, region: tuple[float, ...]) -> ScanPoints:
-    low, high = located_like(target.points, np.reshape(region, (2, 3)))
-    is_inside = ((target.points >= low) & (target.points <= high)).all(axis=1)
+    is_inside = is_in_box(target.points, region)
     points = target.points[is_inside]
     if len(points) < LEAST_POINTS:
         raise SettingError(f"The target has {len(points)} points in the region {region}, which is too few to fit to.")

@@ -1,12 +1,13 @@
 """Checking the points that a caller gives, and taking a few of them for estimates."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import DataError
-from voxlume.compute.runtime.backends import as_array
+from voxlume.compute.runtime.backends import as_array, located_like
 from voxlume.kernels.interface import Array
 
 PROBES = 2048  # points that stand for a cloud of any size; tuned
@@ -32,6 +33,13 @@ def require_finite(xp: Any, points: Array, name: str) -> None:
     if not xp.isfinite(points).all():
         first = int(xp.argmin(xp.isfinite(points).all(axis=1)))
         raise DataError(f"Point {first} of {name} is NaN, infinite or beyond float32. Remove such points first.")
+
+
+def is_in_box(points: Array, box: Sequence[float]) -> Array:
+    """For each point, on the host or the device. The box is x, y and z of its low corner, and then of its high one."""
+    low, high = located_like(points, np.reshape(box, (2, 3)))
+    is_inside: Array = ((points >= low) & (points <= high)).all(axis=1)
+    return is_inside
 
 
 def probe_points(points: Array) -> Array:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from voxlume.compute.geometry.origin import origin_of, origins_of_batch
-from voxlume.compute.geometry.points import require_finite
+from voxlume.compute.geometry.points import is_in_box, require_finite
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
@@ -97,8 +97,7 @@ class Sampler(Staged):
         points = put(self.kernels, self.points)
         indices = None
         if crop is not None:
-            low, high = crop[:3], crop[3:]
-            indices = xp.flatnonzero(((points >= xp.asarray(low)) & (points <= xp.asarray(high))).all(axis=1))
+            indices = xp.flatnonzero(is_in_box(points, crop))
             if not indices.size:
                 raise SettingError(f"No point lies inside the crop box {crop}.")
             points = points[indices]
