@@ -8,7 +8,7 @@ import numpy as np
 from voxlume.compute.align.cameras import INTRINSICS, PRESETS
 from voxlume.compute.align.control_points import pose_from_pairs
 from voxlume.compute.geometry.classes import MOST_CLASS
-from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, as_scaled_pose, scale_of
+from voxlume.compute.geometry.pose import LAST_ROW, MOST_SCALE_ERROR, as_scaled_pose, scale_of
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.model.settings import Settings, documented, setting, setting_from
 from voxlume.kernels.interface import Array, Intrinsics
@@ -130,11 +130,16 @@ class AlignJobSettings(AlignSettings, DepthSettings):
     )  # fmt: skip
 
     @property
+    def matrix(self) -> Array | None:
+        """The setting `pose` as a 4x4 matrix."""
+        return None if self.pose is None else np.reshape((*self.pose, *LAST_ROW), (4, 4))
+
+    @property
     def initial(self) -> Array | None:
         """The starting pose as a 4x4 matrix. None where neither a matrix nor the pairs give one."""
         if self.pose is None:
             return pose_from_pairs(self.pairs, self.motion)
-        return checked_start(np.reshape((*self.pose, 0, 0, 0, 1), (4, 4)), "The starting pose", self.motion)
+        return checked_start(self.matrix, "The starting pose", self.motion)
 
     @property
     def has_start(self) -> bool:

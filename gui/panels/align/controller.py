@@ -18,7 +18,6 @@ from voxlume.compute.align.pipeline import FolderResult, FrameFolder, FramePair,
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.result import Rival
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
-from voxlume.compute.geometry.pose import LAST_ROW
 from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.tables.control_points import pasted_control_points, read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
@@ -91,8 +90,8 @@ class AlignController(Controller):
 
     @property
     def motion(self) -> str:
-        """Depth frames move rigidly, whatever is set for clouds."""
-        return str(self.settings.motion) if self.has_clouds else "rigid"
+        settings: AlignJobSettings = self.settings
+        return (settings if self.has_clouds else settings.for_frames).motion
 
     @property
     def pair_residuals(self) -> Array | None:
@@ -150,7 +149,7 @@ class AlignController(Controller):
         settings = self.settings
         reversed_start = {
             "pairs": [(*pair[3:], *pair[:3]) for pair in settings.pairs],
-            "pose": settings.pose and pose_setting(np.linalg.inv(np.reshape((*settings.pose, *LAST_ROW), (4, 4)))),
+            "pose": settings.pose and pose_setting(np.linalg.inv(settings.matrix)),
         }
         has_start = bool(settings.pairs or settings.pose) and self.inputs.latest == self.state.sources
         self.inputs.open(self.inputs.latest[::-1])
