@@ -162,7 +162,7 @@ def scan_pair_for(data: CloudPair, settings: AlignSettings, engine: Engine) -> S
 
     def make(kernels: Kernels, cache: StageCache) -> ScanPair:
         source, target = fitted_points(data, settings)
-        return ScanPair(kernels, source, target, cache)
+        return ScanPair.of(kernels, source, target, cache)
 
     most_points = sum(MOST_MESH_POINTS if isinstance(shape, Mesh) else len(shape) for shape in data.shapes)
     budget = CacheBudget(one_run=UNLIMITED, kept=KEPT_BYTES_PER_POINT * most_points)

@@ -16,13 +16,13 @@ from voxlume.kernels.interface import Array
 
 # These are added to figures that may be 0; tuned.
 LEAST_AGREEMENT = 0.03
-LEAST_EXTENT = 0.05  # units
+LEAST_EXTENT = 0.05  # radii of the smaller scan
 LEAST_HEIGHT = 0.02  # voxels
 LEAST_NEAR_MISSES = 0.1
 LEAST_MISSES = 0.02
 
 LEAST_MISFIT = 0.6  # inliers that lie closer than this say no more; nor do none at all; tuned
-COARSE_VOXEL = 0.05  # units: beyond this the scans show less of their shape, and their extent counts for less; tuned
+COARSE_VOXEL = 0.05  # radii: beyond this the scans show less of their shape, and their extent counts for less; tuned
 
 WEAKEST_MOTIONS = 3  # a plane leaves that many free
 
@@ -40,12 +40,13 @@ class PoseEvidence(NamedTuple):
     matches: float  # log: how many feature matches agree with the pose
 
     @classmethod
-    def of(cls, stats: OverlapStats, roughness: float, voxel: float, matches: int) -> "PoseEvidence":
+    def of(cls, stats: OverlapStats, roughness: float, voxel: float, radius: float, matches: int) -> "PoseEvidence":
+        """`radius` is the smaller scan's."""
         near_misses = 1 - stats.inlier_ratio
         return cls(
             constant=1.0,
             agreement=float(np.log(stats.agreements[:WEAKEST_MOTIONS] + LEAST_AGREEMENT).mean()),
-            extent=math.log(stats.radius * min(COARSE_VOXEL / voxel, 1) + LEAST_EXTENT),
+            extent=math.log(stats.radius * min(COARSE_VOXEL / voxel, 1 / radius) + LEAST_EXTENT),
             misfit=math.log(max((stats.mean_height + LEAST_HEIGHT) / (roughness + LEAST_HEIGHT), LEAST_MISFIT)),
             conflicts=stats.conflict_share,
             unexplained_conflicts=stats.conflict_share / (stats.conflict_share + near_misses + LEAST_MISSES),

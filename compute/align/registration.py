@@ -126,9 +126,7 @@ class Registration:
         all_stats = self.pair.overlap_stats(poses, self.voxel, self.constraint.motions)
         agreeing = [0] * len(poses) if matches is None else matches.support(self.pair.kernels, poses).tolist()
         return [
-            PoseTrial.of(
-                candidate, stats, PoseEvidence.of(stats, self.roughness, self.voxel, count), matches is not None
-            )
+            PoseTrial.of(candidate, stats, self._evidence(stats, count), matches is not None)
             for candidate, stats, count in zip(candidates, all_stats, agreeing, strict=True)
         ]
 
@@ -200,8 +198,11 @@ class Registration:
     def _fits_amply(self, stats: OverlapStats) -> bool:
         return stats.overlap >= AMPLE_OVERLAP and shapes_fit(stats, self.roughness)
 
+    def _evidence(self, stats: OverlapStats, matches: int) -> PoseEvidence:
+        return PoseEvidence.of(stats, self.roughness, self.voxel, self.pair.radius, matches)
+
     def _shape_log_odds(self, stats: OverlapStats) -> float:
-        return PoseEvidence.of(stats, self.roughness, self.voxel, matches=0).log_odds(SHAPE_WEIGHTS)
+        return self._evidence(stats, matches=0).log_odds(SHAPE_WEIGHTS)
 
     def _evaluate(self, refined: RefinedPose, is_likely: bool, rivals: tuple[Rival, ...]) -> Alignment:
         """The result in the files' coordinates, with its figures and its verdict."""

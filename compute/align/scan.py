@@ -1,25 +1,28 @@
-"""One cloud, prepared for alignment: centred, in units of the pair's size, and at several resolutions.
+"""One cloud, prepared for alignment: centred, in units of about its size, and at several resolutions.
 
 In that *local* frame float32 is exact enough even for survey coordinates, and no threshold depends on the file's
 units. All lengths that the methods of `Scan` take and give are local.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.flat_scans import curve_normals, plane_normal_of
+from voxlume.compute.align.flat_scans import curve_normals, lies_on_curves, plane_normal_of
 from voxlume.compute.align.matching import Keypoints
+from voxlume.compute.align.overlap import overlap_sums
 from voxlume.compute.geometry.points import probe_points, require_finite
 from voxlume.compute.runtime.backends import host, put
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
-from voxlume.kernels.interface import NORMAL_NEIGHBOURS, Array, Kernels, Surface, Tree
+from voxlume.kernels.interface import INLIER_HEIGHT, INLIERS, NORMAL_NEIGHBOURS, Array, Kernels, Surface, Tree
 
 # These bound the time for a large cloud; tuned.
 MOST_EVEN_POINTS = 100_000  # of the source, in the last refinement
 MOST_WEIGHED_POINTS = 20_000  # among which probes are chosen
 
+FIT_PROBES = 1500  # that measure how a pose fits; tuned
 FEATURE_RADIUS = 9.0  # keypoint spacings: the neighbourhood that a feature describes; tuned
 RARE_DIRECTION = 0.003  # a direction that holds a smaller share of the normals gets no more probes for that; tuned
 
@@ -54,6 +57,14 @@ def extent_of(points: Array) -> Extent:
     distances = np.linalg.norm(probes - np.median(probes[is_measured], axis=0), axis=1)
     probes = probes[distances <= STRAY_FACTOR * np.quantile(distances[is_measured], STRAY_QUANTILE)]
     return Extent(probes.mean(axis=0), math.sqrt(probes.var(axis=0).sum()), plane_normal_of(probes), probes)
+
+
+def are_flat_scans(extents: Sequence[Extent]) -> bool:
+    """Only the smallest must trace curves. A larger one may be a map, whose walls look like a filled plane from afar."""
+    if any(extent.plane_normal is None for extent in extents):
+        return False
+    smallest = min(extents, key=lambda extent: extent.radius)
+    return lies_on_curves((smallest.probes - smallest.centre) / smallest.radius)
 
 
 class Scan(Staged):
@@ -137,6 +148,13 @@ class Scan(Staged):
         leverages = (normals @ np.linalg.inv(scatter) * normals).sum(axis=1)
         sums = np.cumsum(leverages + RARE_DIRECTION)  # which is not 0, even where no point has a normal
         return candidates, sums / sums[-1]
+
+    @stage
+    def roughness(self, voxel: float) -> float:
+        """In voxels: the mean height of its probes above its own next coarser level."""
+        probes = self.probes(voxel, FIT_PROBES)
+        (sums,) = overlap_sums(self.kernels, probes, self.downsampled(voxel, 1), np.eye(4)[None], voxel)
+        return float(sums[INLIER_HEIGHT] / max(sums[INLIERS], 1) / voxel)
 
     @stage
     def full_resolution(self, voxel: float) -> Surface:

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.flat_scans import lies_on_curves
 from voxlume.compute.align.matching import match_keypoints
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.overlap import OverlapStats, overlap_sums, stats_from
 from voxlume.compute.align.plan_search import propose_from_plans
-from voxlume.compute.align.scan import Extent, Scan, ScanPoints, extent_of
+from voxlume.compute.align.scan import FIT_PROBES, Scan, ScanPoints, are_flat_scans, extent_of
 from voxlume.compute.align.search import Proposals, propose_poses
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.pose import move_points, translation
@@ -25,7 +24,7 @@ from voxlume.compute.geometry.pose_fits import PoseFit, pair_sums
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress
-from voxlume.kernels.interface import INLIER_HEIGHT, INLIERS, Array, Kernels, Surface
+from voxlume.kernels.interface import Array, Kernels, Surface
 
 # The voxel size
 VOXELS_IN_RADIUS = 50  # of the smaller cloud...
@@ -35,7 +34,6 @@ FARTHEST_START = 1e15  # units: squared distances must stay finite in float32
 
 KEYPOINT_SPACING = 2.0  # voxels
 FACET_DISC = 1.5  # point spacings: with that radius, the discs leave no holes
-FIT_PROBES = 1500  # that measure how a pose fits
 DISTANCE_PROBES = 32  # that measure how far apart two poses are
 
 
@@ -53,25 +51,31 @@ class ScanPair(Staged):
     The source is first enlarged by `scale`, so a rigid pose stands for a transform with that scale.
     """
 
-    cache: StageCache
-
-    def __init__(
-        self, kernels: Kernels, source: ScanPoints, target: ScanPoints, cache: StageCache, scale: float = 1
-    ) -> None:
-        super().__init__(kernels, cache)
+    def __init__(self, source: Scan, target: Scan, cache: StageCache | None, scale: float = 1) -> None:
+        super().__init__(target.kernels, cache)
+        self.source = source
+        self.target = target
         self.scale = scale
-        source_extent = extent_of(source.points)
-        target_extent = extent_of(target.points)
-        radii = (source_extent.radius * scale, target_extent.radius)
-        self.unit = min(radii) or max(radii) or 1.0  # the smaller radius, of those that are not 0
-        is_flat = _are_flat_scans(source_extent, target_extent)
-        self.source = Scan(kernels, source, "source", source_extent, self.unit / scale, is_flat, cache)
-        self.target = Scan(kernels, target, "target", target_extent, self.unit, is_flat, cache)
+        self.unit = target.unit
+        self.radius = _smaller_radius(source.radius, target.radius)  # in `unit`s
+
+    @classmethod
+    def of(
+        cls, kernels: Kernels, source: ScanPoints, target: ScanPoints, cache: StageCache, scale: float = 1
+    ) -> "ScanPair":
+        """With the smaller scan's radius as the `unit`."""
+        extents = extent_of(source.points), extent_of(target.points)
+        unit = _smaller_radius(extents[0].radius * scale, extents[1].radius)
+        is_flat = are_flat_scans(extents)
+        source_scan = Scan(kernels, source, "source", extents[0], unit / scale, is_flat, cache)
+        target_scan = Scan(kernels, target, "target", extents[1], unit, is_flat, cache)
+        return cls(source_scan, target_scan, cache, scale)
 
     def resized(self, scale: float) -> "ScanPair":
         if scale == self.scale:
             return self
-        return ScanPair(self.kernels, self.source.cloud, self.target.cloud, self.cache, scale)
+        assert self.cache is not None
+        return ScanPair.of(self.kernels, self.source.cloud, self.target.cloud, self.cache, scale)
 
     # Units and frames
 
@@ -80,11 +84,11 @@ class ScanPair(Staged):
         if settings.voxel is not None:
             least, most = VOXEL_RANGE
             return min(max(settings.voxel / self.unit, least), most)
-        return _voxel_for(max(self.source.spacing(), self.target.spacing()))
+        return voxel_for(max(self.source.spacing(), self.target.spacing()))
 
     def voxel_of_target(self) -> float:
         """As if the source were as dense as the target."""
-        return _voxel_for(self.target.spacing())
+        return voxel_for(self.target.spacing())
 
     def to_local(self, transform: Array) -> Array:
         pose = translation(-self.target.centre) @ transform @ translation(self.source.centre)
@@ -151,15 +155,9 @@ class ScanPair(Staged):
             frames[:, :3, :3] = poses[:, :3, :3]
         return stats_from(sums, len(probes.points), frames, allowed, voxel)
 
-    @stage
     def roughness(self, voxel: float) -> float:
         """In voxels: the mean height that inliers would have from the scans' noise and curvature alone."""
-        heights = []
-        for scan in (self.source, self.target):
-            smoothed = scan.downsampled(voxel, 1)
-            (sums,) = overlap_sums(self.kernels, scan.probes(voxel, FIT_PROBES), smoothed, np.eye(4)[None], voxel)
-            heights.append(sums[INLIER_HEIGHT] / max(sums[INLIERS], 1) / voxel)
-        return math.hypot(*heights)
+        return math.hypot(self.source.roughness(voxel), self.target.roughness(voxel))
 
     def separations(self, poses: Array, voxel: float) -> Array:
         """(K, K): for each two of the poses, how far apart they put the smaller scan's points, on average."""
@@ -190,17 +188,15 @@ class ScanPair(Staged):
         return TargetDistances(partners, self.xp.hypot(heights, aside.clip(0)), heights)
 
 
-def _voxel_for(spacing: float) -> float:
+def voxel_for(spacing: float) -> float:
+    """The automatic size, for a scan of radius 1 whose points have this spacing."""
     voxel = max(1 / VOXELS_IN_RADIUS, LEAST_VOXEL_IN_SPACINGS * spacing)
     return float(f"{voxel:.2g}")  # rounded, so that the same pair gets the same one however it is turned
 
 
-def _are_flat_scans(source: Extent, target: Extent) -> bool:
-    """The larger may be a map, whose walls look like a filled plane from afar."""
-    if source.plane_normal is None or target.plane_normal is None:
-        return False
-    smaller = min(source, target, key=lambda extent: extent.radius)
-    return lies_on_curves((smaller.probes - smaller.centre) / smaller.radius)
+def _smaller_radius(first: float, second: float) -> float:
+    """Of those that are not 0."""
+    return min(first, second) or max(first, second) or 1.0
 
 
 def move_on_device(xp: Any, points: Array, pose: Array) -> Array:

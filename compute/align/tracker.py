@@ -155,7 +155,7 @@ class DepthTracker(Staged):
 
 
 def _align_as_clouds(kernels: Kernels, source: Array, target: Array, initial: Array | None) -> Alignment:
-    pair = ScanPair(kernels, ScanPoints(source), ScanPoints(target), StageCache(FALLBACK_CACHE_BYTES))
+    pair = ScanPair.of(kernels, ScanPoints(source), ScanPoints(target), StageCache(FALLBACK_CACHE_BYTES))
     return Registration(pair, AlignSettings()).align(initial)
 
 

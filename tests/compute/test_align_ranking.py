@@ -137,7 +137,7 @@ def test_a_sweep_is_placed_in_a_complete_map_by_its_plan():
     corners = [(box.centre - box.size / 2, box.centre + box.size / 2) for box in buildings]
     whole_map = surface_points(box_mesh([*corners, ((-110, -110, 0), (110, 110, 0))]), 150_000).points
     source = move_points(sweep([ground, *buildings], 37, 32, rng), np.linalg.inv(MOTION))
-    pair = ScanPair(kernels_for("cpu"), ScanPoints(source), ScanPoints(whole_map), StageCache(UNLIMITED))
+    pair = ScanPair.of(kernels_for("cpu"), ScanPoints(source), ScanPoints(whole_map), StageCache(UNLIMITED))
 
     best, *_ = pair.proposals_from_plans(pair.voxel(AlignSettings()), kabsch)
 

@@ -50,7 +50,7 @@ def unrelated_fragment_pairs(folder: Path, scenes: list[list[int]]) -> list[Pair
 
 def example_of(make: PairMaker) -> PairTrials:
     known = make()
-    pair = ScanPair(kernels_for("cpu"), ScanPoints(known.source), ScanPoints(known.target), StageCache(UNLIMITED))
+    pair = ScanPair.of(kernels_for("cpu"), ScanPoints(known.source), ScanPoints(known.target), StageCache(UNLIMITED))
     registration = Registration(pair, AlignSettings())
     trials = registration.trials(registration.start_pose(None), searching=True)
     is_right = [known.is_right(pair.from_local(trial.candidate.pose)) for trial in trials]
