@@ -1,11 +1,19 @@
 """The public functions of alignment."""
 
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from voxlume.compute.align import pipeline
 from voxlume.compute.align.cameras import checked_intrinsics
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
+from voxlume.compute.align.multiway import pipeline as multiway
+from voxlume.compute.align.multiway.adjusting import adjusted_alignment
+from voxlume.compute.align.multiway.many_scans import NamedScan
+from voxlume.compute.align.multiway.result import ScanAlignment
 from voxlume.compute.align.result import Alignment, NormalEquations
 from voxlume.compute.align.settings import AlignSettings, DepthSettings, checked_start
 from voxlume.compute.align.tracker import as_depth
@@ -14,7 +22,7 @@ from voxlume.compute.geometry.points import as_points
 from voxlume.compute.geometry.pose import as_pose, as_rigid_pose
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError, SettingError
-from voxlume.compute.runtime.backends import Backend, as_array, kernels_for, located_like, put
+from voxlume.compute.runtime.backends import Backend, as_array, host, kernels_for, located_like, put
 from voxlume.compute.runtime.executor import direct_executor
 from voxlume.kernels.interface import ATB, ROW_SUMS, Array, Frame
 
@@ -205,3 +213,78 @@ def align_clouds(
     data = CloudPair(source_cloud, target_cloud, (source_mesh, target_mesh))
     alignment, _ = pipeline.align_cloud_pair(data, settings, start, direct_executor(backend))
     return alignment
+
+
+def _checked_starts(initial: Any, count: int) -> Array:
+    matrices = host(as_array(initial, "initial"))
+    if matrices.shape != (count, 4, 4):
+        raise DataError(
+            f"initial must have a 4x4 matrix for each of the {count} scans, not the shape {matrices.shape}."
+        )
+    return np.array([checked_start(matrix, f"initial[{index}]", "rigid") for index, matrix in enumerate(matrices)])
+
+
+def align_scans(
+    clouds: Iterable[Any],
+    settings: AlignSettings | None = None,
+    *,
+    initial: Any = None,
+    given_links: Sequence[tuple[int, int, Any]] = (),
+    rejected_links: Sequence[tuple[int, int]] = (),
+    backend: Backend = "auto",
+) -> ScanAlignment:
+    """Find the poses of many scans of one thing, in any order and any pose. A scan that fits nowhere stays apart.
+
+    Likely pairs are aligned as by `align_clouds`, and each is checked against all that is placed. Scans that overlap are
+    then linked, and all poses are adjusted together, so that loops close.
+
+    Parameters
+    ----------
+    clouds : sequence of Cloud, Mesh or array
+        Each is (N, 3) and finite, and all are in one unit of length. `split_scans` gives those of an E57 file.
+    settings : AlignSettings, optional
+        As for a pair, but with no scale and no region.
+    initial : array, optional
+        (K, 4, 4) poses into one frame. They are refined, and only a scan that does not fit there is searched for.
+        Scans that already lie in one frame need none.
+    given_links : sequence of (source, target, transform)
+        Poses between two scans, by their indices. They are never doubted.
+    rejected_links : sequence of (int, int)
+        Pairs of scans whose link is not to be used.
+    backend : {"auto", "cuda", "cpu"}
+        Where to compute.
+
+    Returns
+    -------
+    ScanAlignment
+        Its `.transforms` take each scan into the frame of the first scan of its group.
+
+    References
+    ----------
+    Globally consistent range scan alignment (Lu and Milios, 1997), here with a robust loss.
+
+    Examples
+    --------
+    Three strips of the same hills, of which the middle one has been moved:
+
+    >>> x, y = np.random.default_rng(0).random((2, 12000))
+    >>> hills = np.column_stack((x, y, 0.1 * np.sin(9 * x * y) + 0.1 * np.cos(11 * y * y + 5 * x)))
+    >>> result = align_scans([hills[x < 0.6], hills[abs(x - 0.5) < 0.3] - (5, 2, 1), hills[x > 0.4]])
+    >>> result.groups, result.transforms[1, :3, 3].round(2)
+    (array([0, 0, 0]), array([5., 2., 1.]))
+    """
+    settings = settings or CLOUD_DEFAULTS
+    if settings.region is not None:
+        raise SettingError("A region is a part of one target, and does not apply to scans that are aligned together.")
+    if isinstance(clouds, Cloud | Mesh):
+        raise DataError("clouds must be a sequence of scans, not one. For the scans of an E57 file, use split_scans.")
+    names = (f"scan {index}" for index in itertools.count())
+    scans = [NamedScan(name, *_checked_shape(shape, name)) for shape, name in zip(clouds, names, strict=False)]
+    if not scans:
+        raise DataError("There are no scans to align.")
+    starts = None if initial is None else _checked_starts(initial, len(scans))
+    given = multiway.checked_corrections(len(scans), given_links, rejected_links)
+    executor = direct_executor(backend)
+    found = multiway.search(scans, settings, starts, executor)
+    measured = [multiway.measure_given(scans, settings, found, link, executor) for link in given]
+    return adjusted_alignment(found, measured, rejected_links)

@@ -125,6 +125,13 @@ class CloudIcp(NamedTuple):
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 0, moves_target=False)
         return candidate
 
+    def equations_at(self, pose: Array) -> tuple[NormalEquations, int]:
+        """Of the measured points, point to plane and about the source's centre. Also how many points were tried."""
+        surfaces = self.pair.source.evenly_spread(self.voxel), self.pair.target.full_resolution(self.voxel)
+        pairing = _pairing(POINT_TO_PLANE, self.settings.reach / 2 * self.voxel, tolerance=0)
+        rows = host(self.pair.kernels.icp_refine(*surfaces, pose[None], pairing, 1))
+        return NormalEquations(rows[0, 0, ROW_SUMS]), len(surfaces[0].points)
+
     def without_source_normals(self, candidate: PoseCandidate) -> PoseCandidate:
         """Point to plane, with all the source's points and a pair distance that halves from stage to stage."""
         points = self.pair.source.points()

@@ -53,6 +53,15 @@ def fitted_points(data: CloudPair, settings: AlignSettings) -> tuple[ScanPoints,
     return source, target if settings.region is None else _in_region(target, settings.region)
 
 
+def points_to_fit(cloud: Cloud, mesh: Mesh | None, name: str, classes: tuple[int, ...] | None) -> Array:
+    """Of one scan by itself."""
+    if mesh is not None:
+        return _as_points(mesh, mesh).points
+    points = cloud.points if classes is None else _of_classes(cloud.points, cloud, name, classes)
+    assert not isinstance(points, Mesh)
+    return points
+
+
 def _as_points(shape: Array | Mesh, other: Array | Mesh) -> ScanPoints:
     if not isinstance(shape, Mesh):
         return ScanPoints(shape)

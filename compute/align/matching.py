@@ -5,6 +5,7 @@ A plane looks the same everywhere, so its keypoints would match at random and cr
 The numbers here are tuned.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,14 +39,20 @@ def _non_planarity(keypoints: Keypoints) -> Array:
     return np.asarray(1 - shares.mean(axis=1))
 
 
-def _off_planes(kernels: Kernels, smaller: Keypoints, larger: Keypoints) -> list[Keypoints]:
-    non_planarities = _non_planarity(smaller), _non_planarity(larger)
+def _off_planes(kernels: Kernels, clouds: Sequence[Keypoints]) -> list[Keypoints]:
+    """The smallest cloud comes first."""
+    non_planarities = list(map(_non_planarity, clouds))
     least = LEAST_NON_PLANARITY * np.quantile(non_planarities[0], HIGH_QUANTILE)
     kept = []
-    for keypoints, non_planarity in zip((smaller, larger), non_planarities, strict=True):
+    for keypoints, non_planarity in zip(clouds, non_planarities, strict=True):
         limit = np.clip(np.quantile(non_planarity, FLATTEST_SHARE), least, non_planarity.max())
         kept.append(keypoints.take(kernels, np.flatnonzero(non_planarity >= limit)))
     return kept
+
+
+def features_off_planes(kernels: Kernels, keypoints: Keypoints) -> Array:
+    """Of one cloud by itself, on the device."""
+    return _off_planes(kernels, [keypoints])[0].features
 
 
 def _closest_both_ways(kernels: Kernels, first: Array, second: Array) -> tuple[Array, Array, Array]:
@@ -65,7 +72,7 @@ def _closest_both_ways(kernels: Kernels, first: Array, second: Array) -> tuple[A
 def match_keypoints(kernels: Kernels, source: Keypoints, target: Keypoints) -> Array:
     """Rows (p, its normal, q, its normal), on the device."""
     source_is_smaller = len(source.points) <= len(target.points)
-    smaller, larger = _off_planes(kernels, *((source, target) if source_is_smaller else (target, source)))
+    smaller, larger = _off_planes(kernels, (source, target) if source_is_smaller else (target, source))
     of_smaller, of_larger, distances = _closest_both_ways(
         kernels, smaller.features[:MOST_MATCHED_KEYPOINTS], larger.features
     )

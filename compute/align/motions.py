@@ -31,15 +31,20 @@ class Motions(NamedTuple):
         columns = np.vstack((rotation @ self.columns[:3], rotation @ self.columns[3:]))
         return Motions(columns, None if self.centre is None else move_points(self.centre, pose))
 
+    def about(self, anchor: Array) -> Array:
+        """The columns, with their rotations about the anchor."""
+        columns = self.columns.copy()
+        if self.centre is not None:
+            columns[3:] += cross_matrix(self.centre - anchor) @ columns[:3]
+        return columns
+
     def for_kernel(self, anchor: Array) -> Array | None:
         """6x6, with the rotations about the anchor. None where no motion is left out."""
         count = self.columns.shape[1]
         if count == 6:
             return None
         matrix = np.zeros((6, 6))
-        matrix[:, :count] = self.columns
-        if self.centre is not None:
-            matrix[3:] += cross_matrix(self.centre - anchor) @ matrix[:3]
+        matrix[:, :count] = self.about(anchor)
         return matrix
 
     def poses(self, amount: float) -> Array:

@@ -177,7 +177,7 @@ def align_cloud_pair(
     """Also gives the voxel size that was used, in the target's units."""
     as_points(data.source, "source", LEAST_POINTS)
     as_points(data.target, "target", LEAST_POINTS)
-    check_units(data.source, data.target, may_scale=settings.motion == "similarity")
+    check_units({"source": data.source, "target": data.target}, may_scale=settings.motion == "similarity")
 
     def align(engine: Engine) -> tuple[Alignment, float]:
         alignment, pair = align_at_any_size(scan_pair_for(data, settings, engine), settings, initial)

@@ -60,13 +60,13 @@ class RefinedPose(NamedTuple):
 
 
 class Registration:
-    """One alignment of a pair."""
+    """One alignment of a pair. A `voxel` takes the place of the size that the settings give."""
 
-    def __init__(self, pair: ScanPair, settings: AlignSettings) -> None:
+    def __init__(self, pair: ScanPair, settings: AlignSettings, voxel: float | None = None) -> None:
         progress.report("Finding normals")
         self.pair = pair
         self.settings = settings
-        self.voxel = pair.voxel(settings)
+        self.voxel = voxel or pair.voxel(settings)
         self.roughness = pair.roughness(self.voxel)
         self.constraint = constraint_for(pair, settings.motion)
         self.icp = CloudIcp(pair, self.voxel, settings, self.constraint.motions)
@@ -78,12 +78,10 @@ class Registration:
         if not searching and has_few_points(self.pair):
             return align_few_points(self.pair, self.settings, start)
         trials = self.trials(start, searching)
-        chosen = self._choose(trials, start)
+        chosen = self.choose(trials, start)
 
         progress.report("Refining")
-        refined = self._refine(self.icp, trials[chosen].candidate)
-        if refined.is_free.any():
-            refined = self._without_sliding(refined, start, chosen)
+        refined = self.refine(trials, chosen, start)
 
         is_likely, rivals = self._compare_with_others(chosen, trials) if searching else (False, ())
         if chosen == START or not searching:
@@ -116,6 +114,10 @@ class Registration:
         candidates += self._as_candidates(poses + self.pair.proposals_from_plans(self.voxel, pose_fit))
         return self._try_out(candidates, matches)
 
+    def trial_from(self, start: Array, coarse: bool = False) -> PoseTrial:
+        """Of one pose alone. With `coarse`, it goes through the coarse levels first."""
+        return self._try_out([self.icp.coarse_to_fine(start) if coarse else PoseCandidate(start)], None)[0]
+
     def _as_candidates(self, proposals: list[Array]) -> list[PoseCandidate]:
         return [PoseCandidate(self.constraint.nearest_allowed(pose)) for pose in proposals]
 
@@ -130,10 +132,10 @@ class Registration:
             for candidate, stats, count in zip(candidates, all_stats, agreeing, strict=True)
         ]
 
-    def _choose(self, trials: Sequence[PoseTrial], start: Array) -> int:
+    def choose(self, trials: Sequence[PoseTrial], start: Array) -> int:
         """The likeliest trial. But a start that fits is kept, unless that trial is likely and clearly better."""
         best = max(range(len(trials)), key=lambda index: trials[index].log_odds)
-        for index in (START, COARSE_START):
+        for index in (START, COARSE_START)[: len(trials)]:
             is_beaten = trials[best].is_likely and trials[best].clearly_beats(trials[index])
             if index == best or (not is_beaten and self._is_worth_keeping(index, trials[index].stats, start)):
                 return index
@@ -141,7 +143,7 @@ class Registration:
 
     def _is_worth_keeping(self, index: int, stats: OverlapStats, start: Array) -> bool:
         """ICP finds a small overlap from almost anywhere, so that counts only if it was there before."""
-        if self._fits_amply(stats):
+        if self.fits_amply(stats):
             return True
         return index == START and stats.overlap >= LEAST_START_OVERLAP and self._already_fits(start)
 
@@ -168,6 +170,10 @@ class Registration:
 
     # Refining it
 
+    def refine(self, trials: Sequence[PoseTrial], chosen: int, start: Array) -> RefinedPose:
+        refined = self._refine(self.icp, trials[chosen].candidate)
+        return self._without_sliding(refined, start, chosen) if refined.is_free.any() else refined
+
     def _refine(self, icp: CloudIcp, candidate: PoseCandidate) -> RefinedPose:
         candidate = icp.refine(candidate)
         stats = self._stats_at(candidate.pose)
@@ -180,7 +186,7 @@ class Registration:
             return self._refine(icp, *icp.try_out([PoseCandidate(start)]))
         if chosen == COARSE_START:
             return self._refine(icp, *icp.try_out([icp.coarse_to_fine(start)]))
-        if not self._fits_amply(slid.stats):
+        if not self.fits_amply(slid.stats):
             return slid
 
         # The start was out of reach, but may fit once it is shifted across the slides as far as the search's pose.
@@ -188,14 +194,14 @@ class Registration:
         shift = slid.candidate.pose[:3, 3] - start[:3, 3]
         (shifted,) = icp.try_out([icp.coarse_to_fine(translation(shift - slides.T @ slides @ shift) @ start)])
         stats = self._stats_at(shifted.pose)
-        return self._refine(icp, shifted) if self._fits_amply(stats) else slid
+        return self._refine(icp, shifted) if self.fits_amply(stats) else slid
 
     # Measuring the fit
 
     def _stats_at(self, pose: Array) -> OverlapStats:
         return self.pair.overlap_stats(pose[None], self.voxel, self.constraint.motions)[0]
 
-    def _fits_amply(self, stats: OverlapStats) -> bool:
+    def fits_amply(self, stats: OverlapStats) -> bool:
         return stats.overlap >= AMPLE_OVERLAP and shapes_fit(stats, self.roughness)
 
     def _evidence(self, stats: OverlapStats, matches: int) -> PoseEvidence:

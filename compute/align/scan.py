@@ -81,7 +81,7 @@ class Scan(Staged):
         extent: Extent,
         unit: float,
         is_flat: bool,
-        cache: StageCache,
+        cache: StageCache | None,
     ) -> None:
         super().__init__(kernels, cache)
         self.cloud = cloud

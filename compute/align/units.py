@@ -1,14 +1,17 @@
-"""Whether two clouds' coordinates are lengths in one unit, as a rigid motion needs them."""
+"""Whether clouds' coordinates are lengths in one unit, as a rigid motion needs them."""
+
+import itertools
+from collections.abc import Mapping
 
 from voxlume.compute.geometry.reference_system import is_geographic, mixed_units, reference_system_of
 from voxlume.compute.model.errors import DataError, FileWarning
 from voxlume.compute.model.notes import warn
 
 
-def check_units(source: object, target: object, may_scale: bool = False) -> None:
-    """Of two `Cloud`s or arrays. Longitude and latitude are refused, and lengths in different units get a warning."""
-    lengths = []
-    for name, cloud in (("source", source), ("target", target)):
+def check_units(clouds: Mapping[str, object], may_scale: bool = False) -> None:
+    """Of `Cloud`s or arrays, by their names. Longitude and latitude are refused, and unlike units get a warning."""
+    lengths = {}
+    for name, cloud in clouds.items():
         if is_geographic(cloud):
             raise DataError(
                 f"The {name} is in geographic coordinates, and degrees of longitude and latitude are no lengths that a "
@@ -23,10 +26,11 @@ def check_units(source: object, target: object, may_scale: bool = False) -> None
             )
         system = reference_system_of(cloud)
         if system is not None and system.horizontal is not None and not system.horizontal.is_angle:
-            lengths.append(system.horizontal)
-    if not may_scale and len(lengths) == 2 and lengths[0].differs_from(lengths[1]):
-        warn(
-            f"The source is in the unit {lengths[0].name}, but the target in the unit {lengths[1].name}. A rigid motion "
-            "does not scale, so convert one of them first, or allow a scale as the motion.",
-            FileWarning,
-        )
+            lengths[name] = system.horizontal
+    for (name, unit), (other_name, other_unit) in itertools.pairwise(lengths.items()):
+        if not may_scale and unit.differs_from(other_unit):
+            warn(
+                f"The {name} is in the unit {unit.name}, but the {other_name} in the unit {other_unit.name}. A rigid "
+                "motion does not scale, so convert one of them first, or allow a scale as the motion.",
+                FileWarning,
+            )

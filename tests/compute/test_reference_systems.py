@@ -113,7 +113,7 @@ def test_longitude_and_latitude_are_not_aligned(geographic, capsys):
 
 def test_a_mislabelled_cloud_is_aligned_in_local_coordinates(geographic):
     own = read_cloud(geographic, local_coordinates=True)
-    check_units(own, own)
+    check_units({"source": own, "target": own})
     assert not is_geographic(own) and np.array_equal(own.points, read_cloud(geographic).points)
 
 

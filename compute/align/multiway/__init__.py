@@ -1,0 +1,1 @@
+"""Aligning many scans together. `pipeline.py` has the order of the steps."""

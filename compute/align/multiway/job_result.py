@@ -1,0 +1,128 @@
+"""The result of many scans as the command line and the panel have it: in the frame of the fixed scan."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlume.compute.align.multiway import pipeline
+from voxlume.compute.align.multiway.adjusting import FoundLinks, adjusted_alignment
+from voxlume.compute.align.multiway.many_scans import ManyScans, check_scan
+from voxlume.compute.align.multiway.pose_graph import PoseLink
+from voxlume.compute.align.multiway.result import Link, ScanAlignment
+from voxlume.compute.align.settings import AlignJobSettings, AlignSettings
+from voxlume.compute.geometry.merging import merge_clouds
+from voxlume.compute.geometry.pose import move_cloud
+from voxlume.compute.geometry.reference_system import reference_system_of
+from voxlume.compute.geometry.thinning import one_in_each_cube
+from voxlume.compute.model.data import Cloud
+from voxlume.compute.model.errors import DataLossWarning
+from voxlume.compute.model.notes import Notes, collecting_notes, warn
+from voxlume.compute.model.settings import narrowed
+from voxlume.compute.model.wording import names_in_words
+from voxlume.compute.runtime.executor import Executor
+from voxlume.kernels import progress
+from voxlume.kernels.interface import Array
+
+
+class Search(NamedTuple):
+    settings: AlignSettings  # all that it depends on
+    found: FoundLinks
+    given: Mapping[tuple[float, ...], PoseLink]  # by the rows of the setting `given_links`
+    notes: Notes
+
+
+class ManyScansResult(NamedTuple):
+    data: ManyScans
+    search: Search
+    alignment: ScanAlignment
+    fixed: int
+    merged_spacing: float | None
+    notes: Notes
+
+    @property
+    def message(self) -> str:
+        return self.alignment.describe(self.data.names)
+
+    @property
+    def all_links(self) -> list[Link]:
+        links = (*self.alignment.links, *self.alignment.unused_links)
+        return sorted(links, key=lambda link: sorted(link[:2]))
+
+    @property
+    def is_with_fixed(self) -> Array:
+        """For each scan, whether it is in the fixed one's group."""
+        return np.asarray(self.alignment.groups == self.alignment.groups[self.fixed])
+
+    @property
+    def transforms(self) -> Array:
+        """Into the fixed scan's frame, and for another group into that of its first scan."""
+        transforms = self.alignment.transforms.copy()
+        members = self.is_with_fixed
+        transforms[members] = np.linalg.inv(transforms[self.fixed]) @ transforms[members]
+        transforms[self.fixed] = np.eye(4)
+        return transforms
+
+    def moved_scans(self) -> Iterator[tuple[int, Cloud]]:
+        """Those of the fixed scan's group, each with its index. A warning names the others."""
+        members = self.is_with_fixed
+        others = [name for name, is_member in zip(self.data.names, members, strict=True) if not is_member]
+        if others:
+            fixed_name = self.data.names[self.fixed]
+            warn(f"Left out, as nothing joins them to {fixed_name}: {names_in_words(others)}.", DataLossWarning)
+        system = reference_system_of(self.data.scans[self.fixed].cloud)
+        transforms = self.transforms
+        for index in np.flatnonzero(members).tolist():
+            progress.checkpoint()
+            cloud = self.data.scans[index].cloud
+            yield index, cloud if index == self.fixed else move_cloud(cloud, transforms[index], system)
+
+    def merged(self) -> Cloud:
+        """The field `cloud` has each point's scan."""
+        numbers = []
+        clouds = []
+        for index, cloud in self.moved_scans():
+            numbers.append(index)
+            clouds.append(self._thinned(cloud))  # each at once, so that all their points are never held twice
+        return self._thinned(merge_clouds(clouds, numbers))
+
+    def moved(self) -> Cloud:
+        """Every scan is moved, so this is the merged cloud too."""
+        return self.merged()
+
+    def _thinned(self, cloud: Cloud) -> Cloud:
+        return cloud if self.merged_spacing is None else cloud.take(one_in_each_cube(cloud.points, self.merged_spacing))
+
+
+def search_settings(settings: AlignSettings) -> AlignSettings:
+    """A region belongs to the target of one pair."""
+    return replace(narrowed(settings, AlignSettings), region=None)
+
+
+def run(
+    data: ManyScans, settings: AlignJobSettings, executor: Executor, earlier: Search | None = None
+) -> ManyScansResult:
+    """An `earlier` search of the same data is used again, if it had the same settings."""
+    count = len(data.scans)
+    given = pipeline.checked_corrections(count, settings.given_link_matrices, settings.rejected_links)
+    if settings.fixed is not None:
+        check_scan(settings.fixed, count, "fixed")
+
+    search = earlier
+    if search is None or search.settings != search_settings(settings):
+        with collecting_notes() as collector:
+            found = pipeline.search(data.scans, search_settings(settings), None, executor)
+        search = Search(search_settings(settings), found, {}, collector.notes())
+    measured = {
+        row: search.given.get(row) or pipeline.measure_given(data.scans, search.settings, search.found, link, executor)
+        for row, link in zip(settings.given_links, given, strict=True)
+    }
+    search = search._replace(given=measured)
+    progress.report("Adjusting the poses")
+    alignment = adjusted_alignment(search.found, list(measured.values()), settings.rejected_links)
+
+    fixed = int(alignment.groups.argmin()) if settings.fixed is None else settings.fixed
+    automatic = {"voxel": float(np.median(search.found.voxels)) * search.found.unit} if settings.voxel is None else {}
+    notes = data.notes.joined(search.notes)._replace(automatic=automatic)
+    return ManyScansResult(data, search, alignment, fixed, settings.merged_spacing, notes)
