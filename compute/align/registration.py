@@ -78,8 +78,10 @@ class Registration:
         if not searching and has_few_points(self.pair):
             return align_few_points(self.pair, self.settings, start)
         trials = self.trials(start, searching)
-        chosen = self.choose(trials, start)
+        return self.finish(trials, self.choose(trials, start), start, searching)
 
+    def finish(self, trials: Sequence[PoseTrial], chosen: int, start: Array, searching: bool) -> Alignment:
+        """Refine the chosen trial, and judge it."""
         progress.report("Refining")
         refined = self.refine(trials, chosen, start)
 

@@ -19,6 +19,7 @@ from voxlume.compute.align.ranking import LIKELY_LOG_ODDS, LIKELY_SHAPE_LOG_ODDS
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
+JOINING_LOG_ODDS = 4.0  # more than one pair needs: among many searches, some wrong pose would reach that
 MOST_FAILED_PAIRS = 5  # for each scan
 MOST_FAILED_SURROUNDINGS = 2  # likewise
 MOST_MERGED_SCANS = 6  # on each side
@@ -112,7 +113,9 @@ def join_as_they_lie(layout: Layout, only_these_poses: bool) -> None:
 # By searching
 
 
-def search_between(scans: ScanSet, sources: Sequence[int], targets: Sequence[int], poses: Array) -> Array | None:
+def search_between(
+    scans: ScanSet, sources: Sequence[int], targets: Sequence[int], poses: Array, least_log_odds: float
+) -> Array | None:
     """The poses, with the sources moved as one onto the targets. None unless that is trusted."""
     voxel = scans.voxels[[*sources, *targets]].max()
     source, source_pose = scans.merged(sources, poses)
@@ -120,8 +123,12 @@ def search_between(scans: ScanSet, sources: Sequence[int], targets: Sequence[int
     if min(len(scan.downsampled(voxel, 0).points) for scan in (source, target)) < LEAST_VOXELS:
         return None
     registration = scans.registration_of(source, target, voxel)
-    start = np.linalg.inv(target_pose) @ source_pose
-    alignment = registration.align(registration.pair.from_local(start), also_search=True)
+    start = registration.constraint.nearest_allowed(np.linalg.inv(target_pose) @ source_pose)
+    trials = registration.trials(start, searching=True)
+    chosen = registration.choose(trials, start)
+    if trials[chosen].log_odds < least_log_odds:
+        return None
+    alignment = registration.finish(trials, chosen, start, searching=True)
     if not alignment.trusted:
         return None
     motion = target_pose @ registration.pair.to_local(alignment.transform) @ np.linalg.inv(source_pose)
@@ -131,7 +138,7 @@ def search_between(scans: ScanSet, sources: Sequence[int], targets: Sequence[int
 
 
 def _join_pair(layout: Layout, first: int, second: int) -> bool:
-    poses = search_between(layout.scans, [first], [second], layout.scans.starting_poses())
+    poses = search_between(layout.scans, [first], [second], layout.scans.starting_poses(), JOINING_LOG_ODDS)
     if poses is None:
         return False
     link = link_as_it_is(layout.scans, first, second, poses)
@@ -164,7 +171,7 @@ def _surroundings(layout: Layout, scan: int) -> tuple[int, ...]:
 
 
 def _join_merged(layout: Layout, sources: Sequence[int], targets: Sequence[int]) -> bool:
-    poses = search_between(layout.scans, sources, targets, layout.poses)
+    poses = search_between(layout.scans, sources, targets, layout.poses, JOINING_LOG_ODDS)
     if poses is None:
         return False
     overlaps = layout.neighbours.overlaps(np.array(sources), np.array(targets), poses)

@@ -13,6 +13,7 @@ from voxlume.compute.align.multiway.layout import Layout
 from voxlume.compute.align.multiway.links import NEAR_MOVE, fit_link, link_as_it_is, voxels_moved
 from voxlume.compute.align.multiway.neighbours import LINKS_OF_A_SCAN, best_neighbours
 from voxlume.compute.align.multiway.pose_graph import MOST_MISFIT, Pair, PoseLink, adjust, hops_between, misfits
+from voxlume.compute.align.ranking import LONE_LOG_ODDS
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
@@ -59,7 +60,7 @@ def _link_across_loop(layout: Layout, first: int, second: int, hops: float, may_
     fit = fit_link(scans, first, second, layout.poses, from_afar=True)
     if fit is not None and not fit.is_free and fit.moved <= NEAR_MOVE + FITTED_DRIFT * hops:
         return fit.link
-    poses = search_between(scans, [first], [second], layout.poses) if may_search else None
+    poses = search_between(scans, [first], [second], layout.poses, LONE_LOG_ODDS) if may_search else None
     if poses is None:
         return None
     link = link_as_it_is(scans, first, second, poses)
