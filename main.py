@@ -35,6 +35,7 @@ from voxlume.compute.workflow.output_paths import refuse_to_replace_inputs
 from voxlume.compute.workflow.recipes import Recipe, read_recipe
 from voxlume.compute.workflow.running import JobRequest, run_request
 from voxlume.compute.workflow.terminal import Terminal
+from voxlume.compute.workflow.together import files_together
 from voxlume.kernels import progress
 
 DONE = 0
@@ -94,10 +95,14 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
     typed = {name: flag for name, flag in typed.items() if name not in ignored}  # for each input to judge
     outputs = {name: getattr(arguments, name) for name in job.outputs if getattr(arguments, name)}
     paths = list(arguments.inputs)
-    target = (FileSource(paths.pop(), recipe.reading),) if job.has_target and len(paths) > 1 else ()
+    together = job.together if getattr(arguments, "together", False) else None
+    has_target = job.has_target and len(paths) > 1 and not together
+    target = (FileSource(paths.pop(), recipe.reading),) if has_target else ()
     settings_files = [getattr(arguments, name) for name in ("recipe", *job.file_flags) if getattr(arguments, name)]
     takes_folders = arguments.each or arguments.recursive
-    is_batch = len(paths) > 1 or takes_folders
+    if together and takes_folders:
+        raise SettingError("--together makes one result of all inputs, and --each one of each. Give one of the two.")
+    is_batch = (len(paths) > 1 or takes_folders) and not together
     executor = Executor(arguments.backend, arguments.scheduler)
     if not (is_batch and executor.scheduler):
         kernels_for(executor.backend)  # fails before anything is read, if this machine lacks it
@@ -105,9 +110,14 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
     if not is_batch:
         for flag in filter(vars(arguments).get, ("rerun", "correct")):
             terminal.warn([f"--{flag} is ignored: it applies only to several inputs, or with --each."])
-        source = job.source_for(FileSource(paths[0], recipe.reading), recipe.settings)
-        state = JobState((source, *target), recipe.settings)
-        request = JobRequest(state, outputs, arguments.overwrite, settings_files, typed, arguments.with_recipe)
+        if together:
+            with terminal.printing_warnings():
+                paths = files_together(together, paths, [*outputs.values(), *settings_files])
+        sources = [job.source_for(FileSource(path, recipe.reading), recipe.settings) for path in paths]
+        state = JobState((*sources, *target), recipe.settings)
+        request = JobRequest(
+            state, outputs, arguments.overwrite, settings_files, typed, arguments.with_recipe, bool(together)
+        )
         return _run_once(job, request, executor, terminal, arguments.json)
 
     subfolders = {}
@@ -117,7 +127,9 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
             subfolders = files_in(paths, job, in_other_use, arguments.recursive)
         paths = list(subfolders)
     if outputs.keys() - {PLOT_OUTPUT} != {MAIN_OUTPUT} or (job.has_target and not target):
-        raise SettingError("With several inputs, give -o FOLDER and no other output; align also needs a TARGET.")
+        raise SettingError(
+            "With several inputs, give -o FOLDER and no other output; align also needs a TARGET, or --together."
+        )
     batch = Batch(
         [job.source_for(FileSource(path, recipe.reading), recipe.settings) for path in paths],
         recipe.settings,

@@ -1,8 +1,11 @@
 """The settings of alignment that apply only to some inputs."""
 
+from collections.abc import Callable
+
 from voxlume.compute.align.cameras import PRESETS
 from voxlume.compute.align.cloud_pair import CloudPair
-from voxlume.compute.align.pipeline import AlignInput, FrameFolder
+from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.pipeline import AlignInput, FrameFolder, FramePair, chosen_input
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
 from voxlume.compute.model.read_options import ReadOptions
 from voxlume.compute.model.settings import specs
@@ -16,18 +19,21 @@ def _camera_is_used(_: AlignInput, settings: AlignJobSettings) -> bool:
     return settings.intrinsics is None or gives_scale
 
 
+def _is_of(*kinds: type) -> Callable[[AlignInput, AlignJobSettings], bool]:
+    return lambda data, settings: isinstance(chosen_input(data, settings), kinds)
+
+
 CONDITIONS = (
-    Condition(tuple(specs(AlignSettings)), "to clouds", lambda data, _: isinstance(data, CloudPair)),
-    Condition(
-        (*specs(DepthSettings), "camera", "intrinsics"),
-        "to depth frames",
-        lambda data, _: not isinstance(data, CloudPair),
-    ),
+    Condition(tuple(specs(AlignSettings)), "to clouds", _is_of(CloudPair, ManyScans)),
+    Condition((*specs(DepthSettings), "camera", "intrinsics"), "to depth frames", _is_of(FramePair, FrameFolder)),
     Condition(
         ("pose", "pairs", *specs(ReadOptions)),
         "to a source and a target, not to a folder of frames",
-        lambda data, _: not isinstance(data, FrameFolder),
+        _is_of(CloudPair, ManyScans, FramePair),
     ),
+    Condition(("pose", "pairs", "region"), "to a source and a target, not to many scans", _is_of(CloudPair, FramePair)),
+    Condition(("fixed", "merged_spacing", "rejected_links", "given_links"), "with --together", _is_of(ManyScans)),
+    Condition(("scan_pair",), "with --together", lambda data, _: isinstance(data, ManyScans)),
     Condition(("search",), "without a starting pose", lambda _, settings: not settings.has_start),
     Condition(("camera",), "without --intrinsics", _camera_is_used),
 )

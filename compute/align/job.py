@@ -1,8 +1,7 @@
 """Alignment as a job: its inputs, outputs, summary and script."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -10,47 +9,56 @@ from voxlume.compute.align import pipeline
 from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.conditions import CONDITIONS
 from voxlume.compute.align.control_points import describe_need
-from voxlume.compute.align.pipeline import AlignInput, FolderResult, FrameFolder, PairResult
-from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, pose_setting
+from voxlume.compute.align.multiway import outputs as of_many
+from voxlume.compute.align.multiway.job_result import ManyScansResult
+from voxlume.compute.align.multiway.many_scans import ManyScans, scan_files_in
+from voxlume.compute.align.pipeline import AlignInput, AlignResult, FolderResult, FrameFolder, FramePair, PairResult
+from voxlume.compute.align.script import MERGED_POINTS, MOVED_POINTS, python_of, python_of_sent
+from voxlume.compute.align.settings import AlignJobSettings, pose_setting
 from voxlume.compute.geometry.pose import matrix_text
 from voxlume.compute.io.atomic import write_text
 from voxlume.compute.io.formats import writable_suffixes
-from voxlume.compute.io.inputs import is_cloud, load_mesh
 from voxlume.compute.io.tables.control_points import read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
 from voxlume.compute.io.writing import suffix_like, write_cloud
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.notes import JobWarning
-from voxlume.compute.model.python_text import ScriptInput, Variable, reader_text, settings_text
-from voxlume.compute.model.settings import narrowed
-from voxlume.compute.model.sources import FileSource
-from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, FileFlag, Job, Output, Sendable, Summary
+from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, FileFlag, Job, Output, Sendable, Summary, TogetherRule
 from voxlume.kernels.interface import Array
 
-PYTHON_OF_MOVED_POINTS = "source.points @ result.transform[:3, :3].T + result.transform[:3, 3]"
+# The outputs that only one kind of input has, each with what it needs
+OUTPUTS_OF_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
+    "matrix": (
+        (CloudPair, FramePair),
+        "a source and a target. Many scans have --poses, and depth frames a --trajectory",
+    ),
+    "trajectory": ((FrameFolder,), "one folder of depth frames in place of the source and the target"),
+    **dict.fromkeys(("poses", "links", "moved_scans"), ((ManyScans,), "scans that are aligned --together")),
+}
 
 
 def _edited_arrays(data: AlignInput) -> list[Array]:
     if isinstance(data, FrameFolder):
         return [data.first]
+    if isinstance(data, ManyScans):
+        return [scan.cloud.points for scan in data.scans]
     scans = [scan for scan in (data.source, data.target) if scan is not None]
     return [scan.points if isinstance(scan, Cloud) else scan for scan in scans]
 
 
 def _check_outputs(data: AlignInput, settings: AlignJobSettings, outputs: Mapping[str, str]) -> None:
-    if isinstance(data, FrameFolder):
-        if "matrix" in outputs:
-            raise SettingError("A folder of depth frames has no --matrix. Its poses are in the --trajectory.")
-    elif "trajectory" in outputs:
-        raise SettingError("--trajectory needs one folder of depth frames in place of the source and the target.")
+    chosen = pipeline.chosen_input(data, settings)
+    for name, (kinds, need) in OUTPUTS_OF_KINDS.items():
+        if name in outputs and not isinstance(chosen, kinds):
+            raise SettingError(f"--{name.replace('_', '-')} needs {need}.")
 
 
-def _write_moved(path: str, result: PairResult | FolderResult, overwrite: bool) -> None:
+def _write_moved(path: str, result: AlignResult, overwrite: bool) -> None:
     write_cloud(path, result.moved(), overwrite=overwrite)
 
 
-def _write_merged(path: str, result: PairResult | FolderResult, overwrite: bool) -> None:
+def _write_merged(path: str, result: AlignResult, overwrite: bool) -> None:
     write_cloud(path, result.merged(), overwrite=overwrite)
 
 
@@ -62,7 +70,9 @@ def _write_trajectory(path: str, result: FolderResult, overwrite: bool) -> None:
     write_text(path, result.trajectory.tum_text(), overwrite)
 
 
-def _summarize(result: PairResult | FolderResult) -> Summary:
+def _summarize(result: AlignResult) -> Summary:
+    if isinstance(result, ManyScansResult):
+        return of_many.summary_of(result)
     if isinstance(result, FolderResult):
         trajectory = result.trajectory
         return {
@@ -96,59 +106,6 @@ def _summarize(result: PairResult | FolderResult) -> Summary:
     return summary
 
 
-def _of_clouds(sources: Sequence[ScriptInput]) -> bool:
-    return isinstance(sources[0], Variable) or is_cloud(sources[0])
-
-
-def _python_of_depth(sources: Sequence[FileSource], settings: AlignJobSettings, initial: str) -> list[str]:
-    data = pipeline.load(sources)
-    assert not isinstance(data, CloudPair)
-    if isinstance(data, FrameFolder):
-        camera = pipeline.depth_camera(data.frames[0], data.first, settings)
-        return [
-            f"frames = map(compute.read_image, {list(map(str, data.frames))})",
-            "result = [numpy.eye(4)]",
-            "for target, source in itertools.pairwise(frames):",
-            f"    step = compute.align_depth(source, target, {camera.intrinsics}, {settings_text(camera.settings)})",
-            "    result.append(result[-1] @ step.transform)",
-        ]
-    camera = pipeline.depth_camera(data.path, data.source, settings)
-    return [
-        f"source = {reader_text('read_image', sources[0])}",
-        f"target = {reader_text('read_image', sources[1])}",
-        f"result = compute.align_depth(source, target, {camera.intrinsics}, {settings_text(camera.settings)}{initial})",
-    ]
-
-
-def _python(sources: Sequence[ScriptInput], settings: AlignJobSettings) -> list[str]:
-    is_folder = isinstance(sources[0], FileSource) and Path(sources[0].path).is_dir()
-    if len(sources) == 1 and not is_folder:
-        raise SettingError("There is no target yet, and so nothing to copy.")
-    start = settings.initial if _of_clouds(sources) else settings.for_frames.initial
-    initial = "" if start is None else f", initial={start.tolist()}"
-    if not _of_clouds(sources):
-        return _python_of_depth([source for source in sources if isinstance(source, FileSource)], settings, initial)
-    shapes = ", ".join(map(_python_of_shape, ("source", "target"), sources))
-    return [
-        f"source = {reader_text('read_cloud', sources[0])}",
-        f"target = {reader_text('read_cloud', sources[1])}",
-        f"result = compute.align_clouds({shapes}, {settings_text(narrowed(settings, AlignSettings))}{initial})",
-    ]
-
-
-def _python_of_shape(variable: str, source: ScriptInput) -> str:
-    """The variable holds the cloud, which of a mesh is only its vertices."""
-    if isinstance(source, Variable) or load_mesh(source) is None:
-        return variable
-    return f"compute.read_mesh({source.path!r})"
-
-
-def _python_of_sent(points: str, sources: Sequence[ScriptInput]) -> str:
-    if not _of_clouds(sources):
-        raise SettingError("No public function turns depth frames into a cloud. Copy as command instead.")
-    return f"compute.Cloud({points})"
-
-
 def _read_initial(path: str) -> dict[str, object]:
     return {"pose": pose_setting(read_matrix(path))}
 
@@ -158,7 +115,7 @@ def _read_pairs(path: str) -> dict[str, object]:
 
 
 def _unused_pairs(data: AlignInput, settings: AlignJobSettings, _: object) -> list[JobWarning]:
-    settings = settings if isinstance(data, CloudPair) else settings.for_frames
+    settings = settings if isinstance(data, CloudPair | ManyScans) else settings.for_frames
     if not settings.pairs or settings.has_start:
         return []
     return [JobWarning(f"The pairs give no starting pose. {describe_need(settings.motion)}")]
@@ -167,7 +124,7 @@ def _unused_pairs(data: AlignInput, settings: AlignJobSettings, _: object) -> li
 ALIGN = Job(
     name="align",
     title="Align",
-    help="find the pose that takes one scan onto another, or track a folder of depth frames",
+    help="find the pose that takes one scan onto another, align many together, or track a folder of depth frames",
     settings_type=AlignJobSettings,
     takes=("cloud", "depth", "folder"),
     has_target=True,
@@ -178,15 +135,16 @@ ALIGN = Job(
     edited_arrays=_edited_arrays,
     conditions=CONDITIONS,
     load=pipeline.load,
+    together=TogetherRule(scan_files_in, pipeline.load_together),
     run=pipeline.run,
     unused_parts=_unused_pairs,
     outputs={
         MAIN_OUTPUT: Output(
-            help="the moved source, as a cloud",
+            help="the moved source, as a cloud; of many scans or frames, the merged cloud",
             write=_write_moved,
             suffixes=writable_suffixes("cloud"),
             sendable=Sendable(
-                "Moved source", lambda result: result.moved(), ".ply", partial(_python_of_sent, PYTHON_OF_MOVED_POINTS)
+                "Moved source", lambda result: result.moved(), ".ply", partial(python_of_sent, MOVED_POINTS)
             ),
         ),
         "matrix": Output(help="the 4x4 matrix, as text", write=_write_matrix),
@@ -198,14 +156,21 @@ ALIGN = Job(
                 "Merged cloud",
                 lambda result: result.merged(),
                 ".ply",
-                partial(_python_of_sent, f"numpy.vstack((target.points, {PYTHON_OF_MOVED_POINTS}))"),
+                partial(python_of_sent, MERGED_POINTS),
             ),
         ),
         "trajectory": Output(help="a folder's poses, in TUM format", write=_write_trajectory),
+        "poses": Output(help="the matrices of many scans, as text, CSV or JSON", write=of_many.write_poses),
+        "links": Output(help="the links between many scans, as CSV", write=of_many.write_links),
+        "moved_scans": Output(
+            help="a folder for each of many scans, moved",
+            write=of_many.write_moved_scans,
+            files_in_folder=of_many.moved_scan_paths,
+        ),
     },
     check_outputs=_check_outputs,
     batch=BatchRules(shown=("verdict", "overlap", "rmse")),
     summarize=_summarize,
     output_suffix=partial(suffix_like, kind="cloud", otherwise=".ply"),
-    python=_python,
+    python=python_of,
 )

@@ -1,7 +1,7 @@
 """Alignment from its input to its result. The public functions, the command line, batches and the panel call this.
 
-The input is one of three kinds, and `run` hands each to its own function: two clouds, two depth frames, or a folder of
-frames. The public functions know their kind, and call its function directly.
+The input is one of four kinds, and `run` hands each to its own function: two clouds, many scans, two depth frames, or a
+folder of frames. The public functions know their kind, and call its function directly.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,9 @@ from typing import NamedTuple, TypeAlias
 from voxlume.compute.align.camera_choice import find_camera
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points
 from voxlume.compute.align.control_points import pair_residuals
+from voxlume.compute.align.multiway import job_result
+from voxlume.compute.align.multiway.job_result import ManyScansResult
+from voxlume.compute.align.multiway.many_scans import ManyScans, load_many, scans_in
 from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
@@ -52,7 +55,7 @@ class FrameFolder(NamedTuple):
     notes: Notes = NO_NOTES
 
 
-AlignInput: TypeAlias = CloudPair | FramePair | FrameFolder
+AlignInput: TypeAlias = CloudPair | ManyScans | FramePair | FrameFolder
 
 
 class DepthCamera(NamedTuple):
@@ -101,6 +104,9 @@ class FolderResult(NamedTuple):
         return self.trajectory.merged
 
 
+AlignResult: TypeAlias = PairResult | ManyScansResult | FolderResult
+
+
 def _load_frame(source: Input) -> tuple[Array, Path]:
     if not isinstance(source, FileSource):
         raise DataError(f"What was made from {source.name} is neither a cloud nor a depth frame.")
@@ -108,7 +114,9 @@ def _load_frame(source: Input) -> tuple[Array, Path]:
 
 
 def load(inputs: Sequence[Input]) -> AlignInput:
-    """A source and a target, a source alone, or one folder."""
+    """A source and a target, a source alone, one folder of frames, or many scans in one file or several."""
+    if len(inputs) > 2:
+        return load_many(inputs)
     source = inputs[0]
     target = inputs[1] if len(inputs) > 1 else None
     if target is None and isinstance(source, FileSource) and Path(source.path).is_dir():
@@ -122,13 +130,30 @@ def load(inputs: Sequence[Input]) -> AlignInput:
         )
     if of_clouds:
         if target is None:
-            return CloudPair(load_cloud(source), None, (load_mesh(source), None))
+            scans = scans_in(source, source.name)
+            return ManyScans(scans) if len(scans) > 1 else CloudPair(scans[0].cloud, None, (scans[0].mesh, None))
         return CloudPair(load_cloud(source), load_cloud(target), (load_mesh(source), load_mesh(target)))
     depth, path = _load_frame(source)
     return FramePair(depth, None if target is None else _load_frame(target)[0], path)
 
 
-def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> PairResult | FolderResult:
+def load_together(inputs: Sequence[Input]) -> AlignInput:
+    """Two clouds too are taken as many. A folder that is left among the inputs holds depth frames."""
+    is_folder = len(inputs) == 1 and isinstance(inputs[0], FileSource) and Path(inputs[0].path).is_dir()
+    return load(inputs) if is_folder else load_many(inputs)
+
+
+def chosen_input(data: AlignInput, settings: AlignJobSettings) -> AlignInput:
+    """Of many scans, the settings may choose two."""
+    if isinstance(data, ManyScans) and settings.scan_pair is not None:
+        return data.pair(*settings.scan_pair)
+    return data
+
+
+def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> AlignResult:
+    data = chosen_input(data, settings)
+    if isinstance(data, ManyScans):
+        return job_result.run(data, settings, executor)
     if isinstance(data, FrameFolder):
         return track_folder(data, settings, executor)
     if data.target is None:

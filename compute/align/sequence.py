@@ -69,7 +69,10 @@ def frames_in(folder: Path) -> list[Path]:
     images = [path for path in visible_files(folder) if _holds_pixels(path)]
     frames = [path for path in images if "depth" in path.name.lower()] or images
     if len(frames) < 2:
-        raise FileError(f"Cannot track {folder}: it holds {len(frames)} depth frames, and needs at least 2.")
+        raise FileError(
+            f"Cannot track {folder}: it holds {len(frames)} depth frames, and needs at least 2.",
+            flag_hint="To align the clouds in a folder, give --together.",
+        )
     return frames
 
 

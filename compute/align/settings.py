@@ -1,5 +1,6 @@
 """The settings of alignment, for clouds and for depth frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ MOTIONS = {
     "none": "None: only judge",
 }
 SCALING_MOTIONS = ("similarity", "none")  # those whose start may have a scale
+POSE_PARTS = tuple(f"m{row}{column}" for row in range(3) for column in range(4))
 
 
 def checked_start(matrix: Any, name: str, motion: str) -> Array:
@@ -121,7 +123,7 @@ class AlignJobSettings(AlignSettings, DepthSettings):
     intrinsics: Intrinsics | None = setting_from(INTRINSICS, None)
     pose: tuple[float, ...] | None = setting(
         None, float, "Starting pose", "The top three rows of the matrix to start from. It is then only refined.",
-        parts=tuple(f"m{row}{column}" for row in range(3) for column in range(4)), unset="None", scope="part", edit=True,
+        parts=POSE_PARTS, unset="None", scope="part", edit=True,
     )  # fmt: skip
     pairs: tuple[tuple[float, ...], ...] = setting(
         (), float, "Point pairs", "A place in the source and the same in the target. Enough of them give the starting "
@@ -129,10 +131,37 @@ class AlignJobSettings(AlignSettings, DepthSettings):
         parts=("sx", "sy", "sz", "tx", "ty", "tz"), many=True, replaces=("pose",), scope="part", edit=True,
     )  # fmt: skip
 
+    # For many scans, which go by their indices
+    fixed: int | None = setting(
+        None, int, "Fixed scan", "The scan that stays where it is, counted from 0. Only its group is merged.",
+        low=0, unset="First of the largest group", scope="file",
+    )  # fmt: skip
+    merged_spacing: float | None = setting(
+        None, float, "Thin the merged cloud", "Keep one measured point in each cube of this side.",
+        unit="units", positive=True, slider=(1e-3, 10), log=True, unset="All points", scope="file",
+    )  # fmt: skip
+    rejected_links: tuple[tuple[int, int], ...] = setting(
+        (), int, "Rejected links", "Two scans whose link is not to be used. Give the flag for each.",
+        low=0, parts=("first", "second"), many=True, scope="part", edit=True,
+    )  # fmt: skip
+    given_links: tuple[tuple[float, ...], ...] = setting(
+        (), float, "Given links", "Two scans, and the top three rows of the matrix that takes the first onto the "
+        "second. Give the flag for each.", parts=("source", "target", *POSE_PARTS), many=True, scope="part", edit=True,
+    )  # fmt: skip
+    scan_pair: tuple[int, int] | None = setting(
+        None, int, "Pair of scans", "Align only these two of many scans.",
+        low=0, parts=("source", "target"), unset="All", scope="part", edit=True,
+    )  # fmt: skip
+
+    @property
+    def given_link_matrices(self) -> list[tuple[float, float, Array]]:
+        """Each with its source and its target."""
+        return [(source, target, _matrix_from(rows)) for source, target, *rows in self.given_links]
+
     @property
     def matrix(self) -> Array | None:
         """The setting `pose` as a 4x4 matrix."""
-        return None if self.pose is None else np.reshape((*self.pose, *LAST_ROW), (4, 4))
+        return None if self.pose is None else _matrix_from(self.pose)
 
     @property
     def initial(self) -> Array | None:
@@ -154,3 +183,7 @@ class AlignJobSettings(AlignSettings, DepthSettings):
 def pose_setting(matrix: Array) -> tuple[float, ...]:
     """A 4x4 matrix as the value of the setting `pose`."""
     return tuple(matrix[:3].ravel().tolist())
+
+
+def _matrix_from(top_rows: Sequence[float]) -> Array:
+    return np.reshape((*top_rows, *LAST_ROW), (4, 4))

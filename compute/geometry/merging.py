@@ -20,12 +20,13 @@ SINGLE_RETURN = {"return_number": 1, "number_of_returns": 1}  # for points witho
 SCAN_ANGLE_STEP = 0.006  # degrees, in LAS point formats from 6; earlier ones have `scan_angle_rank`, in whole degrees
 
 
-def merge_clouds(clouds: Sequence[Cloud]) -> Cloud:
-    """The field `cloud` numbers the scans, also those of clouds that were merged before.
+def merge_clouds(clouds: Sequence[Cloud], numbers: Sequence[int] | None = None) -> Cloud:
+    """The field `cloud` numbers the scans, also those of clouds that were merged before, unless it gets the `numbers`.
 
     What only some clouds have is 0 for the others' points, or the field's no-data value where it has one.
     """
-    clouds = _with_compatible_fields(_with_one_scan_angle(_numbered(clouds)))
+    numbered = _numbered(clouds) if numbers is None else _with_numbers(clouds, numbers)
+    clouds = _with_compatible_fields(_with_one_scan_angle(numbered))
     metadata = _merged_metadata(clouds)
     sizes = [len(cloud.points) for cloud in clouds]
     fields = {}
@@ -78,6 +79,16 @@ def _numbered(clouds: Sequence[Cloud]) -> list[Cloud]:
         next_number = int(numbers.max(initial=next_number)) + 1
         dtype = np.promote_types(np.uint16, np.min_scalar_type(next_number - 1))
         numbered.append(replace(cloud, fields={**cloud.fields, CLOUD_NUMBER: numbers.astype(dtype)}))
+    return numbered
+
+
+def _with_numbers(clouds: Sequence[Cloud], numbers: Sequence[int]) -> list[Cloud]:
+    numbered = []
+    for cloud, number in zip(clouds, numbers, strict=True):
+        if CLOUD_NUMBER in cloud.fields:
+            cloud = _with_field_renamed(cloud, CLOUD_NUMBER, clouds, "is from an earlier merge")
+        numbers_of_points = np.full(len(cloud.points), number, np.uint16)
+        numbered.append(replace(cloud, fields={**cloud.fields, CLOUD_NUMBER: numbers_of_points}))
     return numbered
 
 

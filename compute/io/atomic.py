@@ -153,3 +153,9 @@ def new_file(name: str | os.PathLike[str], overwrite: bool) -> Iterator[BinaryIO
 def write_text(path: str | os.PathLike[str], text: str, overwrite: bool) -> None:
     with new_file(path, overwrite) as file:
         file.write(text.encode())
+
+
+def new_folder(path: str | os.PathLike[str]) -> None:
+    """It may be there already, but the folder above it must."""
+    with _naming_failure(path):
+        Path(path).mkdir(exist_ok=True)

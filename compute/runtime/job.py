@@ -44,6 +44,8 @@ class Output:
     # For a path: what `run` must be told, so that the result holds all that is written there
     run_options: Callable[[str], Mapping[str, Any]] = lambda _: {}
     sendable: Sendable | None = None
+    # Where its path is a folder: the files that may be written there, from that path and the data
+    files_in_folder: Callable[[str, Any], Sequence[str]] | None = None
 
 
 class FileFlag(NamedTuple):
@@ -59,6 +61,13 @@ class Condition(NamedTuple):
     names: tuple[str, ...]  # of settings or reading options
     where: str  # it follows "it applies only"
     holds: Callable[[Any, Any], bool]  # takes the loaded data and the settings
+
+
+class TogetherRule(NamedTuple):
+    """How several inputs make one result, and not a batch."""
+
+    files_in: Callable[[Path], Sequence[Path]]  # those of a folder that are taken; with none, the folder itself is
+    load: Callable[[Sequence[Input]], Any]
 
 
 class CommonValuesRule(NamedTuple):
@@ -119,6 +128,7 @@ class Job:
     # Its pipeline
     source_for: Callable[[FileSource, Any], FileSource] = lambda source, _: source  # as a command's settings imply it
     load: Callable[[Sequence[Input]], Any]
+    together: TogetherRule | None = None
     load_named_files: Callable[[Any, Any], Any] = _no_named_files  # the data, with the files that the settings name
     run: Callable[..., Any]  # takes the data, the settings, an `Executor`, and the outputs' `run_options`
 

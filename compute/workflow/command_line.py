@@ -27,10 +27,13 @@ def _add_job_command(commands: Any, job: Job) -> None:
     command.add_argument("inputs", nargs="+", metavar="IN", help=inputs)
     for name, output in job.outputs.items():
         required = name == MAIN_OUTPUT and not job.has_target
-        command.add_argument(*output_flags(name), metavar="FILE", help=output.help, required=required)
+        what = "FILE" if output.files_in_folder is None else "FOLDER"
+        command.add_argument(*output_flags(name), metavar=what, help=output.help, required=required)
     for name, file_flag in job.file_flags.items():
         command.add_argument(flag_for(name), metavar="FILE", help=file_flag.help)
     command.add_argument("--recipe", metavar="FILE", help="settings from a TOML file; flags override them")
+    if job.together is not None:
+        command.add_argument("--together", action="store_true", help="align all inputs, or a folder's, as one set")
     command.add_argument("--each", action="store_true", help="take every file in a folder as an input of its own")
     command.add_argument("--recursive", action="store_true", help="with --each: also subfolders, each as a condition")
     command.add_argument(

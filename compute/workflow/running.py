@@ -25,6 +25,7 @@ class JobRequest(NamedTuple):
     settings_files: Sequence[str] = ()  # that the settings were read from, such as a recipe
     typed: Mapping[str, str] = {}  # the settings and reading options that the user gave as flags, each with its flag
     with_recipe: bool = False  # a recipe is written beside each output
+    together: bool = False  # the sources are loaded by the job's `TogetherRule`
 
     @property
     def paths(self) -> list[str]:
@@ -54,7 +55,7 @@ def _compute_sent(source: ResultSource, executor: Executor) -> tuple[SentData, N
     return sent, result.notes._replace(automatic={}).joined(collector.notes())
 
 
-def load_sources(job: Job, sources: Sequence[Source], executor: Executor) -> Any:
+def load_sources(job: Job, sources: Sequence[Source], executor: Executor, together: bool = False) -> Any:
     """The job's data. Files are read, and other jobs' results are computed; its notes cover both."""
     inputs: list[Input] = []
     notes = Notes()
@@ -66,7 +67,7 @@ def load_sources(job: Job, sources: Sequence[Source], executor: Executor) -> Any
             inputs.append(sent)
             notes = notes.joined(sender_notes)
     with collecting_notes() as collector:
-        data = job.load(inputs)
+        data = job.together.load(inputs) if together and job.together else job.load(inputs)
     return data._replace(notes=notes.joined(collector.notes()))
 
 
@@ -86,8 +87,16 @@ def run_for_outputs(job: Job, data: Any, settings: Any, outputs: Mapping[str, st
     return job.run(data, settings, executor, **options)
 
 
+def files_in_folders(job: Job, data: Any, outputs: Mapping[str, str]) -> list[str]:
+    """Those that may be written for the outputs which are folders."""
+    listers = ((job.outputs[name].files_in_folder, path) for name, path in outputs.items())
+    return [file for lister, path in listers if lister is not None for file in lister(path, data)]
+
+
 def write_outputs(job: Job, result: Any, outputs: Mapping[str, str], overwrite: bool) -> Notes:
     """All of them or none. The notes say what a format could not hold."""
+    if any(job.outputs[name].files_in_folder for name in outputs):
+        refuse_to_replace_inputs(files_in_folders(job, result.data, outputs), result.notes.files_read, "folder")
     with collecting_notes() as collector, written_together():
         for name, path in outputs.items():
             job.outputs[name].write(path, result, overwrite)
@@ -102,8 +111,18 @@ def _check_paths(job: Job, request: JobRequest) -> None:
         suffixes = job.outputs[name].suffixes
         if suffixes is not None:
             checked_suffix(path, suffixes)
+    folders = [path for name, path in request.outputs.items() if job.outputs[name].files_in_folder]
     for path in request.paths:
-        require_writable(Path(path), request.overwrite)
+        if not (path in folders and Path(path).is_dir()):
+            require_writable(Path(path), request.overwrite and path not in folders)
+
+
+def _check_folders(job: Job, request: JobRequest, data: Any) -> None:
+    """Likewise, but their files are known only from the data."""
+    job.check_outputs(data, request.state.settings, request.outputs)
+    for file in map(Path, files_in_folders(job, data, request.outputs)):
+        if file.exists():
+            require_writable(file, request.overwrite)
 
 
 def _notes_on_flags(job: Job, request: JobRequest, data: Any) -> Notes:
@@ -120,11 +139,12 @@ def run_request(job: Job, request: JobRequest, executor: Executor) -> Report:
     settings = request.state.settings
     paths = request.paths
     with collecting_notes() as collector:  # for what the engine and the libraries have to say
-        data = load_named_files(job, load_sources(job, request.state.sources, executor), settings)
+        data = load_named_files(job, load_sources(job, request.state.sources, executor, request.together), settings)
         collector.add(data.notes)  # at once, so that a failure does not lose the warnings
         collector.add(Notes(tuple(job.unused_parts(data, settings, executor))))
         collector.add(_notes_on_flags(job, request, data))
         refuse_to_replace_inputs(paths, data.notes.files_read)  # with slices and companions
+        _check_folders(job, request, data)
         result = run_for_outputs(job, data, settings, request.outputs, executor)
         collector.add(result.notes)
         refuse_to_replace_inputs(paths, collector.notes().files_read)  # with what the run has read, such as a camera

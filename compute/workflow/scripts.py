@@ -27,7 +27,11 @@ SCRIPT_MODULES = ("itertools", "numpy")  # that a job's lines may use
 
 
 def _is_batch(job: Job, state: JobState) -> bool:
-    return len(state.sources) > (2 if job.has_target else 1)
+    return len(state.sources) > 1 and not job.has_target
+
+
+def _is_together(job: Job, state: JobState) -> bool:
+    return job.together is not None and len(state.sources) > 2
 
 
 def _stem(state: JobState) -> str:
@@ -78,6 +82,8 @@ def _commands(job: Job, state: JobState, output: str, path: str, numbers: Iterat
     ignored = _ignored(job, state)
     settings = job.command_settings(state.sources, state.settings)
     flags = [*words_for(settings, ignored), *words_for(state.sources[0].options, ignored)]
+    if _is_together(job, state):
+        flags.insert(0, "--together")
     return [*commands, ["voxlume", job.name, *inputs, output_flags(output)[0], path, *flags]]
 
 

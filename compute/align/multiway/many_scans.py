@@ -14,9 +14,10 @@ from voxlume.compute.io.guards import reading
 from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh
 from voxlume.compute.io.volumes.file_names import visible_files
 from voxlume.compute.model.data import Cloud, Mesh
-from voxlume.compute.model.errors import DataError, SettingError
-from voxlume.compute.model.notes import NO_NOTES, Notes, collecting_notes
+from voxlume.compute.model.errors import DataError, FileWarning, SettingError
+from voxlume.compute.model.notes import NO_NOTES, Notes, collecting_notes, warn
 from voxlume.compute.model.sources import FileSource, Input
+from voxlume.compute.model.wording import names_in_words
 from voxlume.kernels import progress
 
 SCAN_NUMBER = "scan"  # the field in which the E57 reader numbers a file's scans
@@ -88,7 +89,8 @@ def split_scans(cloud: Cloud) -> list[Cloud]:
     return scans
 
 
-def _scans_of(source: Input, name: str) -> list[NamedScan]:
+def scans_in(source: Input, name: str) -> list[NamedScan]:
+    """Those of an E57 file get their numbers after the name."""
     if not is_cloud(source):
         raise DataError(f"{source.name} is no point cloud. Depth frames are aligned together as a folder.")
     clouds = split_scans(load_cloud(source))
@@ -111,7 +113,7 @@ def load_many(inputs: Sequence[Input]) -> ManyScans:
     scans = []
     for index, (source, name) in enumerate(zip(inputs, _distinct_names(inputs), strict=True)):
         with progress.within(f"Reading {source.name}", index, len(inputs)):
-            scans += _scans_of(source, name)
+            scans += scans_in(source, name)
     if len(scans) < LEAST_SCANS:
         raise SettingError(f"Aligning together needs at least {LEAST_SCANS} scans, and {inputs[0].name} holds one.")
     return ManyScans(scans)
@@ -129,4 +131,10 @@ def scan_files_in(folder: Path) -> list[Path]:
 
     with reading(folder):
         files = list(filter(is_scan, visible_files(folder)))
-    return [path for path in files if path.suffix.lower() not in NOTE_SUFFIXES] or files
+    tables = [path for path in files if path.suffix.lower() in NOTE_SUFFIXES]
+    if len(files) - len(tables) < LEAST_SCANS:
+        return files
+    if tables:
+        names = names_in_words([path.name for path in tables])
+        warn(f"In {folder}, the text files beside the scans are passed over: {names}.", FileWarning)
+    return [path for path in files if path not in tables]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from voxlume.compute.align.multiway.job_result import ManyScansResult
+from voxlume.compute.align.multiway.many_scans import ManyScans
 from voxlume.compute.geometry.pose import matrix_text
 from voxlume.compute.io.atomic import new_file, new_folder, write_text
 from voxlume.compute.io.tables.table_writer import write_rows
@@ -63,16 +64,16 @@ def write_links(path: str, result: ManyScansResult, overwrite: bool) -> None:
         write_rows(file, _link_rows(result), LINK_COLUMNS)
 
 
-def moved_scan_paths(folder: str, names: list[str]) -> list[str]:
+def moved_scan_paths(folder: str, data: ManyScans) -> list[str]:
     """Each keeps its format, where that can be written. Its index goes first where names would clash."""
-    files = [f"{Path(name).stem}-moved{suffix_like(Path(name), 'cloud', '.ply')}" for name in names]
+    files = [f"{Path(name).stem}-moved{suffix_like(Path(name), 'cloud', '.ply')}" for name in data.names]
     if len({file.casefold() for file in files}) < len(files):
         files = [f"{index}-{file}" for index, file in enumerate(files)]
     return [str(Path(folder, file)) for file in files]
 
 
 def write_moved_scans(folder: str, result: ManyScansResult, overwrite: bool) -> None:
-    paths = moved_scan_paths(folder, result.data.names)
+    paths = moved_scan_paths(folder, result.data)
     new_folder(folder)
     for index, cloud in result.moved_scans():
         write_cloud(paths[index], cloud, overwrite=overwrite)

@@ -96,7 +96,7 @@ class ScanAlignment:
         sizes = np.bincount(self.groups)
         sentences = [self._describe_largest_group(int(sizes[0]))]
         for group in np.flatnonzero(sizes > 1)[1:]:
-            members = names_in_words([names[index] for index in np.flatnonzero(self.groups == group)])
+            members = names_in_words([names[index] for index in np.flatnonzero(self.groups == group).tolist()])
             sentences.append(f"A group of its own: {members}.")
         strays = [name for name, group in zip(names, self.groups, strict=True) if sizes[group] == 1]
         if strays and sizes[0] > 1:

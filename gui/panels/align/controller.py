@@ -14,7 +14,7 @@ from voxlume.compute.align import pipeline, preview
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
 from voxlume.compute.align.control_points import Pairs, describe_need, pairs_needed, pose_from_pairs
 from voxlume.compute.align.job import ALIGN
-from voxlume.compute.align.pipeline import FolderResult, FrameFolder, FramePair, PairResult
+from voxlume.compute.align.pipeline import AlignResult, FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.result import Rival
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
@@ -263,7 +263,7 @@ class AlignController(Controller):
         settings = state.settings
         has_points = self.pair is not None and self.pair.key == points_key(data, settings)
 
-        def work(executor: Executor) -> Iterator[DisplayPair | float | PairResult | FolderResult]:
+        def work(executor: Executor) -> Iterator[DisplayPair | float | AlignResult]:
             if not has_points:
                 yield display_pair(data, settings)
             if data.target is None:
