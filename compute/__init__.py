@@ -6,10 +6,11 @@ the same output on every run. NumPy in gives NumPy out; a CuPy array or a CUDA t
 docs/architecture.md says how the folders below fit together.
 """
 
-from voxlume.compute.align.api import align_clouds, align_depth, align_scans, icp_system
+from voxlume.compute.align.api import align_clouds, align_depth, align_scans, icp_system, track_depth
 from voxlume.compute.align.multiway.many_scans import split_scans
 from voxlume.compute.align.multiway.result import Link, ScanAlignment
 from voxlume.compute.align.result import Alignment, Rival, Step
+from voxlume.compute.align.sequence import Track
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
 from voxlume.compute.detect.api import detect_centres, edit_centres, outline_cells, vote
 from voxlume.compute.detect.detection import Detection
@@ -37,8 +38,9 @@ from voxlume.compute.sample.settings import SampleSettings
 __all__ = [
     "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "Cloud", "DataError", "DataLossWarning",
     "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image", "Link",
-    "Mesh", "Rival", "SampleSettings", "Sampling", "ScanAlignment", "SettingError", "Step", "Volume", "VoxlumeError",
-    "align_clouds", "align_depth", "align_scans", "detect_centres", "edit_centres", "equalize",
+    "Mesh", "Rival", "SampleSettings", "Sampling", "ScanAlignment", "SettingError", "Step", "Track", "Volume",
+    "VoxlumeError", "align_clouds", "align_depth", "align_scans", "detect_centres", "edit_centres", "equalize",
     "farthest_point_sample", "histogram", "icp_system", "measure_cells", "outline_cells", "read_cloud", "read_image",
-    "read_mesh", "read_volume", "sample_cloud", "split_scans", "vote", "write_cloud", "write_image", "write_volume",
+    "read_mesh", "read_volume", "sample_cloud", "split_scans", "track_depth", "vote", "write_cloud", "write_image",
+    "write_volume",
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from voxlume.compute.align.multiway.adjusting import adjusted_alignment
 from voxlume.compute.align.multiway.many_scans import NamedScan
 from voxlume.compute.align.multiway.result import ScanAlignment
 from voxlume.compute.align.result import Alignment, NormalEquations
+from voxlume.compute.align.sequence import SequenceTracker, Track
 from voxlume.compute.align.settings import AlignSettings, DepthSettings, checked_start
 from voxlume.compute.align.tracker import as_depth
 from voxlume.compute.geometry.meshes import checked_mesh
@@ -166,6 +167,48 @@ def align_depth(
     start = None if initial is None else as_rigid_pose(initial, "initial")
     executor = direct_executor(backend)
     return pipeline.align_frame_pair(source, target, camera, settings or DEPTH_DEFAULTS, start, executor)
+
+
+def track_depth(
+    frames: Iterable[Any], intrinsics: Any, settings: DepthSettings | None = None, *, backend: Backend = "auto"
+) -> Track:
+    """Follow a depth camera through its frames, and close the loops of its way.
+
+    Each frame is aligned to the one before, as by `align_depth`. Key frames are then linked and adjusted together, as by
+    `align_scans`.
+
+    Parameters
+    ----------
+    frames : iterable of array or Image
+        (H, W) depths in the order in which they were taken. A generator is read one frame at a time.
+    intrinsics : (fx, fy, cx, cy)
+        The camera, in pixels.
+    settings : DepthSettings, optional
+        The depth scale, the filter and the limits for pairs.
+    backend : {"auto", "cuda", "cpu"}
+        Where to compute.
+
+    Returns
+    -------
+    Track
+        Its `.poses` take each frame into the first one's camera, in metres.
+
+    Examples
+    --------
+    A camera that stands still before a wavy wall:
+
+    >>> v, u = np.mgrid[:120, :160]
+    >>> wall = 1 + 0.05 * np.sin(u / 15) + 0.05 * np.sin(v / 12)
+    >>> track = track_depth([wall] * 3, (150, 150, 79.5, 59.5))
+    >>> track.trusted, np.allclose(track.poses, np.eye(4), atol=1e-6)
+    (True, True)
+    """
+    tracker = SequenceTracker(checked_intrinsics(intrinsics), settings or DEPTH_DEFAULTS, direct_executor(backend))
+    for index, frame in enumerate(frames):
+        tracker.add(as_depth(frame, f"frame {index}"))
+    if not tracker.poses:
+        raise DataError("There are no frames to track.")
+    return tracker.finish()
 
 
 def align_clouds(

@@ -4,7 +4,7 @@ The input is one of four kinds, and `run` hands each to its own function: two cl
 folder of frames. The public functions know their kind, and call its function directly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -12,13 +12,13 @@ from typing import NamedTuple, TypeAlias
 from voxlume.compute.align.camera_choice import find_camera
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points
 from voxlume.compute.align.control_points import pair_residuals
+from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory, frames_in, read_depth, track_files
 from voxlume.compute.align.multiway import job_result
 from voxlume.compute.align.multiway.job_result import ManyScansResult
 from voxlume.compute.align.multiway.many_scans import ManyScans, load_many, scans_in
 from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
-from voxlume.compute.align.sequence import Trajectory, frames_in, read_depth, track
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
 from voxlume.compute.align.tracker import DepthTracker, as_depth, depth_cloud, depth_scale_of
 from voxlume.compute.align.units import check_units
@@ -155,7 +155,9 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> Ali
     if isinstance(data, ManyScans):
         return job_result.run(data, settings, executor)
     if isinstance(data, FrameFolder):
-        return track_folder(data, settings, executor)
+        (result,) = track_folder(data, settings, executor)
+        assert isinstance(result, FolderResult)
+        return result
     if data.target is None:
         raise SettingError("align takes a source and a target, or one folder of depth frames.")
     if isinstance(data, CloudPair):
@@ -229,8 +231,14 @@ def align_frame_pair(
     )
 
 
-def track_folder(data: FrameFolder, settings: AlignJobSettings, executor: Executor) -> FolderResult:
+def track_folder(
+    data: FrameFolder, settings: AlignJobSettings, executor: Executor, with_previews: bool = False
+) -> Iterator[TrackSoFar | FolderResult]:
+    """The result comes last."""
     camera = depth_camera(data.frames[0], data.first, settings)
     with collecting_notes() as collector:
-        trajectory = track(data.frames, camera.intrinsics, camera.settings, executor)
-    return FolderResult(data, trajectory, data.notes.joined(camera.notes).joined(collector.notes()))
+        for part in track_files(data.frames, camera.intrinsics, camera.settings, executor, with_previews):
+            if isinstance(part, TrackSoFar):
+                yield part
+    assert isinstance(part, Trajectory)
+    yield FolderResult(data, part, data.notes.joined(camera.notes).joined(collector.notes()))

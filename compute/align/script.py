@@ -29,10 +29,7 @@ def _python_of_depth(sources: Sequence[FileSource], settings: AlignJobSettings, 
         camera = pipeline.depth_camera(data.frames[0], data.first, settings)
         return [
             f"frames = map(compute.read_image, {list(map(str, data.frames))})",
-            "result = [numpy.eye(4)]",
-            "for target, source in itertools.pairwise(frames):",
-            f"    step = compute.align_depth(source, target, {camera.intrinsics}, {settings_text(camera.settings)})",
-            "    result.append(result[-1] @ step.transform)",
+            f"result = compute.track_depth(frames, {camera.intrinsics}, {settings_text(camera.settings)})",
         ]
     camera = pipeline.depth_camera(data.path, data.source, settings)
     return [

@@ -132,8 +132,8 @@ class DepthTracker(Staged):
         self, failed: Alignment, intrinsics: Intrinsics, settings: DepthSettings, initial: Array | None
     ) -> Alignment:
         """Align the frames as clouds, and track again from there. Where that is no better, the failure stands."""
-        source = self._valid_points(SOURCE, intrinsics, settings)
-        target = self._valid_points(TARGET, intrinsics, settings)
+        source = self.valid_points(SOURCE, intrinsics, settings)
+        target = self.valid_points(TARGET, intrinsics, settings)
         if min(len(source), len(target)) < LEAST_SHAPE_POINTS:
             return failed
         rough = _align_as_clouds(self.kernels, source, target, initial)
@@ -147,7 +147,7 @@ class DepthTracker(Staged):
             return replace(tracked, history=(*rough.history, *tracked.history))
         return failed
 
-    def _valid_points(self, which: int, intrinsics: Intrinsics, settings: DepthSettings) -> Array:
+    def valid_points(self, which: int, intrinsics: Intrinsics, settings: DepthSettings) -> Array:
         """(N, 3): a frame's filtered points at half the resolution, without the holes."""
         points = self.pyramid(which, intrinsics, settings)[MIDDLE].points
         valid: Array = points[self.xp.isfinite(points[..., 2])]

@@ -23,7 +23,7 @@ from voxlume.compute.workflow.ignored_flags import ignored_beside_others, ignore
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.running import sendable_of
 
-SCRIPT_MODULES = ("itertools", "numpy")  # that a job's lines may use
+SCRIPT_MODULES = ("numpy",)  # that a job's lines may use
 
 
 def _is_batch(job: Job, state: JobState) -> bool:

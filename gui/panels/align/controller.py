@@ -66,6 +66,7 @@ class AlignController(Controller):
     result: PairResult | FolderResult | None
 
     pair_changed = Signal()
+    track_grew = Signal()  # while it is computed
     voxel_found = Signal(float)  # the size that these clouds get unless one is set
     residuals_changed = Signal()
     rival_changed = Signal()
@@ -248,14 +249,22 @@ class AlignController(Controller):
         """In the background, so that the other panels' sliders get their turn between the frames."""
         executor = self.worker.executor()
 
-        def work() -> tuple[FolderResult, DisplayTrack]:
-            result = pipeline.track_folder(data, state.settings, executor)
-            return result, display_track(result)
+        def work() -> Iterator[tuple[FolderResult | None, DisplayTrack]]:
+            for part in pipeline.track_folder(data, state.settings, executor, with_previews=True):
+                if isinstance(part, FolderResult):
+                    yield part, display_track(part.trajectory)
+                else:
+                    yield None, display_track(part)
 
-        def done(outcome: tuple[FolderResult, DisplayTrack]) -> None:
+        def done(outcome: tuple[FolderResult | None, DisplayTrack]) -> None:
             result, self.track = outcome
-            self.step = len(result.trajectory.steps)
-            self.accept_result(state, result, result.notes)
+            self.step = len(self.track.positions) - 1
+            if result is None:
+                self.result = None
+                self.computed = None
+                self.track_grew.emit()
+            else:
+                self.accept_result(state, result, result.notes)
 
         self.requests.in_background("align", work, done, "Tracking")
 

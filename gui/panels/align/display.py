@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.align.cloud_pair import CloudPair
-from voxlume.compute.align.pipeline import DepthCamera, FolderResult, FramePair, depth_camera
+from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory
+from voxlume.compute.align.pipeline import DepthCamera, FramePair, depth_camera
 from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.geometry.classes import classes_in
@@ -37,6 +38,7 @@ class DisplayPair(NamedTuple):
 class DisplayTrack(NamedTuple):
     local: LocalPoints
     frames: Array  # of each point, in rising order
+    positions: Array  # of the camera, at each frame so far
     depth_range: tuple[float, float]  # of the first frame
 
 
@@ -65,8 +67,8 @@ def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> Dis
     return DisplayPair(points_key(data, settings), clouds, scans, camera, classes, bounds)
 
 
-def display_track(result: FolderResult) -> DisplayTrack:
-    merged = result.trajectory.merged
+def display_track(track: Trajectory | TrackSoFar) -> DisplayTrack:
+    merged = track.merged
     frames = merged.fields["frame"]
     depth_range = contrast_limits(merged.points[frames == 0, 2])
-    return DisplayTrack(LocalPoints.of(merged.points), frames.astype(np.float32), depth_range)
+    return DisplayTrack(LocalPoints.of(merged.points), frames.astype(np.float32), track.poses[:, :3, 3], depth_range)

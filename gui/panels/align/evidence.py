@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from voxlume.compute.align.frame_folder import Trajectory
 from voxlume.compute.align.preview import COLOURED_REACH
 from voxlume.compute.align.result import Alignment
-from voxlume.compute.align.sequence import Trajectory
 from voxlume.gui.views.plot import Plot
 from voxlume.gui.widgets.basics import arrange
 from voxlume.gui.widgets.colours import BLUE, GRAY, GREEN

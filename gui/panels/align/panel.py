@@ -79,6 +79,7 @@ class AlignPanel(Panel):
         self._below.addWidget(self.evidence)
         self._below.addWidget(self.pairs)
         self.controller.pair_changed.connect(self._show_pair)
+        self.controller.track_grew.connect(self._show_growing_track)
         self.controller.rival_changed.connect(self._show_rival)
         self.controller.voxel_found.connect(self._show_automatic_voxel)
         self.controller.residuals_changed.connect(self._show_residuals)
@@ -252,6 +253,15 @@ class AlignPanel(Panel):
         self.verdict.say(trajectory.message, "good" if trajectory.trusted else "warning")
         self.evidence.display_trajectory(trajectory)
         self._show_automatic(result.notes)
+        self._show_frames()
+
+    def _show_growing_track(self) -> None:
+        self.verdict.say("This is the track so far. Its loops are closed at the end.", "info")
+        self.evidence.clear_results(for_pair=False)
+        self.player.set_steps(0, 0)
+        self._show_frames()
+
+    def _show_frames(self) -> None:
         assert self.controller.track is not None
         self._read_out_depth(*self.controller.track.depth_range)
         self.viewer.show_new_points()

@@ -7,11 +7,12 @@ from voxlume.compute.align.pipeline import FolderResult, PairResult
 from voxlume.compute.align.preview import COLOURED_REACH
 from voxlume.compute.geometry.pose import move_points
 from voxlume.gui.panels.align.controller import AlignController
+from voxlume.gui.panels.align.display import DisplayTrack
 from voxlume.gui.views.camera import BEHIND_SENSOR, VIEWS
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import PointLayer
 from voxlume.gui.views.scene import SceneView
-from voxlume.gui.widgets.colours import BLUE, GRAY, ORANGE
+from voxlume.gui.widgets.colours import BLUE, GRAY, GREEN, ORANGE
 from voxlume.kernels.interface import Array
 
 SIDE_COLOURS = {"source": ORANGE, "target": BLUE}
@@ -41,9 +42,7 @@ class Viewer:
     def show_new_points(self) -> None:
         controller = self._controller
         if controller.track is not None:
-            self.layers = [
-                PointLayer(controller.track.local, values=controller.track.frames, span=(0, controller.last_step))
-            ]
+            self.layers = [PointLayer(controller.track.local, values=controller.track.frames)]
         elif controller.pair is not None:
             self.layers = [PointLayer(scan.local, surface=scan.surface) for scan in controller.pair.scans]
         self.refresh()
@@ -60,18 +59,19 @@ class Viewer:
         self.scene.colour_scale = None
         self.scene.caption = self.prompt
         self.scene.legend = {}
-        if isinstance(self._controller.result, FolderResult):
-            self._show_frames(self._controller.result)
+        if self._controller.track is not None and self.layers:
+            self._show_frames(self._controller.track)
         elif self.layers:
             self._show_scans()
         self.scene.redraw()
 
-    def _show_frames(self, result: FolderResult) -> None:
+    def _show_frames(self, track: DisplayTrack) -> None:
         controller = self._controller
-        assert controller.track is not None
-        self.layers[0].count = int(np.searchsorted(controller.track.frames, controller.step, "right"))
-        self.scene.colour_scale = ("frame", 0, controller.last_step)
-        self.scene.caption = result.trajectory.frames[controller.step].name
+        frames = controller.data.frames
+        self.layers[0].count = int(np.searchsorted(track.frames, controller.step, "right"))
+        self.layers[0].span = (0, len(frames) - 1)
+        self.scene.colour_scale = ("frame", *self.layers[0].span)
+        self.scene.caption = frames[controller.step].name
 
     def _show_scans(self) -> None:
         controller = self._controller
@@ -101,11 +101,19 @@ class Viewer:
         """The camera's track, or the lines between pairs."""
         controller = self._controller
         residuals = controller.residuals
-        if isinstance(controller.result, FolderResult):
-            positions = controller.result.trajectory.poses[: controller.step + 1, :3, 3]
-            set_pen(painter, "white", 2)
-            self.scene.draw_lines(painter, positions[:-1], positions[1:])
-            self.scene.draw_pin(painter, positions[-1], "camera", "white")
+        if controller.track is not None:
+            self._draw_track(painter, controller.track.positions[: controller.step + 1])
         elif residuals is not None and controller.view.settings.lines and self.held_pose is None:
             set_pen(painter, "white", 1, alpha=170)
             self.scene.draw_lines(painter, move_points(residuals.line_starts, self.layers[0].pose), residuals.line_ends)
+
+    def _draw_track(self, painter: QPainter, positions: Array) -> None:
+        """With the links between key frames, which cross it where it closes a loop."""
+        result = self._controller.result
+        links = result.trajectory.links if isinstance(result, FolderResult) else ()
+        ends = np.array([link[:2] for link in links if max(link[:2]) < len(positions)], int).reshape(-1, 2)
+        set_pen(painter, GREEN, 1, alpha=170)
+        self.scene.draw_lines(painter, *positions[ends.T])
+        set_pen(painter, "white", 2)
+        self.scene.draw_lines(painter, positions[:-1], positions[1:])
+        self.scene.draw_pin(painter, positions[-1], "camera", "white")
