@@ -51,6 +51,11 @@ class PixelLayout:
         return plane_count == 1 and self.size("S") <= MAX_SAMPLES
 
     @property
+    def could_be_depth(self) -> bool:
+        """Whether it is one plane of numbers with more than 8 bits."""
+        return self.is_image and self.size("S") == 1 and self.dtype.itemsize > 1
+
+    @property
     def is_colour_picture(self) -> bool:
         """Whether its only channels are red, green, blue and perhaps alpha."""
         return self.size("C") == 1 and self.size("S") in RGB_SAMPLES

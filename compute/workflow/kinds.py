@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from voxlume.compute.io.formats import FOLDER
+from voxlume.compute.io.guards import reading
 from voxlume.compute.io.inputs import is_cloud
 from voxlume.compute.io.reading import describe_pixels, find_format
 from voxlume.compute.model.sources import FileSource
@@ -20,5 +21,15 @@ def kind_of(source: FileSource) -> InputKind:
     layout = describe_pixels(source.path, source.options)
     if not layout.is_image:
         return "folder" if is_plain_folder(source) else "volume"
-    could_be_depth = layout.size("S") == 1 and layout.dtype.itemsize > 1
-    return "depth" if could_be_depth else "image"
+    return "depth" if layout.could_be_depth else "image"
+
+
+def holds_several_scans(source: FileSource) -> bool:
+    """As an E57 file may. No points are read."""
+    path = Path(source.path)
+    if find_format(path, source.options).name != "E57":
+        return False
+    from voxlume.compute.io.clouds.e57 import count_scans  # its library is slow to import
+
+    with reading(path, "E57"):
+        return count_scans(path) > 1

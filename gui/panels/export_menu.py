@@ -12,6 +12,8 @@ from voxlume.compute.figure.pictures import FIGURE_FORMATS
 from voxlume.compute.io.writing import write_image
 from voxlume.compute.model.errors import VoxlumeError
 from voxlume.compute.model.settings import changed_fields
+from voxlume.compute.model.wording import names_in_words
+from voxlume.compute.workflow.running import files_in_folders
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.figure_dialog import FigureDialog, FigureSource, PanelFigureSettings
@@ -66,10 +68,26 @@ class ExportMenu:
         return dialogs.file_to_save(self._panel, f"Export {title.lower()}", name, formats)
 
     def _export(self, export: Export) -> None:
-        if self._controller.require_result(export.needs_result):
+        controller = self._controller
+        if not controller.require_result(export.needs_result):
+            return
+        if controller.job.outputs[export.output].files_in_folder is None:
             path = self._ask_for_path(export.title, export.ending, export.formats)
-            if path and self._confirm(path):
-                self._controller.export(export, path)
+        else:
+            path = self._ask_for_folder(export)
+        if path and self._confirm(path):
+            controller.export(export, path)
+
+    def _ask_for_folder(self, export: Export) -> str | None:
+        """The user has agreed to replace the files that would be."""
+        controller = self._controller
+        controller.exporter.with_recipe = _wants_recipe()
+        folder = dialogs.folder_to_use(self._panel, f"Export {export.title.lower()} into")
+        files = files_in_folders(controller.job, controller.data, {export.output: folder}) if folder else []
+        existing = [Path(file).name for file in files if Path(file).exists()]
+        if existing and not dialogs.agree(self._panel, f"That folder has {names_in_words(existing)}.", "Replace them"):
+            return None
+        return folder
 
     def _export_chart(self, chart: Chart) -> None:
         if self._controller.require_result():

@@ -62,6 +62,7 @@ class Panel(QWidget):
     about: ClassVar[str]
 
     wants_files = Signal()
+    wants_folder = Signal()
 
     def __init__(self, controller: Any) -> None:
         super().__init__()
@@ -115,6 +116,9 @@ class Panel(QWidget):
 
     def show_mode(self) -> None:
         """Another tool has been chosen, or none."""
+
+    def hint(self) -> str:
+        return self._contents.hint
 
     def current_view(self) -> Any:
         return self._contents.view
@@ -172,7 +176,7 @@ class Panel(QWidget):
         view = self._contents.view
         view.gestures.tool = None if mode is None else mode.tool
         view.setCursor(Qt.CursorShape.ArrowCursor if mode is None else Qt.CursorShape.CrossCursor)
-        self._hint.setText(self._contents.hint if mode is None else mode.hint)
+        self._hint.setText(self.hint() if mode is None else mode.hint)
         self.header.display_mode(name)
         if name != self.mode:
             self.mode = name

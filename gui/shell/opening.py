@@ -2,18 +2,22 @@
 
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
+from voxlume.compute.align.scan_folder import scan_files_in
 from voxlume.compute.io.formats import readable_suffixes
+from voxlume.compute.io.volumes.file_names import visible_files
 from voxlume.compute.model.errors import AmbiguousFileError
+from voxlume.compute.model.notes import NO_NOTES, Notes, collecting_notes
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.job import InputKind, Job
 from voxlume.compute.workflow.jobs import JOBS
-from voxlume.compute.workflow.kinds import is_plain_folder, kind_of
+from voxlume.compute.workflow.kinds import holds_several_scans, is_plain_folder, kind_of
 from voxlume.compute.workflow.recipes import RECIPE_SUFFIX
 from voxlume.compute.workflow.workspace import WORKSPACE_SUFFIX
 from voxlume.gui.shell.model import WindowModel
@@ -30,29 +34,51 @@ FORMATS = {
 }
 
 
+class _Examined(NamedTuple):
+    source: FileSource
+    kind: InputKind
+    scans: int = 1  # that it stands for in choosing a panel
+
+
 @dataclass
 class _Opening:
     """Files that were chosen or dropped together."""
 
     preferred: Job | None
     waiting: list[FileSource] = field(default_factory=list)
-    examined: list[tuple[FileSource, InputKind]] = field(default_factory=list)
+    examined: list[_Examined] = field(default_factory=list)
+    notes: Notes = NO_NOTES
     named_files: dict[str, str] = field(default_factory=dict)  # by the setting that gets each
 
 
-def _kind_for(source: FileSource, preferred: Job | None) -> InputKind:
-    """A folder of depth frames may be far too large to be described as a volume."""
+def _scans_in(source: FileSource, preferred: Job | None) -> list[FileSource]:
+    """Of a folder. Unless the Align panel is to get it, they must be most of its files, as they are not among slices."""
+    if not is_plain_folder(source):
+        return []
+    files = scan_files_in(Path(source.path))
+    is_wanted = preferred is not None and preferred.together is not None
+    if not is_wanted and 2 * len(files) <= len(visible_files(Path(source.path))):
+        return []
+    return [replace(source, path=str(file)) for file in files]
+
+
+def _examine(source: FileSource, preferred: Job | None) -> tuple[list[_Examined], Notes]:
+    with collecting_notes() as collector:
+        scans = _scans_in(source, preferred)
+    if scans:
+        return [_Examined(scan, "cloud") for scan in scans], collector.notes()
+    # A folder of depth frames may be far too large to be described as a volume.
     if preferred is not None and preferred.has_target and is_plain_folder(source):
-        return "folder"
-    return kind_of(source)
+        return [_Examined(source, "folder")], NO_NOTES
+    return [_Examined(source, kind_of(source), 2 if holds_several_scans(source) else 1)], NO_NOTES
 
 
 def _job_for(kind: InputKind, count: int, preferred: Job | None) -> Job:
-    """For `count` files of that kind. Two are taken for a source and its target."""
+    """For `count` files of that kind. Two are taken for a source and its target, and more clouds for scans of one thing."""
     takers = [job for job in JOBS.values() if kind in job.takes]
     if preferred in takers:
         return preferred
-    if count == 2 and kind != "folder":
+    if (count == 2 and kind != "folder") or (count > 2 and kind == "cloud"):
         for job in takers:
             if job.has_target:
                 return job
@@ -71,7 +97,7 @@ class Opener:
         self.open([FileSource(path) for path in paths], self._model.current.job.name)
 
     def ask_for_folder(self) -> None:
-        path = dialogs.folder_to_use(self._window, "Open a folder of slices or frames")
+        path = dialogs.folder_to_use(self._window, "Open a folder of slices, frames or scans")
         if path:
             self.open([FileSource(path)], self._model.current.job.name)
 
@@ -103,8 +129,10 @@ class Opener:
         opening = self._queue[0]
         source = opening.waiting.pop(0)
 
-        def done(kind: InputKind) -> None:
-            opening.examined.append((source, kind))
+        def done(outcome: tuple[list[_Examined], Notes]) -> None:
+            examined, notes = outcome
+            opening.examined += examined
+            opening.notes = opening.notes.joined(notes)
             self._examine_next()
 
         def failed(error: Exception) -> None:
@@ -119,16 +147,18 @@ class Opener:
                 opening.waiting.insert(0, answer)
             self._examine_next()
 
-        work = partial(_kind_for, source, opening.preferred)
+        work = partial(_examine, source, opening.preferred)
         self._model.worker.in_background(object(), work, done, failed, f"Reading {source.name}")
 
     def _hand_out(self, opening: _Opening) -> None:
-        counts = Counter(kind for _, kind in opening.examined)
+        counts = Counter(each.kind for each in opening.examined for _ in range(each.scans))
         by_job: dict[str, list[FileSource]] = {}
-        for source, kind in opening.examined:
+        for source, kind, _ in opening.examined:
             by_job.setdefault(_job_for(kind, counts[kind], opening.preferred).name, []).append(source)
         for job, sources in by_job.items():
             self._model.offer(job, sources)
+        if opening.notes.warnings:
+            self._model.current.notices.say("open", " ".join(each.text for each in opening.notes.warnings), "warning")
         if opening.preferred is not None and opening.named_files:
             controller = self._model.controllers[opening.preferred.name]
             controller.inputs.when_opened(partial(controller.edit, **opening.named_files))

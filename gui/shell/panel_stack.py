@@ -17,6 +17,7 @@ class PanelStack(QStackedWidget):
     """A panel is built when it is first shown, so that the window opens soon."""
 
     wants_files = Signal()
+    wants_folder = Signal()
 
     def __init__(self, window: QWidget, model: WindowModel) -> None:
         super().__init__()
@@ -55,6 +56,7 @@ class PanelStack(QStackedWidget):
     def _build(self, job: str) -> None:
         panel = PANELS[job](self._model.controllers[job])
         panel.wants_files.connect(self.wants_files)
+        panel.wants_folder.connect(self.wants_folder)
         self._panels[job] = panel
         self.addWidget(panel)
         sizes = preferences().value(f"split/{job}")

@@ -46,6 +46,7 @@ class Window(QMainWindow):
         self.opener = Opener(self, self.model, self.workspaces)
         self.menus = Menus(self, self.model, self.panels, self.opener, self.workspaces)
         self.panels.wants_files.connect(self.opener.ask_for_files)
+        self.panels.wants_folder.connect(self.opener.ask_for_folder)
         for job, controller in self.model.controllers.items():
             controller.inputs.opened.connect(partial(remember, job))
 

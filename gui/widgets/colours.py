@@ -12,6 +12,7 @@ RIM_ALPHA = 150  # of 255
 BLUE = charts.BLUE
 ORANGE = charts.ORANGE
 GREEN = "#46d184"
+YELLOW = "#f2d04b"
 RED = "#ff5f5f"
 GRAY = charts.GRAY
 

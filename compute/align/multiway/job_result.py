@@ -32,6 +32,11 @@ class Search(NamedTuple):
     given: Mapping[tuple[float, ...], PoseLink]  # by the rows of the setting `given_links`
     notes: Notes
 
+    @property
+    def voxel(self) -> float:
+        """The size that most scans had, in their units."""
+        return float(np.median(self.found.voxels)) * self.found.unit
+
 
 class ManyScansResult(NamedTuple):
     data: ManyScans
@@ -123,6 +128,6 @@ def run(
     alignment = adjusted_alignment(search.found, list(measured.values()), settings.rejected_links)
 
     fixed = int(alignment.groups.argmin()) if settings.fixed is None else settings.fixed
-    automatic = {"voxel": float(np.median(search.found.voxels)) * search.found.unit} if settings.voxel is None else {}
+    automatic = {"voxel": search.voxel} if settings.voxel is None else {}
     notes = data.notes.joined(search.notes)._replace(automatic=automatic)
     return ManyScansResult(data, search, alignment, fixed, settings.merged_spacing, notes)

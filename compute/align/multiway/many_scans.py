@@ -9,20 +9,15 @@ import numpy as np
 
 from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.geometry.cloud_metadata import sensor_poses_of
-from voxlume.compute.io.formats import NUMPY, named_format
-from voxlume.compute.io.guards import reading
 from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh
-from voxlume.compute.io.volumes.file_names import visible_files
 from voxlume.compute.model.data import Cloud, Mesh
-from voxlume.compute.model.errors import DataError, FileWarning, SettingError
-from voxlume.compute.model.notes import NO_NOTES, Notes, collecting_notes, warn
+from voxlume.compute.model.errors import DataError, SettingError
+from voxlume.compute.model.notes import NO_NOTES, Notes
 from voxlume.compute.model.sources import FileSource, Input
-from voxlume.compute.model.wording import names_in_words
 from voxlume.kernels import progress
 
 SCAN_NUMBER = "scan"  # the field in which the E57 reader numbers a file's scans
 LEAST_SCANS = 2
-NOTE_SUFFIXES = (".txt", ".csv", ".tsv")  # beside scans of other formats, such files are notes or tables
 
 
 class NamedScan(NamedTuple):
@@ -117,24 +112,3 @@ def load_many(inputs: Sequence[Input]) -> ManyScans:
     if len(scans) < LEAST_SCANS:
         raise SettingError(f"Aligning together needs at least {LEAST_SCANS} scans, and {inputs[0].name} holds one.")
     return ManyScans(scans)
-
-
-def scan_files_in(folder: Path) -> list[Path]:
-    """Its point clouds and meshes, in natural order."""
-
-    def is_scan(path: Path) -> bool:
-        file_format = named_format(path)
-        if file_format is NUMPY:
-            with collecting_notes():  # reading it reports them
-                return is_cloud(FileSource(str(path)))
-        return file_format is not None and file_format.cloud
-
-    with reading(folder):
-        files = list(filter(is_scan, visible_files(folder)))
-    tables = [path for path in files if path.suffix.lower() in NOTE_SUFFIXES]
-    if len(files) - len(tables) < LEAST_SCANS:
-        return files
-    if tables:
-        names = names_in_words([path.name for path in tables])
-        warn(f"In {folder}, the text files beside the scans are passed over: {names}.", FileWarning)
-    return [path for path in files if path not in tables]

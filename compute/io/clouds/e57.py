@@ -59,6 +59,14 @@ def read_e57(path: Path, _: ReadOptions) -> Cloud:
     return cloud_from_columns(_concatenate_scans(columns_by_scan), metadata)
 
 
+def count_scans(path: Path) -> int:
+    file = libe57.ImageFile(str(path), "r")
+    try:
+        return int(file.root()["data3D"].childCount())
+    finally:
+        file.close()
+
+
 def _number(node: Any, *names: str, default: float) -> float:
     """The value of the node that these names lead to."""
     for name in names:

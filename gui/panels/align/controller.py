@@ -1,7 +1,7 @@
-"""The Align panel's state and requests: the scans, their alignment or a folder's track, and the residuals at any step."""
+"""The Align panel's state and requests: a pair's alignment with its residuals, many scans, or a folder's track."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,34 +14,38 @@ from voxlume.compute.align import pipeline, preview
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
 from voxlume.compute.align.control_points import Pairs, describe_need, pairs_needed, pose_from_pairs
 from voxlume.compute.align.job import ALIGN
-from voxlume.compute.align.pipeline import AlignResult, FolderResult, FrameFolder, FramePair, PairResult
+from voxlume.compute.align.multiway import job_result
+from voxlume.compute.align.multiway.job_result import ManyScansResult
+from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.pipeline import AlignInput, AlignResult, FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.result import Rival
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
-from voxlume.compute.io.formats import writable_formats
 from voxlume.compute.io.tables.control_points import pasted_control_points, read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
 from voxlume.compute.model.file_stamps import FileStamp
-from voxlume.compute.model.settings import setting
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT
-from voxlume.gui.panels.align.display import DisplayPair, DisplayTrack, display_pair, display_track, points_key
+from voxlume.gui.panels.align.display import (
+    DisplayPair,
+    DisplayScan,
+    DisplayTrack,
+    classes_of_all,
+    display_many,
+    display_pair,
+    display_track,
+    points_key,
+)
+from voxlume.gui.panels.align.exports import exports_of
+from voxlume.gui.panels.align.scan_editing import ScanEditing
+from voxlume.gui.panels.align.view_settings import ViewSettings
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.exports import Export, Send
-from voxlume.gui.views.scene_settings import SceneSettings
+from voxlume.gui.panels.loader import Loaded
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.interface import Array
 from voxlume.resources import SAMPLES
-
-COLOURINGS = {"sides": "Source and target", "distance": "Distance to the target", "file": "The files' colours"}
-TEXT_FORMATS = {"Text": (".txt",)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class ViewSettings(SceneSettings):
-    colour: str = setting("sides", str, "Colour by", "What the points' colours show.", choices=COLOURINGS)
-    lines: bool = setting(True, bool, "Lines between pairs", "From some source points to their nearest in the target.")
 
 
 class HalfPair(NamedTuple):
@@ -63,7 +67,7 @@ class AlignController(Controller):
     )
     view_settings_type = ViewSettings
     sends = (Send("Merged cloud", "merged", "sample"), Send("Moved source", MAIN_OUTPUT, "sample"))
-    result: PairResult | FolderResult | None
+    result: AlignResult | None
 
     pair_changed = Signal()
     track_grew = Signal()  # while it is computed
@@ -73,10 +77,23 @@ class AlignController(Controller):
 
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
+        self.many = ScanEditing(self)
         self.forget_results()
         self.view.changed.connect(self._follow_view)
+        self.inputs.opened.connect(lambda _: self.view.edit(hidden=None))
+
+    @staticmethod
+    def prepare_display(data: AlignInput) -> list[DisplayScan]:
+        return display_many(data) if isinstance(data, ManyScans) else []
+
+    def settings_for(self, loaded: Loaded, settings: AlignJobSettings, from_recipe: bool) -> AlignJobSettings:
+        """Many scans cannot scale, as the last pair may have."""
+        must_be_rigid = isinstance(loaded.data, ManyScans) and settings.motion == "similarity"
+        return replace(settings, motion="rigid") if must_be_rigid else settings
 
     def forget_results(self) -> None:
+        self.many.forget_unless_of(self.data)
+        self.open_pair = self._wanted_pair()  # of many scans, the two that show in their place
         self.pair: DisplayPair | None = None
         self.track: DisplayTrack | None = None
         self.residuals: Residuals | None = None
@@ -84,10 +101,27 @@ class AlignController(Controller):
         self.step = 0  # of the alignment's history, or the frame, that is shown
         self.rival: int | None = None  # the index of the rival pose that is shown in place of the result
 
+    def _wanted_pair(self) -> tuple[int, int] | None:
+        """One that a damaged workspace names may not be there."""
+        pair: tuple[int, int] | None = self.settings.scan_pair
+        is_there = isinstance(self.data, ManyScans) and pair is not None and max(pair) < len(self.data.scans)
+        return pair if pair is not None and is_there and pair[0] != pair[1] else None
+
+    @property
+    def shows_many(self) -> bool:
+        return isinstance(self.data, ManyScans) and self.open_pair is None
+
     @property
     def has_clouds(self) -> bool:
         """And not depth frames."""
-        return isinstance(self.data, CloudPair)
+        return isinstance(self.data, CloudPair | ManyScans)
+
+    @property
+    def classes(self) -> list[int]:
+        """Those that the clouds on screen have."""
+        if self.shows_many and self.loader.loaded is not None:
+            return classes_of_all(self.loader.loaded.display)
+        return [] if self.pair is None else classes_of_all(self.pair.scans)
 
     @property
     def motion(self) -> str:
@@ -107,7 +141,7 @@ class AlignController(Controller):
     def last_step(self) -> int:
         if isinstance(self.result, FolderResult):
             return len(self.result.trajectory.steps)
-        return 0 if self.result is None else len(self.result.alignment.history) - 1
+        return len(self.result.alignment.history) - 1 if isinstance(self.result, PairResult) else 0
 
     @property
     def rivals(self) -> tuple[Rival, ...]:
@@ -129,18 +163,12 @@ class AlignController(Controller):
     def offer(self, sources: Sequence[Source]) -> None:
         latest = self.inputs.latest
         is_target = len(latest) == len(sources) == 1 and not any(map(_is_folder, (*latest, *sources)))
-        if is_target:
-            self.inputs.open((*latest, *sources))
-        else:
-            self.inputs.open(sources[:2])
-        if len(sources) > 2:
-            text = "Align shows two scans, so the first two were opened. For more, use File › Apply to folder."
-            self.notices.say("open", text)
+        self.inputs.open((*latest, *sources) if is_target else sources)
 
     def replace_scan(self, side: int, path: str) -> None:
         """0 is the source, and 1 the target. The other stays, if it is the user's own."""
         latest = self.inputs.latest
-        keeps_other = latest != self.example.sources and not _is_folder(latest[0])
+        keeps_other = latest != self.example.sources and not _is_folder(latest[0]) and len(latest) <= 2
         sources = list(latest) if keeps_other else []
         sources[side : side + 1] = [FileSource(path)]
         self.inputs.open(sources)
@@ -152,6 +180,9 @@ class AlignController(Controller):
             "pairs": [(*pair[3:], *pair[:3]) for pair in settings.pairs],
             "pose": settings.pose and pose_setting(np.linalg.inv(settings.matrix)),
         }
+        if self.open_pair is not None:
+            self.edit(scan_pair=self.open_pair[::-1], region=None, **reversed_start)
+            return
         has_start = bool(settings.pairs or settings.pose) and self.inputs.latest == self.state.sources
         self.inputs.open(self.inputs.latest[::-1])
         if has_start:
@@ -228,22 +259,35 @@ class AlignController(Controller):
             self.start_from(self.result.alignment.transform if self.rival is None else self.shown_pose)
 
     def exports(self) -> list[Export]:
-        suffix = self.job.output_suffix(Path(self.state.sources[0].name))
-        merged = Export("Merged cloud", "merged", f"-merged{suffix}", writable_formats("cloud"))
-        if isinstance(self.data, FrameFolder):
-            return [Export("Trajectory in TUM format", "trajectory", "-trajectory.txt", TEXT_FORMATS), merged]
-        if self.awaits_target:
-            return []
-        moved = Export("Moved source", MAIN_OUTPUT, f"-moved{suffix}", writable_formats("cloud"))
-        return [Export("Matrix", "matrix", "-matrix.txt", TEXT_FORMATS), moved, merged]
+        return exports_of(
+            pipeline.chosen_input(self.data, replace(self.settings, scan_pair=self.open_pair)),
+            self.state.sources[0].name,
+        )
 
     # Requests
 
     def compute(self) -> None:
+        if self._wanted_pair() != self.open_pair:
+            self.start_on_data(same_files=False)
+        state = self.state.job_state
         if isinstance(self.data, FrameFolder):
-            self._request_track(self.data, self.state.job_state)
+            self._request_track(self.data, state)
+        elif not isinstance(self.data, ManyScans):
+            self._request_alignment(self.data, state)
+        elif self.open_pair is None:
+            self._request_many(self.data, state)
         else:
-            self._request_alignment(self.data, self.state.job_state)
+            self._request_alignment(self.data.pair(*self.open_pair), state)
+
+    def _request_many(self, data: ManyScans, state: JobState) -> None:
+        def work(executor: Executor) -> ManyScansResult:
+            return job_result.run(data, state.settings, executor, self.many.search)
+
+        def done(result: ManyScansResult) -> None:
+            self.many.result = result
+            self.accept_result(state, result, result.notes)
+
+        self.requests.compute("align", work, done, "Aligning")
 
     def _request_track(self, data: FrameFolder, state: JobState) -> None:
         """In the background, so that the other panels' sliders get their turn between the frames."""

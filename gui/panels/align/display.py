@@ -1,12 +1,13 @@
 """The scans and a folder's merged frames as they are drawn. All of it runs off the GUI thread."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory
+from voxlume.compute.align.multiway.many_scans import ManyScans
 from voxlume.compute.align.pipeline import DepthCamera, FramePair, depth_camera
 from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
@@ -17,6 +18,7 @@ from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, pa
 from voxlume.kernels.interface import Array
 
 MESH_POINTS = 300_000  # about one for each pixel that a mesh covers
+MOST_POINTS_OF_MANY = 30_000_000
 
 
 class DisplayScan(NamedTuple):
@@ -24,6 +26,7 @@ class DisplayScan(NamedTuple):
     local: LocalPoints
     colours: Array | None  # packed
     surface: LocalMesh | None
+    classes: list[int]
 
 
 class DisplayPair(NamedTuple):
@@ -31,7 +34,6 @@ class DisplayPair(NamedTuple):
     clouds: CloudPair  # of depth frames too
     scans: list[DisplayScan]  # the source, and the target if there is one yet
     camera: DepthCamera | None  # of depth frames
-    classes: list[int]  # that either cloud has
     bounds: Array  # (2, 3), of the last scan
 
 
@@ -50,10 +52,14 @@ def points_key(data: CloudPair | FramePair, settings: AlignJobSettings) -> Hasha
 def _display_scan(cloud: Cloud, mesh: Mesh | None) -> DisplayScan:
     if mesh is None:
         colours = None if cloud.colors is None else packed_colours(cloud.colors)
-        return DisplayScan(cloud, LocalPoints.of(cloud.points), colours, None)
+        return DisplayScan(cloud, LocalPoints.of(cloud.points), colours, None, classes_in(cloud))
     points = np.concatenate((surface_points(mesh, MESH_POINTS).points, mesh.vertices))
     local = LocalPoints.of(points)
-    return DisplayScan(Cloud(points), local, None, LocalMesh.of(mesh, local.origin))
+    return DisplayScan(Cloud(points), local, None, LocalMesh.of(mesh, local.origin), [])
+
+
+def classes_of_all(scans: Sequence[DisplayScan]) -> list[int]:
+    return sorted({number for scan in scans for number in scan.classes})
 
 
 def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> DisplayPair:
@@ -61,10 +67,15 @@ def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> Dis
     sides = zip((clouds.source, clouds.target), clouds.meshes, strict=True)
     scans = [_display_scan(cloud, mesh) for cloud, mesh in sides if cloud is not None]
     camera = depth_camera(data.path, data.source, settings) if isinstance(data, FramePair) else None
-    classes = sorted({number for scan in scans for number in classes_in(scan.cloud)})
     columns = scans[-1].cloud.points.T
     bounds = np.transpose([(column.min(), column.max()) for column in columns])
-    return DisplayPair(points_key(data, settings), clouds, scans, camera, classes, bounds)
+    return DisplayPair(points_key(data, settings), clouds, scans, camera, bounds)
+
+
+def display_many(data: ManyScans) -> list[DisplayScan]:
+    """Thinned to what the view can draw."""
+    stride = sum(len(scan.cloud.points) for scan in data.scans) // MOST_POINTS_OF_MANY + 1
+    return [_display_scan(scan.cloud.take(slice(None, None, stride)), scan.mesh) for scan in data.scans]
 
 
 def display_track(track: Trajectory | TrackSoFar) -> DisplayTrack:

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from voxlume.compute.align.multiway.job_result import ManyScansResult
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.figure.charts import Chart
@@ -15,17 +16,28 @@ from voxlume.compute.model.sources import FileSource, Source
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.evidence import Evidence
+from voxlume.gui.panels.align.link_table import LinkTable, OpenPairBar
 from voxlume.gui.panels.align.pair_table import PairEditor
 from voxlume.gui.panels.align.pose_section import PoseSection
 from voxlume.gui.panels.align.rival_bar import RivalBar
+from voxlume.gui.panels.align.rows import (
+    DEPTH_ROWS,
+    PART_ROWS,
+    SETTING_ROWS,
+    VIEW_ROWS,
+    adapt_to_voxel,
+    rows_left_out,
+    view_rows_left_out,
+)
+from voxlume.gui.panels.align.scan_list import ScanList
 from voxlume.gui.panels.align.tools import PAIRS, REGION, Tools
+from voxlume.gui.panels.align.view_settings import COLOURINGS, COLOURINGS_OF_MANY
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.figure_dialog import FigureSource
 from voxlume.gui.panels.panel import Contents, Panel, split
 from voxlume.gui.panels.scene_figure import scene_figure
 from voxlume.gui.panels.sidebar import send_button
 from voxlume.gui.views.layers import contrast_limits
-from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.banners import Banner
 from voxlume.gui.widgets.basics import arrange, button, format_number
 from voxlume.gui.widgets.classes_row import ClassesRow
@@ -35,16 +47,8 @@ from voxlume.gui.widgets.rows import FileRow
 from voxlume.kernels.interface import Array
 
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
-CLOUD_ROWS = tuple(specs(AlignSettings))
-PART_ROWS = ("classes", "region")
-SETTING_ROWS = tuple(name for name in CLOUD_ROWS if name not in ("motion", *PART_ROWS))
-DEPTH_ROWS = (
-    *("max_distance", "max_angle"),
-    *("camera", "depth_scale", "intrinsics"),
-    *("max_depth", "smoothing", "steps", "fallback"),
-)
 EVIDENCE_HEIGHT = 135  # pixels, at first
-VOXEL_SLIDER_FACTOR = 8  # to each side of the automatic size
+MANY_SCANS_HINT = "Click a link to open its pair, or a ring to select its scan. Drag to orbit, right-drag to pan."
 
 
 def _file_or_origin(source: Source) -> str:
@@ -60,8 +64,8 @@ class AlignPanel(Panel):
     controller: AlignController
     about = (
         "Finds the turn and shift that lay the source (orange) on the target (blue), from any starting pose, and says "
-        "whether to trust it. Open two clouds or meshes, two depth frames, or a folder of frames. "
-        "If the verdict is bad, pick pairs."
+        "whether to trust it. Open two clouds or meshes, two depth frames, or a folder of frames. If the verdict is bad, "
+        "pick pairs. Three or more clouds, a folder of them, or an E57 of several scans are aligned together."
     )
 
     def build(self) -> Contents:
@@ -75,24 +79,28 @@ class AlignPanel(Panel):
         self.rivals = RivalBar(self.controller)
         self.evidence = Evidence()
         self.pairs = PairEditor(self.controller)
+        self.scan_list = ScanList(self.controller.many)
+        self.links = LinkTable(self.controller.many)
+        self.open_pair = OpenPairBar(self.controller)
         self._below = QStackedWidget()
         self._below.addWidget(self.evidence)
         self._below.addWidget(self.pairs)
+        self._below.addWidget(self.links)
+        self.controller.many.selection_changed.connect(self._show_many)
         self.controller.pair_changed.connect(self._show_pair)
         self.controller.track_grew.connect(self._show_growing_track)
         self.controller.rival_changed.connect(self._show_rival)
-        self.controller.voxel_found.connect(self._show_automatic_voxel)
+        self.controller.voxel_found.connect(partial(adapt_to_voxel, self.form))
         self.controller.residuals_changed.connect(self._show_residuals)
 
-        views = arrange(
-            QWidget(), self.verdict, self.rivals, self.scene, self.player, down=True, gap=0, grow=self.scene
-        )
+        above = self.open_pair, self.verdict, self.rivals
+        views = arrange(QWidget(), *above, self.scene, self.player, down=True, gap=0, grow=self.scene)
         return Contents(
             self.scene,
             split(views, self._below, EVIDENCE_HEIGHT),
             self._sections(),
             "Drag to orbit, right-drag to pan, wheel to zoom, double-click to set the pivot.",
-            figures=[self.verdict, self.rivals, self.pose.report, self.pose.matrix],
+            figures=[self.verdict, self.rivals, self.pose.report, self.pose.matrix, self.links.table],
             modes=self.tools.modes(),
             buttons=[self.scene.views_button()],
         )
@@ -102,24 +110,23 @@ class AlignPanel(Panel):
         for side, row in enumerate(self.sides):
             row.edited.connect(partial(self.controller.replace_scan, side))
         self._swap = button("Swap", self.controller.swap, "Move the other scan.")
-        scan_buttons = arrange(QWidget(), self._swap, button("Folder of frames…", self._open_folder))
+        scan_buttons = arrange(
+            QWidget(), self._swap, button("Open a folder…", self.wants_folder.emit, "Of scans, or of depth frames.")
+        )
         self.send = send_button(self.controller, "sample", "Thin the aligned cloud evenly. No file is written.")
         self.pose = PoseSection(self.controller)
         self.form.use_row("classes", ClassesRow(specs(AlignSettings)["classes"], None))
         self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
         return [
-            Section("Scans", *self.sides, scan_buttons, self.form["motion"]),
+            Section(
+                "Scans", *self.sides, self.scan_list, scan_buttons, *self.form.rows_for("motion", "merged_spacing")
+            ),
             self.pose,
             self.send,
             Section("Settings", *self.form.rows_for(*SETTING_ROWS, *DEPTH_ROWS)),
             self.part,
-            Section("View", *self.view_form.rows_for("colour", "colour_map", "point_size", "lines", "shading")),
+            Section("View", *self.view_form.rows_for(*VIEW_ROWS)),
         ]
-
-    def _open_folder(self) -> None:
-        folder = dialogs.folder_to_use(self, "Folder of depth frames")
-        if folder:
-            self.controller.inputs.open([FileSource(folder)])
 
     def _go_to_step(self, step: int) -> None:
         self.controller.show_step(step)
@@ -136,6 +143,8 @@ class AlignPanel(Panel):
         return scene_figure(self.scene)
 
     def charts(self) -> dict[str, Chart]:
+        if self.controller.shows_many:
+            return {}
         evidence = self.evidence
         plots = {
             "the error": evidence.error,
@@ -146,15 +155,23 @@ class AlignPanel(Panel):
 
     def show_data(self, same_files: bool) -> None:
         controller = self.controller
-        is_pair = not isinstance(controller.data, FrameFolder)
+        is_many = controller.shows_many
+        is_pair = not (is_many or isinstance(controller.data, FrameFolder))
         self.viewer.show_data(same_files)
         self.set_mode("")
-        for mode in self.header.modes.values():
+        for name, mode in self.header.modes.items():
             mode.setEnabled(is_pair and not controller.awaits_target)
-        self.header.modes[REGION].setVisible(controller.has_clouds)
-        self.part.setVisible(controller.has_clouds)
-        for widget in (self.pose, self.sides[1], self._swap):
-            widget.setVisible(is_pair)
+            mode.setVisible(not is_many and (controller.has_clouds or name != REGION))
+        self.pose.setVisible(is_pair)
+        self._swap.setVisible(is_pair)
+        has_own_files = not is_many and controller.open_pair is None
+        self.sides[0].setVisible(has_own_files)
+        self.sides[1].setVisible(has_own_files and is_pair)
+        self.scan_list.setVisible(is_many)
+        self.player.setVisible(not is_many)
+        self.open_pair.display()
+        self.view_form["colour"].offer(COLOURINGS_OF_MANY if is_many else COLOURINGS)
+        self._show_below()
         self.send.setEnabled(not controller.awaits_target)
 
         for name in ("intrinsics", "depth_scale", "voxel", "region"):
@@ -167,6 +184,21 @@ class AlignPanel(Panel):
             self.verdict.say("This is the source. Now open, drop or send the target.", "info")
         else:
             self.verdict.say("Not aligned yet.", "info")
+        if is_many:
+            self._show_new_scans()
+
+    def _show_new_scans(self) -> None:
+        scans = self.controller.data.scans
+        self.form["classes"].offer(self.controller.classes)
+        self.reading.setText(f"{len(scans)} scans, {sum(len(scan.cloud.points) for scan in scans):,} points")
+        if self.controller.view.settings.colour not in COLOURINGS_OF_MANY:
+            self.controller.view.edit(colour="sides")
+        self._show_many()
+
+    def _show_many(self) -> None:
+        self.scan_list.display()
+        self.links.display()
+        self.viewer.refresh()
 
     def show_state(self) -> None:
         sources = self.controller.state.sources
@@ -183,31 +215,33 @@ class AlignPanel(Panel):
         self.viewer.refresh()
 
     def _leave_out_rows(self) -> None:
-        controller = self.controller
-        if not controller.has_clouds:
-            self.form.leave_out(CLOUD_ROWS)
-        elif controller.settings.classes or (controller.pair and controller.pair.classes):
-            self.form.leave_out(DEPTH_ROWS)
-        else:
-            self.form.leave_out((*DEPTH_ROWS, "classes"))
+        left_out = rows_left_out(self.controller)
+        self.form.leave_out(left_out)
+        self.part.setVisible(not left_out.issuperset(PART_ROWS))
 
     def show_view_settings(self, changed: set[str]) -> None:
-        if isinstance(self.controller.data, FrameFolder):
-            self.view_form.leave_out(["colour", "lines"])
-        else:
-            self.view_form.leave_out([] if self.controller.view.settings.colour == "distance" else ["colour_map"])
+        self.view_form.leave_out(view_rows_left_out(self.controller))
+        if self.controller.shows_many:
+            self.scan_list.display()
         self.viewer.refresh()
+
+    def hint(self) -> str:
+        return MANY_SCANS_HINT if self.controller.shows_many else super().hint()
 
     def show_mode(self) -> None:
         self.tools.begin(self.mode)
-        self._below.setCurrentWidget(self.pairs if self.mode == PAIRS else self.evidence)
+        self._show_below()
+
+    def _show_below(self) -> None:
+        for_one_pair = self.pairs if self.mode == PAIRS else self.evidence
+        self._below.setCurrentWidget(self.links if self.controller.shows_many else for_one_pair)
 
     def _show_pair(self) -> None:
         pair = self.controller.pair
         assert pair is not None
         self.viewer.show_new_points()
         if pair.camera is None:
-            self.form["classes"].offer(pair.classes)
+            self.form["classes"].offer(self.controller.classes)
             self.form["region"].adapt(automatic=tuple(pair.bounds.ravel().tolist()))
             self._leave_out_rows()
             self.reading.setText(" and ".join(map(_size_in_words, pair.clouds.shapes)))
@@ -222,13 +256,12 @@ class AlignPanel(Panel):
     def _read_out_depth(self, near: float, far: float) -> None:
         self.reading.setText(f"Depth {format_number(near, 3)} to {format_number(far, 3)} m")
 
-    def _show_automatic_voxel(self, size: float) -> None:
-        self.form["voxel"].adapt((size / VOXEL_SLIDER_FACTOR, size * VOXEL_SLIDER_FACTOR), automatic=size)
-
     def show_result(self) -> None:
         result = self.controller.result
         if isinstance(result, PairResult):
             self._show_alignment(result)
+        elif isinstance(result, ManyScansResult):
+            self._show_result_of_many(result)
         elif isinstance(result, FolderResult):
             self._show_track(result)
         self.player.set_steps(self.controller.last_step, self.controller.step)
@@ -238,10 +271,17 @@ class AlignPanel(Panel):
         self.verdict.say(result.alignment.message, "good" if result.alignment.trusted else "warning")
         self.evidence.display_alignment(result.alignment)
         if "voxel" in result.notes.automatic:  # a scale can change it
-            self._show_automatic_voxel(result.notes.automatic["voxel"])
+            adapt_to_voxel(self.form, result.notes.automatic["voxel"])
         self.pairs.table.display()
         self.pose.display()
         self._show_rival()
+
+    def _show_result_of_many(self, result: ManyScansResult) -> None:
+        self.verdict.say(result.message, "good" if result.alignment.trusted else "warning")
+        adapt_to_voxel(self.form, result.search.voxel)
+        self.viewer.many.place()
+        self._show_many()
+        self.viewer.refit()
 
     def _show_rival(self) -> None:
         self.rivals.display()

@@ -88,7 +88,9 @@ class Tools:
         return "Click for another pair. Esc shows the result"
 
     def _click(self, at: QPointF) -> None:
-        if self._mode == PAIRS:
+        if self._controller.shows_many:
+            self._viewer.many.click(at)
+        elif self._mode == PAIRS:
             self._scene.pick(at, self._viewer.layers, self._take_point)
 
     def _take_point(self, side: int, index: int) -> None:
@@ -128,7 +130,7 @@ class Tools:
         return self._scene.camera.drag_rotation(offset.x(), offset.y())
 
     def draw(self, painter: QPainter) -> None:
-        if self._controller.has_clouds:
+        if self._controller.has_clouds and not self._controller.shows_many:
             self._box_tool.draw(painter, self._controller.settings.region)
         self._draw_pairs(painter)
 

@@ -1,4 +1,4 @@
-"""The 3-D view of two scans at any step of their alignment, or of a folder's frames along the camera's track."""
+"""The 3-D view of two scans at any step of their alignment, of many scans, or of a folder's frames along their track."""
 
 import numpy as np
 from PySide6.QtGui import QPainter
@@ -8,6 +8,7 @@ from voxlume.compute.align.preview import COLOURED_REACH
 from voxlume.compute.geometry.pose import move_points
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.display import DisplayTrack
+from voxlume.gui.panels.align.scans_view import ScansView
 from voxlume.gui.views.camera import BEHIND_SENSOR, VIEWS
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import PointLayer
@@ -24,6 +25,7 @@ class Viewer:
     def __init__(self, controller: AlignController) -> None:
         self.scene = SceneView(controller.worker)
         self.layers: list[PointLayer] = []  # the source's and the target's, or the one of a folder
+        self.many = ScansView(controller, self.scene)
         self._controller = controller
 
         # While a tool is in use
@@ -35,6 +37,8 @@ class Viewer:
         self.layers = []
         self.scene.layers = []
         self.scene.unit = "" if of_clouds else "m"
+        self.many.show_data()
+        self.refresh()
         if not same_files:
             self.scene.turn_to(VIEWS["Oblique"] if of_clouds else BEHIND_SENSOR)
         self.scene.redraw()
@@ -59,7 +63,9 @@ class Viewer:
         self.scene.colour_scale = None
         self.scene.caption = self.prompt
         self.scene.legend = {}
-        if self._controller.track is not None and self.layers:
+        if self._controller.shows_many:
+            self.many.refresh()
+        elif self._controller.track is not None and self.layers:
             self._show_frames(self._controller.track)
         elif self.layers:
             self._show_scans()
@@ -101,7 +107,9 @@ class Viewer:
         """The camera's track, or the lines between pairs."""
         controller = self._controller
         residuals = controller.residuals
-        if controller.track is not None:
+        if controller.shows_many:
+            self.many.draw(painter)
+        elif controller.track is not None:
             self._draw_track(painter, controller.track.positions[: controller.step + 1])
         elif residuals is not None and controller.view.settings.lines and self.held_pose is None:
             set_pen(painter, "white", 1, alpha=170)
