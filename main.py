@@ -35,7 +35,6 @@ from voxlume.compute.workflow.output_paths import refuse_to_replace_inputs
 from voxlume.compute.workflow.recipes import Recipe, read_recipe
 from voxlume.compute.workflow.running import JobRequest, run_request
 from voxlume.compute.workflow.terminal import Terminal
-from voxlume.compute.workflow.together import files_together
 from voxlume.kernels import progress
 
 DONE = 0
@@ -112,7 +111,7 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
             terminal.warn([f"--{flag} is ignored: it applies only to several inputs, or with --each."])
         if together:
             with terminal.printing_warnings():
-                paths = files_together(together, paths, [*outputs.values(), *settings_files])
+                paths = together.files_for(paths)
         sources = [job.source_for(FileSource(path, recipe.reading), recipe.settings) for path in paths]
         state = JobState((*sources, *target), recipe.settings)
         request = JobRequest(

@@ -11,7 +11,19 @@ from pathlib import Path
 
 from measure import Bench
 
-SUITES = ("equalize", "detect", "cells", "measurements", "sample", "align", "poses", "files", "datasets", "window")
+SUITES = (
+    "equalize",
+    "detect",
+    "cells",
+    "measurements",
+    "sample",
+    "align",
+    "poses",
+    "scans",
+    "files",
+    "datasets",
+    "window",
+)
 
 
 def main():

@@ -87,7 +87,12 @@ def land_grid(rows, columns, step=0.45, **options):
     return land_patches(step * np.indices((rows, columns)).reshape(2, -1).T, **options)
 
 
-def depth_loop(count, seed=0):
+def _is_ahead(place, camera):
+    x, _, z = (place - camera[:3, 3]) @ camera[:3, :3]
+    return abs(x) < 0.61 * z + 0.6  # within the view, or so near it that a solid there reaches into it
+
+
+def depth_loop(count, seed=0, turn=360):
     """Frames in millimetres, and their poses, of a camera that looks outwards while it circles a furnished room.
 
     As a real camera's, its depth is noisier far off, and is bent a little towards the frame's edges.
@@ -105,9 +110,10 @@ def depth_loop(count, seed=0):
 
     frames, poses = [], []
     looking_along_y = pose((-90, 0, 0), (0, 0.4, 0))
-    for degrees in np.linspace(0, 360, count):
+    for degrees in np.linspace(0, turn, count):
         camera = pose((0, 0, degrees), (0, 0, 0.1 * np.sin(np.radians(2 * degrees)))) @ looking_along_y
-        points = measure(solids, camera[:3, 3], rays @ camera[:3, :3].T, 0, rng)
+        ahead = [solid for solid in solids[1:] if _is_ahead(solid.centre, camera)]
+        points = measure([solids[0], *ahead], camera[:3, 3], rays @ camera[:3, :3].T, 0, rng)
         depth = bend * ((points - camera[:3, 3]) @ camera[:3, 2])
         depth += rng.normal(0, 0.0015 * depth**2)
         frames.append(np.rint(1000 * depth).astype(np.uint16).reshape(SMALL_FRAME))

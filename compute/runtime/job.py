@@ -69,6 +69,11 @@ class TogetherRule(NamedTuple):
     files_in: Callable[[Path], Sequence[Path]]  # those of a folder that are taken; with none, the folder itself is
     load: Callable[[Sequence[Input]], Any]
 
+    def files_for(self, paths: Sequence[str]) -> list[str]:
+        """With each folder replaced by its files."""
+        found = [self.files_in(Path(path)) if Path(path).is_dir() else [] for path in paths]
+        return [str(file) for path, files in zip(paths, found, strict=True) for file in files or [Path(path)]]
+
 
 class CommonValuesRule(NamedTuple):
     """How a batch gives all its files one value of a setting that each would otherwise find for itself."""

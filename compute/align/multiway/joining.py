@@ -15,11 +15,14 @@ from voxlume.compute.align.multiway.links import NEAR_MOVE, LinkFit, fit_link, l
 from voxlume.compute.align.multiway.neighbours import LINKS_OF_A_SCAN, best_neighbours, most_overlapping
 from voxlume.compute.align.multiway.pose_graph import Pair, PoseLink
 from voxlume.compute.align.multiway.scan_set import ScanSet
-from voxlume.compute.align.ranking import LIKELY_LOG_ODDS, LIKELY_SHAPE_LOG_ODDS
+from voxlume.compute.align.ranking import LIKELY_LOG_ODDS, LIKELY_SHAPE_LOG_ODDS, PoseTrial
+from voxlume.compute.align.registration import Registration
+from voxlume.compute.align.verdict import OBVIOUS_CONFLICTS
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
-JOINING_LOG_ODDS = 4.0  # more than one pair needs: among many searches, some wrong pose would reach that
+JOINING_LOG_ODDS = 4.0
+CLEAN_JOINING_LOG_ODDS = 2.0  # for a pose with an ample overlap and hardly a conflict
 MOST_FAILED_PAIRS = 5  # for each scan
 MOST_FAILED_SURROUNDINGS = 2  # likewise
 MOST_MERGED_SCANS = 6  # on each side
@@ -113,8 +116,14 @@ def join_as_they_lie(layout: Layout, only_these_poses: bool) -> None:
 # By searching
 
 
+def _is_sure_enough_to_join(registration: Registration, trial: PoseTrial) -> bool:
+    """Among many searches, some wrong pose would pass for one pair. Most such poses have conflicts."""
+    is_clean = registration.fits_amply(trial.stats) and trial.stats.conflict_share <= OBVIOUS_CONFLICTS
+    return trial.log_odds > (CLEAN_JOINING_LOG_ODDS if is_clean else JOINING_LOG_ODDS)
+
+
 def search_between(
-    scans: ScanSet, sources: Sequence[int], targets: Sequence[int], poses: Array, least_log_odds: float
+    scans: ScanSet, sources: Sequence[int], targets: Sequence[int], poses: Array, to_join: bool
 ) -> Array | None:
     """The poses, with the sources moved as one onto the targets. None unless that is trusted."""
     voxel = scans.voxels[[*sources, *targets]].max()
@@ -126,7 +135,7 @@ def search_between(
     start = registration.constraint.nearest_allowed(np.linalg.inv(target_pose) @ source_pose)
     trials = registration.trials(start, searching=True)
     chosen = registration.choose(trials, start)
-    if trials[chosen].log_odds < least_log_odds:
+    if to_join and not _is_sure_enough_to_join(registration, trials[chosen]):
         return None
     alignment = registration.finish(trials, chosen, start, searching=True)
     if not alignment.trusted:
@@ -138,7 +147,7 @@ def search_between(
 
 
 def _join_pair(layout: Layout, first: int, second: int) -> bool:
-    poses = search_between(layout.scans, [first], [second], layout.scans.starting_poses(), JOINING_LOG_ODDS)
+    poses = search_between(layout.scans, [first], [second], layout.scans.starting_poses(), to_join=True)
     if poses is None:
         return False
     link = link_as_it_is(layout.scans, first, second, poses)
@@ -171,7 +180,7 @@ def _surroundings(layout: Layout, scan: int) -> tuple[int, ...]:
 
 
 def _join_merged(layout: Layout, sources: Sequence[int], targets: Sequence[int]) -> bool:
-    poses = search_between(layout.scans, sources, targets, layout.poses, JOINING_LOG_ODDS)
+    poses = search_between(layout.scans, sources, targets, layout.poses, to_join=True)
     if poses is None:
         return False
     overlaps = layout.neighbours.overlaps(np.array(sources), np.array(targets), poses)

@@ -18,6 +18,7 @@ class Layout:
         self.groups = np.arange(len(scans))
         self.links: dict[Pair, PoseLink] = {}  # by their ends, in the order in which they were found
         self.fitted: set[Pair] = set()  # the pairs on which ICP need not be tried again
+        self.tried_loops: set[Pair] = set()
 
     def group_of(self, scan: int) -> Array:
         return np.flatnonzero(self.groups == self.groups[scan])

@@ -3,7 +3,7 @@
 from voxlume.compute.align.multiway.joining import join_as_they_lie, join_pairs, join_surroundings
 from voxlume.compute.align.multiway.layout import Layout
 from voxlume.compute.align.multiway.links import link_as_it_is
-from voxlume.compute.align.multiway.loops import close_loops, link_neighbours
+from voxlume.compute.align.multiway.loops import link_within_groups
 from voxlume.compute.align.multiway.pose_graph import PoseLink
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.align.multiway.similarity import likely_pairs
@@ -17,14 +17,12 @@ def find_links(scans: ScanSet) -> list[PoseLink]:
     likely = likely_pairs(scans) if may_search else []
     if may_search:
         join_pairs(layout, likely)
-    link_neighbours(layout)
+    link_within_groups(layout, likely, may_search)
 
     link_count = len(layout.links)
     join_surroundings(layout, likely)
     if len(layout.links) > link_count:
-        link_neighbours(layout)
-    if close_loops(layout, likely, may_search):
-        link_neighbours(layout)
+        link_within_groups(layout, likely, may_search)
     return list(layout.links.values())
 
 
@@ -34,7 +32,5 @@ def find_links_along_track(scans: ScanSet) -> list[PoseLink]:
     tracked = scans.starting_poses()
     for index in range(1, len(scans)):
         layout.add(link_as_it_is(scans, index, index - 1, tracked))
-    link_neighbours(layout)
-    if close_loops(layout, likely_pairs(scans), may_search=True):
-        link_neighbours(layout)
+    link_within_groups(layout, likely_pairs(scans), may_search=True)
     return list(layout.links.values())

@@ -13,7 +13,8 @@ from voxlume.kernels.interface import Array
 
 LEAST_LOG_ODDS = -2.0  # of the shapes alone: fewer than a pair by itself needs, since other links have led to this pose
 NEAR_MOVE = 6.0  # voxels: a fit that has moved the source by less is still the same pose
-LEAST_INFORMATION = 1e-4  # for a shift, of at most 1: a link holds even its free motions a little
+LEAST_INFORMATION = 1e-4  # for a shift, of at most 1: a link holds even its free motions a little...
+LEAST_FIRM_INFORMATION = 0.1  # ...and one that the user has made holds them even where the scans do not touch
 
 
 class LinkFit(NamedTuple):
@@ -30,7 +31,9 @@ def _ordered(scans: ScanSet, first: int, second: int) -> tuple[int, int]:
     return (first, second) if smaller is scans.scans[first] else (second, first)
 
 
-def _measured(registration: Registration, source: int, target: int, pose: Array, free_motions: Array) -> PoseLink:
+def _measured(
+    registration: Registration, source: int, target: int, pose: Array, free_motions: Array, is_firm: bool = False
+) -> PoseLink:
     """`free_motions` are columns, about the place of the source's centre and in the target's directions."""
     equations, points = registration.icp.equations_at(pose)
     matrix = equations.matrix
@@ -41,17 +44,19 @@ def _measured(registration: Registration, source: int, target: int, pose: Array,
 
     to_target = np.kron(np.eye(2), pose[:3, :3])
     squared_radius = (registration.pair.source.radius or 1) ** 2
-    least = LEAST_INFORMATION * np.diag(np.repeat((squared_radius, 1), 3))
+    least = (LEAST_FIRM_INFORMATION if is_firm else LEAST_INFORMATION) * np.diag(np.repeat((squared_radius, 1), 3))
     information = to_target.T @ matrix @ to_target + least
     overlap = equations.pairs / points
-    return PoseLink(source, target, pose, information, equations.pairs, equations.rmse, overlap, registration.voxel)
+    return PoseLink(
+        source, target, pose, information, equations.pairs, equations.rmse, overlap, registration.voxel, is_firm
+    )
 
 
-def link_as_it_is(scans: ScanSet, first: int, second: int, poses: Array) -> PoseLink:
+def link_as_it_is(scans: ScanSet, first: int, second: int, poses: Array, is_firm: bool = False) -> PoseLink:
     """It keeps the two scans at these poses, whether they fit or not."""
     source, target = _ordered(scans, first, second)
     pose = np.linalg.inv(poses[target]) @ poses[source]
-    return _measured(scans.registration(source, target), source, target, pose, np.zeros((6, 0)))
+    return _measured(scans.registration(source, target), source, target, pose, np.zeros((6, 0)), is_firm)
 
 
 def _is_plausible(registration: Registration, trial: PoseTrial) -> bool:

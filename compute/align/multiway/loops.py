@@ -13,7 +13,6 @@ from voxlume.compute.align.multiway.layout import Layout
 from voxlume.compute.align.multiway.links import NEAR_MOVE, fit_link, link_as_it_is, voxels_moved
 from voxlume.compute.align.multiway.neighbours import LINKS_OF_A_SCAN, best_neighbours
 from voxlume.compute.align.multiway.pose_graph import MOST_MISFIT, Pair, PoseLink, adjust, hops_between, misfits
-from voxlume.compute.align.ranking import LONE_LOG_ODDS
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
@@ -39,19 +38,19 @@ def _hops(layout: Layout) -> Array:
     return hops_between(list(layout.links.values()), len(layout.scans))
 
 
-def link_neighbours(layout: Layout) -> None:
-    """Each scan with those that overlap it most, and then all poses are adjusted."""
+def _link_neighbours(layout: Layout) -> None:
+    """Each scan with those that overlap it most. Pairs at the two ends of a loop wait until that is closed."""
     hops = _hops(layout)
     pairs = best_neighbours(_overlaps_within_groups(layout), LINKS_OF_A_SCAN)
-    pairs = [pair for pair in pairs if pair not in layout.fitted]
+    pairs = [pair for pair in pairs if pair not in layout.fitted and hops[pair] < LOOP_HOPS]
     for number, pair in enumerate(pairs):
         with progress.within("Linking scans that overlap", number, len(pairs)):
             fit = fit_link(layout.scans, *pair, layout.poses, from_afar=False)
-        is_near = fit is not None and fit.moved <= NEAR_MOVE + FITTED_DRIFT * min(hops[pair], LOOP_HOPS)
-        if fit is not None and is_near and not (fit.is_free and pair in layout.links):
+        layout.fitted.add(pair)
+        if fit is None or fit.moved > NEAR_MOVE + FITTED_DRIFT * hops[pair]:
+            continue
+        if not (fit.is_free and pair in layout.links):  # the link that joined them holds every motion
             layout.add(fit.link)
-        if is_near or hops[pair] < LOOP_HOPS:  # the others may fit once their loop is closed
-            layout.fitted.add(pair)
     layout.adjust()
 
 
@@ -60,7 +59,7 @@ def _link_across_loop(layout: Layout, first: int, second: int, hops: float, may_
     fit = fit_link(scans, first, second, layout.poses, from_afar=True)
     if fit is not None and not fit.is_free and fit.moved <= NEAR_MOVE + FITTED_DRIFT * hops:
         return fit.link
-    poses = search_between(scans, [first], [second], layout.poses, LONE_LOG_ODDS) if may_search else None
+    poses = search_between(scans, [first], [second], layout.poses, to_join=False) if may_search else None
     if poses is None:
         return None
     link = link_as_it_is(scans, first, second, poses)
@@ -79,16 +78,16 @@ def _can_close(layout: Layout, closing: PoseLink) -> bool:
     return bool(after[was_used].max() <= limit)
 
 
-def close_loops(layout: Layout, likely_pairs: Sequence[Pair], may_search: bool) -> bool:
-    """Between scans that overlap or look alike, but are many hops apart. Says whether any loop was closed."""
+def _close_loops(layout: Layout, likely_pairs: Sequence[Pair], may_search: bool) -> None:
+    """Between scans that overlap or look alike, but are many hops apart."""
     hops = _hops(layout)
     overlapping = best_neighbours(_overlaps_within_groups(layout) * (hops >= LOOP_HOPS), 1)
     alike = likely_pairs[: LOOP_CANDIDATES * len(layout.scans) // 2]
     pairs = list(dict.fromkeys((*overlapping, *alike)))
-    has_closed = False
     for number, pair in enumerate(pairs):
-        if not LOOP_HOPS <= hops[pair] < np.inf:
+        if not LOOP_HOPS <= hops[pair] < np.inf or pair in layout.tried_loops:
             continue
+        layout.tried_loops.add(pair)
         with progress.within("Closing loops", number, len(pairs)):
             link = _link_across_loop(layout, *pair, hops[pair], may_search)
             if link is not None and _can_close(layout, link):
@@ -96,5 +95,11 @@ def close_loops(layout: Layout, likely_pairs: Sequence[Pair], may_search: bool) 
                 layout.fitted.add(pair)
                 layout.adjust()
                 hops = _hops(layout)
-                has_closed = True
-    return has_closed
+
+
+def link_within_groups(layout: Layout, likely_pairs: Sequence[Pair], may_search: bool) -> None:
+    """It leaves the poses adjusted."""
+    _link_neighbours(layout)
+    _link_neighbours(layout)  # the new links have brought more pairs within a few hops
+    _close_loops(layout, likely_pairs, may_search)
+    _link_neighbours(layout)

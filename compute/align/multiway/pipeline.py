@@ -86,8 +86,8 @@ def measure_given(
 
     def measure(engine: Engine) -> PoseLink:
         thinned = [_thinned(engine.kernels, scans[index], settings, in_units @ found.to_local[index]) for index in ends]
-        link = link_as_it_is(ScanSet(engine.kernels, thinned, at_their_voxel, found.unit), 0, 1, poses)
-        return link._replace(source=ends[link.source], target=ends[link.target], is_firm=True)
+        link = link_as_it_is(ScanSet(engine.kernels, thinned, at_their_voxel, found.unit), 0, 1, poses, is_firm=True)
+        return link._replace(source=ends[link.source], target=ends[link.target])
 
     return executor.compute(measure)
 

@@ -139,21 +139,15 @@ def _robustly_fitted(links: Sequence[PoseLink], poses: Array, motions: Array) ->
     return poses
 
 
-def agree_with(links: Sequence[PoseLink], poses: Array) -> Array:
-    """For each link."""
-    limits = [np.inf if link.is_firm else MOST_MISFIT * link.voxel for link in links]
-    return np.asarray(misfits(links, poses) <= limits)
-
-
 def adjust(links: Sequence[PoseLink], count: int, motions: Array) -> Adjustment:
-    """It starts from the links in their order, so the surest come first. Those that it cannot satisfy are left out."""
+    """It starts from the links in their order. While it cannot satisfy them all, the worst is left out."""
     is_used = np.ones(len(links), bool)
     while True:
         used = [link for link, is_kept in zip(links, is_used, strict=True) if is_kept]
         poses, groups = chained(used, count)
         if used:
             poses = _robustly_fitted(used, poses, motions)
-        agrees = agree_with(used, poses)
-        if agrees.all():
+        in_voxels = misfits(used, poses) * [0 if link.is_firm else 1 / link.voxel for link in used]
+        if in_voxels.max(initial=0) <= MOST_MISFIT:
             return Adjustment(poses, groups, is_used)
-        is_used[is_used] = agrees
+        is_used[np.flatnonzero(is_used)[in_voxels.argmax()]] = False
