@@ -97,7 +97,7 @@ def plane_distances(known, poses, pairs, reach):
 
 def residuals(bench, folders):
     table("The distance along the normals between overlapping scans, in mm", "set", "poses", "median", "RMS")
-    for name in folders.keys() & PRECISE:
+    for name in filter(folders.get, PRECISE):
         truth = truth_of(folders[name])
         known = set_in(folders[name]).turned()
         index_of = {file: index for index, file in enumerate(truth["poses"])}

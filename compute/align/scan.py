@@ -67,6 +67,13 @@ def are_flat_scans(extents: Sequence[Extent]) -> bool:
     return lies_on_curves((smallest.probes - smallest.centre) / smallest.radius)
 
 
+def local_points(kernels: Kernels, points: Array, centre: Array, unit: float) -> Array:
+    """As float32 on the device."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        local: Array = (put(kernels, points) - kernels.xp.asarray(centre)) / unit
+        return local.astype(np.float32, order="C")
+
+
 class Scan(Staged):
     """A cloud whose local coordinates are `(cloud - centre) / unit`. `name` is what error messages call it.
 
@@ -94,9 +101,7 @@ class Scan(Staged):
     @stage
     def points(self) -> Array:
         """All points in the local frame, as float32 on the device."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            points: Array = (put(self.kernels, self.cloud.points) - self.xp.asarray(self.centre)) / self.unit
-            points = points.astype(np.float32, order="C")
+        points = local_points(self.kernels, self.cloud.points, self.centre, self.unit)
         require_finite(self.xp, points, self.name)
         return points
 

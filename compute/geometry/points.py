@@ -28,10 +28,10 @@ def as_points(cloud: Any, name: str, least: int = 1) -> Array:
     return points
 
 
-def require_finite(xp: Any, points: Array, name: str) -> None:
-    """Raise an error that names the first point which is not finite."""
+def require_finite(xp: Any, points: Array, name: str, first_index: int = 0) -> None:
+    """Raise an error that names the first point which is not finite. The points count from `first_index`."""
     if not xp.isfinite(points).all():
-        first = int(xp.argmin(xp.isfinite(points).all(axis=1)))
+        first = first_index + int(xp.argmin(xp.isfinite(points).all(axis=1)))
         raise DataError(f"Point {first} of {name} is NaN, infinite or beyond float32. Remove such points first.")
 
 

@@ -8,8 +8,9 @@ import pytest
 from scan_sets import SMALL_CAMERA, depth_loop, land_grid, land_ring, land_row, set_in
 from scenes import box_mesh, pose, scan_of
 from voxlume.compute import AlignSettings, Cloud, DataError, SettingError, align_scans, track_depth
-from voxlume.compute.align.multiway import joining
+from voxlume.compute.align.multiway import joining, scan_set
 from voxlume.compute.geometry.pose import move_points, translation
+from voxlume.compute.runtime.backends import kernels_for
 
 
 def test_scans_in_any_order_and_pose_become_one_group(backend):
@@ -203,3 +204,14 @@ def test_real_scans_of_an_object(backend, real_data):
     known = set_in(real_data / "sets/bunny").turned().shuffled()
     result = align_scans(known.clouds, backend=backend)
     assert result.trusted and known.errors(result).max() < 1
+
+
+def test_a_large_scan_is_thinned_block_by_block(backend, monkeypatch):
+    monkeypatch.setattr(scan_set, "BLOCK_POINTS", 4000)
+    monkeypatch.setattr(scan_set, "MOST_THINNED_POINTS", 9000)
+    known = land_row(2, points=15_000).turned()
+    thinned = scan_set.thin_scan(kernels_for(backend), known.clouds[0], "it", np.eye(4), False, None)
+    assert 4000 < len(thinned.points) <= 9000 and known.errors(align_scans(known.clouds, backend=backend)).max() < 1
+    known.clouds[1][12_345] = np.inf
+    with pytest.raises(DataError, match="Point 12345 of scan 1"):
+        align_scans(known.clouds, backend=backend)

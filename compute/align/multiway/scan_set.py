@@ -14,16 +14,19 @@ import numpy as np
 from voxlume.compute.align.constraints import MOTIONS_IN_SPACE
 from voxlume.compute.align.motions import ALL_MOTIONS
 from voxlume.compute.align.registration import Registration
-from voxlume.compute.align.scan import Extent, Scan, ScanPoints, are_flat_scans, extent_of
+from voxlume.compute.align.scan import Extent, Scan, ScanPoints, are_flat_scans, extent_of, local_points
 from voxlume.compute.align.scan_pair import VOXEL_RANGE, ScanPair, voxel_for
 from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.geometry.points import require_finite
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.stages import UNLIMITED, StageCache
+from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Kernels
 
 THINNING_SIDE = 1 / 150  # of a scan's radius: a third of its finest automatic voxel
 MOST_THINNED_POINTS = 200_000
+BLOCK_POINTS = 500_000  # are thinned at a time, so that a larger scan needs no more memory
 VOXEL_SPREAD = 2.5  # scans whose own voxel sizes lie within this factor of a median one share that
 
 
@@ -41,12 +44,16 @@ def thin_scan(
     """The means in small cubes, which are finer than a `voxel` that is set."""
     extent = extent_of(points)
     radius = extent.radius or 1.0
-    local = Scan(kernels, ScanPoints(points), name, extent, radius, is_flat=False, cache=None).points()
     side = THINNING_SIDE if voxel is None else float(np.clip(voxel / radius / 2, VOXEL_RANGE[0], THINNING_SIDE))
-    means = kernels.voxel_means(local, side)
-    while len(means) > MOST_THINNED_POINTS:
-        side *= math.sqrt(2)
-        means = kernels.voxel_means(local, side)
+    means = kernels.xp.zeros((0, 3), np.float32)
+    for first in range(0, len(points), BLOCK_POINTS):
+        progress.checkpoint()
+        block = local_points(kernels, points[first : first + BLOCK_POINTS], extent.centre, radius)
+        require_finite(kernels.xp, block, name, first)
+        means = kernels.voxel_means(kernels.xp.concatenate((means, block)), side)
+        while len(means) > MOST_THINNED_POINTS:
+            side *= math.sqrt(2)
+            means = kernels.voxel_means(means, side)
 
     thinned = move_points(host(means).astype(np.float64) * radius + extent.centre, start)
     plane_normal = None if extent.plane_normal is None else start[:3, :3] @ extent.plane_normal
