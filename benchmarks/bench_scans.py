@@ -174,7 +174,7 @@ def beside_open3d(bench, folder):
 def growth(bench):
     columns = "scans", "points of each", "largest group", "worst link", "s", "working memory, MB"
     table("Generated patches of land", *columns)
-    for rows, columns, points in ((4, 5, 5000), (10, 20, 5000), (2, 2, 500_000), (2, 2, 2_000_000)):
+    for rows, columns, points in ((4, 5, 5000), (10, 20, 5000), (1, 2, 500_000), (1, 2, 2_000_000)):
         if bench.quick and rows * columns * points > 1e6:
             continue
         known = land_grid(rows, columns, points=points).turned().shuffled()

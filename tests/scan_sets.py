@@ -67,9 +67,9 @@ def land_patches(centres, points=3000, noise=3e-4, shape_seed=0):
     for centre in centres:
         radii, angles = 0.5 * np.sqrt(rng.random(points)), rng.uniform(0, 2 * np.pi, points)
         places = centre + radii[:, None] * np.column_stack((np.cos(angles), np.sin(angles)))
-        near = hills[np.linalg.norm(hills[:, :2] - centre, axis=1) < 1]
-        squared = ((places[:, None] - near[:, :2]) ** 2).sum(axis=2)
-        heights = np.exp(-squared / (2 * near[:, 3] ** 2)) @ near[:, 2] + rng.normal(0, noise, points)
+        heights = rng.normal(0, noise, points)
+        for x, y, height, width in hills[np.linalg.norm(hills[:, :2] - centre, axis=1) < 1]:
+            heights += height * np.exp(-((places[:, 0] - x) ** 2 + (places[:, 1] - y) ** 2) / (2 * width**2))
         clouds.append(np.column_stack((places, heights)))
     return KnownSet(clouds, np.tile(np.eye(4), (len(clouds), 1, 1)))
 

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from voxlume.compute.align.multiway.layout import Layout
-from voxlume.compute.align.multiway.links import NEAR_MOVE, LinkFit, fit_link, link_as_it_is
+from voxlume.compute.align.multiway.links import NEAR_MOVE, SMALL_MOVE, LinkFit, fit_link, link_as_it_is
 from voxlume.compute.align.multiway.neighbours import LINKS_OF_A_SCAN, best_neighbours, most_overlapping
 from voxlume.compute.align.multiway.pose_graph import Pair, PoseLink
 from voxlume.compute.align.multiway.scan_set import ScanSet
@@ -29,7 +29,6 @@ MOST_MERGED_SCANS = 6  # on each side
 LEAST_CHECK_LOG_ODDS = (
     -1.0
 )  # of the merged sides' shapes. Right joins were seen down to 0.3, and most wrong ones far below
-SMALL_MOVE = 2.0  # voxels: stated poses that ICP changes by less need no more evidence than that the shapes fit
 LEAST_VOXELS = 100  # of a scan: fewer show too little shape for a search
 
 
@@ -69,7 +68,7 @@ def _confirms_stated_poses(fit: LinkFit) -> bool:
     """The further ICP has moved the source, the more evidence it needs."""
     if fit.moved <= SMALL_MOVE:
         return True
-    return not fit.is_free and fit.log_odds > (LIKELY_SHAPE_LOG_ODDS if fit.moved <= NEAR_MOVE else LIKELY_LOG_ODDS)
+    return fit.is_convincing and not fit.is_free and (fit.moved <= NEAR_MOVE or fit.log_odds > LIKELY_LOG_ODDS)
 
 
 def _lie_in_one_frame(layout: Layout, overlaps: Array) -> bool:

@@ -19,6 +19,7 @@ class Layout:
         self.links: dict[Pair, PoseLink] = {}  # by their ends, in the order in which they were found
         self.fitted: set[Pair] = set()  # the pairs on which ICP need not be tried again
         self.tried_loops: set[Pair] = set()
+        self._is_adjusted = True
 
     def group_of(self, scan: int) -> Array:
         return np.flatnonzero(self.groups == self.groups[scan])
@@ -40,6 +41,9 @@ class Layout:
             self.poses = self.joined_by(link)
             self.groups[self.group_of(link.source)] = self.groups[link.target]
         self.links[link.ends] = link
+        self._is_adjusted = False
 
     def adjust(self) -> None:
-        self.poses, self.groups, _ = adjust(list(self.links.values()), len(self.scans), self.scans.motions)
+        if not self._is_adjusted:
+            self.poses, self.groups, _ = adjust(list(self.links.values()), len(self.scans), self.scans.motions)
+        self._is_adjusted = True

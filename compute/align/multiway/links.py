@@ -6,13 +6,15 @@ import numpy as np
 
 from voxlume.compute.align.multiway.pose_graph import PoseLink
 from voxlume.compute.align.multiway.scan_set import ScanSet
-from voxlume.compute.align.ranking import PoseTrial
+from voxlume.compute.align.ranking import LIKELY_SHAPE_LOG_ODDS, PoseTrial
 from voxlume.compute.align.registration import START, Registration
 from voxlume.compute.align.verdict import LEAST_INLIERS, LEAST_OVERLAP
 from voxlume.kernels.interface import Array
 
 LEAST_LOG_ODDS = -2.0  # of the shapes alone: fewer than a pair by itself needs, since other links have led to this pose
-NEAR_MOVE = 6.0  # voxels: a fit that has moved the source by less is still the same pose
+SMALL_MOVE = 2.0  # voxels: a fit that has moved the source by less confirms its start...
+NEAR_MOVE = 6.0  # ...and by less than this, it is still the same pose
+LEAST_OWN_OVERLAP = 0.1  # of a fit that has to vouch for itself
 LEAST_INFORMATION = 1e-4  # for a shift, of at most 1: a link holds even its free motions a little...
 LEAST_FIRM_INFORMATION = 0.1  # ...and one that the user has made holds them even where the scans do not touch
 
@@ -22,6 +24,13 @@ class LinkFit(NamedTuple):
     moved: float  # voxels: how far ICP has moved the source
     log_odds: float  # of the shapes alone
     is_free: bool  # some motion is not held
+
+    @property
+    def is_convincing(self) -> bool:
+        """Where ICP has hardly moved the source, what led to its start vouches for it. Otherwise the shapes must."""
+        return self.moved <= SMALL_MOVE or (
+            self.log_odds > LIKELY_SHAPE_LOG_ODDS and self.link.overlap >= LEAST_OWN_OVERLAP
+        )
 
 
 def _ordered(scans: ScanSet, first: int, second: int) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from voxlume.compute.align.multiway.joining import search_between
 from voxlume.compute.align.multiway.layout import Layout
-from voxlume.compute.align.multiway.links import NEAR_MOVE, fit_link, link_as_it_is, voxels_moved
+from voxlume.compute.align.multiway.links import NEAR_MOVE, SMALL_MOVE, LinkFit, fit_link, link_as_it_is, voxels_moved
 from voxlume.compute.align.multiway.neighbours import LINKS_OF_A_SCAN, best_neighbours
 from voxlume.compute.align.multiway.pose_graph import MOST_MISFIT, Pair, PoseLink, adjust, hops_between, misfits
 from voxlume.kernels import progress
@@ -38,6 +38,10 @@ def _hops(layout: Layout) -> Array:
     return hops_between(list(layout.links.values()), len(layout.scans))
 
 
+def _is_within_drift(fit: LinkFit, hops: float) -> bool:
+    return fit.is_convincing and fit.moved <= NEAR_MOVE + FITTED_DRIFT * hops
+
+
 def _link_neighbours(layout: Layout) -> None:
     """Each scan with those that overlap it most. Pairs at the two ends of a loop wait until that is closed."""
     hops = _hops(layout)
@@ -47,7 +51,7 @@ def _link_neighbours(layout: Layout) -> None:
         with progress.within("Linking scans that overlap", number, len(pairs)):
             fit = fit_link(layout.scans, *pair, layout.poses, from_afar=False)
         layout.fitted.add(pair)
-        if fit is None or fit.moved > NEAR_MOVE + FITTED_DRIFT * hops[pair]:
+        if fit is None or not _is_within_drift(fit, hops[pair]):
             continue
         if not (fit.is_free and pair in layout.links):  # the link that joined them holds every motion
             layout.add(fit.link)
@@ -57,7 +61,7 @@ def _link_neighbours(layout: Layout) -> None:
 def _link_across_loop(layout: Layout, first: int, second: int, hops: float, may_search: bool) -> PoseLink | None:
     scans = layout.scans
     fit = fit_link(scans, first, second, layout.poses, from_afar=True)
-    if fit is not None and not fit.is_free and fit.moved <= NEAR_MOVE + FITTED_DRIFT * hops:
+    if fit is not None and not fit.is_free and _is_within_drift(fit, hops):
         return fit.link
     poses = search_between(scans, [first], [second], layout.poses, to_join=False) if may_search else None
     if poses is None:
@@ -78,6 +82,16 @@ def _can_close(layout: Layout, closing: PoseLink) -> bool:
     return bool(after[was_used].max() <= limit)
 
 
+def _close(layout: Layout, link: PoseLink) -> bool:
+    """Says whether it could. A link that the poses meet already can wait for the next adjustment."""
+    if voxels_moved(layout.scans, link, layout.poses) <= SMALL_MOVE:
+        layout.add(link)
+    elif _can_close(layout, link):
+        layout.add(link)
+        layout.adjust()
+    return link.ends in layout.links
+
+
 def _close_loops(layout: Layout, likely_pairs: Sequence[Pair], may_search: bool) -> None:
     """Between scans that overlap or look alike, but are many hops apart."""
     hops = _hops(layout)
@@ -90,10 +104,8 @@ def _close_loops(layout: Layout, likely_pairs: Sequence[Pair], may_search: bool)
         layout.tried_loops.add(pair)
         with progress.within("Closing loops", number, len(pairs)):
             link = _link_across_loop(layout, *pair, hops[pair], may_search)
-            if link is not None and _can_close(layout, link):
-                layout.add(link)
+            if link is not None and _close(layout, link):
                 layout.fitted.add(pair)
-                layout.adjust()
                 hops = _hops(layout)
 
 
