@@ -1,4 +1,4 @@
-"""Draws each panel with its bundled sample, and a review of synthetic images, into docs/images.
+"""Draws each panel with its bundled sample, and synthetic scans and a review of synthetic images, into docs/images.
 
 xvfb-run -s "-screen 0 1600x1000x24" python docs/screenshots.py [BACKEND [FOLDER]]
 """
@@ -25,6 +25,8 @@ def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
     sys.path.append(str(DOCS.parent / "tests"))
     import experiments
     from driver import Driver
+    from scan_sets import land_grid, land_row
+    from voxlume.compute import write_cloud
 
     ui = Driver(backend, (1360, 800))
 
@@ -50,6 +52,17 @@ def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
         ui.open("detect", plate / "control/a.tif")
         ui.click_row(ui.apply_to_folder(plate).table, 1)
         save("review")
+
+        patches = [
+            *land_grid(2, 4, step=0.55, points=30_000).clouds,
+            land_row(1, points=30_000, shape_seed=5).clouds[0],
+        ]
+        Path(data, "scans").mkdir()
+        for index, points in enumerate(patches):
+            write_cloud(Path(data, f"scans/synthetic-{index}.ply"), points)
+        ui.model.review.close()
+        ui.open("align", Path(data, "scans"))
+        save("many-scans")
     ui.close()
 
 
