@@ -369,14 +369,14 @@ class SceneView(QWidget):
         starts, ends = corners[CUBE_EDGES.T]
         self.draw_lines(painter, starts, ends)
 
-    def draw_pin(self, painter: QPainter, point: Array, text: str, colour: str) -> None:
+    def draw_pin(self, painter: QPainter, point: Array, text: str, colour: str, text_colour: str = "") -> None:
         """A ring around a point, with the text beside it."""
         x, y = self._to_paintable_pixels(point).tolist()
         centre = QPointF(x, y)
         set_pen(painter, colour, width=2)
         painter.drawEllipse(centre, PIN_RADIUS, PIN_RADIUS)
         if text:
-            draw_label(painter, centre + QPointF(PIN_RADIUS + 4, 0), text, colour, anchor=(0, 0.5))
+            draw_label(painter, centre + QPointF(PIN_RADIUS + 4, 0), text, text_colour or colour, anchor=(0, 0.5))
 
     def _to_paintable_pixels(self, points: Array) -> Array:
         return self.to_pixels(points).clip(-MAX_PAINT_COORDINATE, MAX_PAINT_COORDINATE)

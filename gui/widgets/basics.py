@@ -96,6 +96,7 @@ def tool_button(default_action: QAction, with_text: bool = False, size: int = 18
     """A button that triggers the action and shows its icon, `size` pixels wide."""
     widget = QToolButton()
     widget.setDefaultAction(default_action)
+    default_action.visibleChanged.connect(lambda: widget.setVisible(default_action.isVisible()))
     widget.setIconSize(QSize(size, size))
     widget.setAccessibleName(default_action.iconText())
     if with_text:

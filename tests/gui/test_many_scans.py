@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QMenu, QToolButton
 
 from driver import screenshot, table_column
 from scan_sets import SMALL_CAMERA, depth_loop, land_row
@@ -54,6 +54,7 @@ def test_a_folder_of_scans_opens_as_one_cloud(ui, panel, opengl):
         "0",
     ]
     assert set(table_column(panel.links.table, "Fit")) == {"good"}
+    assert not any(each.isVisible() for each in panel.header.findChildren(QToolButton) if each.text() == "Nudge")
     with_all = screenshot(panel.scene)
     table = panel.scan_list.table
     ui.click(table, QPointF(10, table.visualItemRect(table.item(3, 0)).center().y()))

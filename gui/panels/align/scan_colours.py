@@ -8,7 +8,7 @@ from voxlume.compute.geometry.points import GOLDEN_RATIO
 from voxlume.gui.widgets.colours import GRAY, GREEN, RED, YELLOW
 
 FIRST_HUE = 0.58  # blue, as the target of a pair is
-SATURATIONS = (0.6, 0.35, 0.75)  # in turn, which tells apart the scans whose hues are alike
+SATURATIONS = (0.55, 0.35, 0.65)  # in turn, which tells apart the scans whose hues are alike
 VALUE = 0.95
 
 FIT_COLOURS = {"good": GREEN, "fair": YELLOW, "bad": RED, "not used": GRAY}

@@ -14,7 +14,7 @@ from voxlume.gui.panels.align.scan_colours import FIT_COLOURS, fit_of, scan_colo
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import PointLayer
 from voxlume.gui.views.scene import PIN_RADIUS, SceneView
-from voxlume.gui.widgets.colours import RIM
+from voxlume.gui.widgets.colours import CANVAS_TEXT, RIM
 from voxlume.kernels.interface import Array
 
 EXTENT_QUANTILES = (0.01, 0.99)  # of a group's points, so that a few strays do not push the next group far off
@@ -132,7 +132,7 @@ class ScansView:
         hidden = self._many.hidden
         for index, pin in enumerate(self.pins):
             if index not in hidden:
-                self._scene.draw_pin(painter, pin, self._pin_text(index), scan_colour(index))
+                self._scene.draw_pin(painter, pin, self._pin_text(index), scan_colour(index), CANVAS_TEXT)
 
     def _pin_text(self, scan: int) -> str:
         result = self._many.result
