@@ -7,7 +7,7 @@ docs/architecture.md says how the folders below fit together.
 """
 
 from voxlume.compute.align.api import align_clouds, align_depth, align_scans, icp_system, track_depth
-from voxlume.compute.align.multiway.many_scans import split_scans
+from voxlume.compute.align.multiway.loading import split_scans
 from voxlume.compute.align.multiway.result import Link, ScanAlignment
 from voxlume.compute.align.result import Alignment, Rival, Step
 from voxlume.compute.align.sequence import Track

@@ -10,9 +10,9 @@ import numpy as np
 from voxlume.compute.align import pipeline
 from voxlume.compute.align.cameras import checked_intrinsics
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
-from voxlume.compute.align.multiway import pipeline as multiway
-from voxlume.compute.align.multiway.adjusting import adjusted_alignment
-from voxlume.compute.align.multiway.many_scans import NamedScan
+from voxlume.compute.align.multiway import search as searching
+from voxlume.compute.align.multiway.found_links import adjusted_alignment
+from voxlume.compute.align.multiway.loading import NamedScan
 from voxlume.compute.align.multiway.result import ScanAlignment
 from voxlume.compute.align.result import Alignment, NormalEquations
 from voxlume.compute.align.sequence import SequenceTracker, Track
@@ -326,8 +326,8 @@ def align_scans(
     if not scans:
         raise DataError("There are no scans to align.")
     starts = None if initial is None else _checked_starts(initial, len(scans))
-    given = multiway.checked_corrections(len(scans), given_links, rejected_links)
+    given = searching.checked_corrections(len(scans), given_links, rejected_links)
     executor = direct_executor(backend)
-    found = multiway.search(scans, settings, starts, executor)
-    measured = [multiway.measure_given(scans, settings, found, link, executor) for link in given]
+    found = searching.search(scans, settings, starts, executor)
+    measured = [searching.measure_given(scans, settings, found, link, executor) for link in given]
     return adjusted_alignment(found, measured, rejected_links)

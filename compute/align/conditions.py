@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from voxlume.compute.align.cameras import PRESETS
 from voxlume.compute.align.cloud_pair import CloudPair
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.pipeline import AlignInput, FrameFolder, FramePair, chosen_input
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
 from voxlume.compute.model.read_options import ReadOptions

@@ -10,8 +10,8 @@ from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.conditions import CONDITIONS
 from voxlume.compute.align.control_points import describe_need
 from voxlume.compute.align.multiway import outputs as of_many
-from voxlume.compute.align.multiway.job_result import ManyScansResult
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway.loading import ManyScans
+from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.align.pipeline import AlignInput, AlignResult, FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.scan_folder import scan_files_in
 from voxlume.compute.align.script import MERGED_POINTS, MOVED_POINTS, python_of, python_of_sent

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.multiway.adjusting import FoundLinks, adjusted_alignment
+from voxlume.compute.align.multiway.found_links import FoundLinks, adjusted_alignment
 from voxlume.compute.align.multiway.linking import find_links_along_track
 from voxlume.compute.align.multiway.result import Link
 from voxlume.compute.align.multiway.scan_set import ScanSet, ThinnedScan

@@ -13,9 +13,9 @@ from voxlume.compute.align.camera_choice import find_camera
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points
 from voxlume.compute.align.control_points import pair_residuals
 from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory, frames_in, read_depth, track_files
-from voxlume.compute.align.multiway import job_result
-from voxlume.compute.align.multiway.job_result import ManyScansResult
-from voxlume.compute.align.multiway.many_scans import ManyScans, load_many, scans_in
+from voxlume.compute.align.multiway import pipeline as multiway
+from voxlume.compute.align.multiway.loading import ManyScans, load_many, scans_in
+from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.align.resizing import align_at_any_size
 from voxlume.compute.align.result import Alignment
 from voxlume.compute.align.scan_pair import ScanPair
@@ -153,7 +153,7 @@ def chosen_input(data: AlignInput, settings: AlignJobSettings) -> AlignInput:
 def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> AlignResult:
     data = chosen_input(data, settings)
     if isinstance(data, ManyScans):
-        return job_result.run(data, settings, executor)
+        return multiway.run(data, settings, executor)
     if isinstance(data, FrameFolder):
         (result,) = track_folder(data, settings, executor)
         assert isinstance(result, FolderResult)

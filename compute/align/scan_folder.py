@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from voxlume.compute.align.frame_folder import frames_in
-from voxlume.compute.align.multiway.many_scans import LEAST_SCANS
+from voxlume.compute.align.multiway.loading import LEAST_SCANS
 from voxlume.compute.io.formats import NUMPY, named_format
 from voxlume.compute.io.guards import reading
 from voxlume.compute.io.reading import describe_pixels, holds_cloud

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from voxlume.compute.align import pipeline
-from voxlume.compute.align.multiway.job_result import search_settings
-from voxlume.compute.align.multiway.many_scans import split_scans
+from voxlume.compute.align.multiway.loading import split_scans
+from voxlume.compute.align.multiway.pipeline import search_settings
 from voxlume.compute.align.pipeline import FrameFolder, FramePair
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings
 from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh

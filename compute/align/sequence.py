@@ -80,5 +80,5 @@ class SequenceTracker:
         )
         if len(points) < LEAST_SHAPE_POINTS:
             return []
-        scan = thin_scan(engine.kernels, points, "a frame", self.poses[-1], is_placed=True, voxel=None)
+        scan = thin_scan(engine.kernels, points, "a frame", self.poses[-1], is_stated=True, voxel=None)
         return [KeyFrame(len(self._steps), scan)]

@@ -8,7 +8,7 @@ import pytest
 from scan_sets import SMALL_CAMERA, depth_loop, land_grid, land_ring, land_row, set_in
 from scenes import box_mesh, pose, scan_of
 from voxlume.compute import AlignSettings, Cloud, DataError, SettingError, align_scans, track_depth
-from voxlume.compute.align.multiway import joining, scan_set
+from voxlume.compute.align.multiway import join_check, joining, scan_set
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.compute.runtime.backends import kernels_for
 
@@ -63,7 +63,7 @@ def test_a_link_that_clashes_with_what_is_placed_is_refused(monkeypatch):
     west = first[first[:, 0] < 0.25]
     clouds = [west, second, move_points(forged, pose((20, 50, 0), (3, 0, 0)))]
     assert align_scans(clouds).groups.tolist() == [0, 0, 1]
-    monkeypatch.setattr(joining, "LEAST_CHECK_LOG_ODDS", -np.inf)
+    monkeypatch.setattr(join_check, "LEAST_CHECK_LOG_ODDS", -np.inf)
     assert align_scans(clouds).groups.tolist() == [0, 0, 0]
 
 

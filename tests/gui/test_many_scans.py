@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolButton
 from driver import screenshot, table_column
 from scan_sets import SMALL_CAMERA, depth_loop, land_row
 from voxlume.compute import read_cloud, write_cloud, write_image
-from voxlume.compute.align.multiway import pipeline
+from voxlume.compute.align.multiway import search
 from voxlume.compute.geometry.pose import move_points
 from voxlume.gui.widgets import dialogs
 
@@ -33,7 +33,7 @@ def panel(ui, tmp_path):
 
 @pytest.fixture
 def no_more_searches(monkeypatch):
-    return lambda: monkeypatch.setattr(pipeline, "search", None)
+    return lambda: monkeypatch.setattr(search, "search", None)
 
 
 def groups_in(panel):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from voxlume.compute.align.multiway.pose_graph import Pair
+from voxlume.compute.align.multiway.adjustment import Pair
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.runtime.backends import host
@@ -49,14 +49,21 @@ class Neighbours:
         distances = np.linalg.norm(centres[first, None] - centres[second], axis=2)
         may_meet = distances < self._reaches[first, None] + self._reaches[second]
         near = np.union1d(first[may_meet.any(axis=1)], second[may_meet.any(axis=0)])
-        shares = np.zeros((len(poses), len(poses)))
-        if len(near):
-            cell = CELL * self._voxels[near].max()
-            places = (move_points(self._points[index], poses[index]) - centres[near[0]] for index in near)
-            keys = [np.unique(np.floor(points / cell).astype(np.int64) @ CELL_KEYS) for points in places]
-            sizes = np.array([len(own) for own in keys])
-            _, cells = np.unique(np.concatenate(keys), return_inverse=True)
-            is_filled = sparse.csr_array((np.ones(len(cells)), cells, np.append(0, sizes.cumsum())))
-            shares[np.ix_(near, near)] = (is_filled @ is_filled.T).toarray() / np.minimum(sizes[:, None], sizes)
-        np.fill_diagonal(shares, 0)
-        return np.asarray(shares[np.ix_(first, second)])
+        shares = np.zeros((len(first), len(second)))
+        if not len(near):
+            return shares
+
+        cell = CELL * self._voxels[near].max()
+        places = (move_points(self._points[index], poses[index]) - centres[near[0]] for index in near)
+        keys = [np.unique(np.floor(points / cell).astype(np.int64) @ CELL_KEYS) for points in places]
+        sizes = np.array([len(own) for own in keys])
+        _, cells = np.unique(np.concatenate(keys), return_inverse=True)
+        is_filled = sparse.csr_array((np.ones(len(cells)), cells, np.append(0, sizes.cumsum())))
+        among_near = (is_filled @ is_filled.T).toarray() / np.minimum(sizes[:, None], sizes)
+        np.fill_diagonal(among_near, 0)
+
+        rows, columns = np.isin(first, near), np.isin(second, near)
+        shares[np.ix_(rows, columns)] = among_near[
+            np.ix_(near.searchsorted(first[rows]), near.searchsorted(second[columns]))
+        ]
+        return shares

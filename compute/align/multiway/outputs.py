@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from voxlume.compute.align.multiway.job_result import ManyScansResult
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway.loading import ManyScans
+from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.geometry.pose import matrix_text
 from voxlume.compute.io.atomic import new_file, new_folder, write_text
 from voxlume.compute.io.tables.table_writer import write_rows

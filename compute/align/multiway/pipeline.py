@@ -1,105 +1,136 @@
-"""Many scans from their input to their result: `search` finds the links, and `adjusting.py` gives the poses.
+"""Many scans from their input to their result, which is in the frame of the fixed scan.
 
-Rejecting a link, or giving one, changes only the second. `linking.py` has the steps of the search.
+`search.py` finds the links, and `found_links.py` adjusts the poses. A correction repeats only the second.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.cloud_pair import LEAST_POINTS, points_to_fit
-from voxlume.compute.align.multiway.adjusting import FoundLinks
-from voxlume.compute.align.multiway.linking import find_links
-from voxlume.compute.align.multiway.links import link_as_it_is
-from voxlume.compute.align.multiway.many_scans import NamedScan, check_pair
-from voxlume.compute.align.multiway.pose_graph import PoseLink
-from voxlume.compute.align.multiway.scan_set import ScanSet, ThinnedScan, thin_scan
-from voxlume.compute.align.settings import AlignSettings, checked_start
-from voxlume.compute.align.units import check_units
-from voxlume.compute.geometry.classes import classes_of
-from voxlume.compute.geometry.cloud_metadata import sensor_poses_of
-from voxlume.compute.geometry.points import as_points
-from voxlume.compute.geometry.pose import as_rigid_pose
+from voxlume.compute.align.multiway import search as searching
+from voxlume.compute.align.multiway.adjustment import PoseLink
+from voxlume.compute.align.multiway.found_links import FoundLinks, adjusted_alignment
+from voxlume.compute.align.multiway.loading import ManyScans, check_scan
+from voxlume.compute.align.multiway.result import Link, ScanAlignment
+from voxlume.compute.align.settings import AlignJobSettings, AlignSettings
+from voxlume.compute.geometry.merging import merge_clouds
+from voxlume.compute.geometry.pose import move_cloud
 from voxlume.compute.geometry.reference_system import reference_system_of
-from voxlume.compute.model.errors import DataError, SettingError
-from voxlume.compute.runtime.engine import Engine
+from voxlume.compute.geometry.thinning import one_in_each_cube
+from voxlume.compute.model.data import Cloud
+from voxlume.compute.model.errors import DataLossWarning
+from voxlume.compute.model.notes import Notes, collecting_notes, warn
+from voxlume.compute.model.settings import narrowed
+from voxlume.compute.model.wording import names_in_words
 from voxlume.compute.runtime.executor import Executor
 from voxlume.kernels import progress
-from voxlume.kernels.interface import Array, Kernels
-
-MOST_SCANS = 2000  # some tables have a number for every pair
+from voxlume.kernels.interface import Array
 
 
-class GivenLink(NamedTuple):
-    source: int
-    target: int
-    transform: Array  # from the source's coordinates to the target's
+class Search(NamedTuple):
+    settings: AlignSettings  # all that it depends on
+    found: FoundLinks
+    given: Mapping[tuple[float, ...], PoseLink]  # by the rows of the setting `given_links`
+    notes: Notes
+
+    @property
+    def voxel(self) -> float:
+        """The size that most scans had, in their units."""
+        return float(np.median(self.found.voxels)) * self.found.unit
 
 
-def _check(scans: Sequence[NamedScan], settings: AlignSettings) -> None:
-    if len(scans) > MOST_SCANS:
-        raise DataError(f"At most {MOST_SCANS:,} scans are aligned together, and these are {len(scans):,}.")
-    if settings.motion == "similarity":
-        raise SettingError("Scans that are aligned together keep their size. Choose a motion without a scale.")
-    if settings.classes is not None and all(classes_of(scan.cloud) is None for scan in scans):
-        raise SettingError("Classes are chosen, but no scan has a classification.")
-    for scan in scans:
-        as_points(scan.cloud, scan.name, LEAST_POINTS)
-    check_units({f"cloud {scan.name}": scan.cloud for scan in scans})
+class ManyScansResult(NamedTuple):
+    data: ManyScans
+    search: Search
+    alignment: ScanAlignment
+    fixed: int
+    merged_spacing: float | None
+    notes: Notes
+
+    @property
+    def message(self) -> str:
+        return self.alignment.describe(self.data.names)
+
+    @property
+    def all_links(self) -> list[Link]:
+        links = (*self.alignment.links, *self.alignment.unused_links)
+        return sorted(links, key=lambda link: sorted(link[:2]))
+
+    @property
+    def is_with_fixed(self) -> Array:
+        """For each scan, whether it is in the fixed one's group."""
+        return np.asarray(self.alignment.groups == self.alignment.groups[self.fixed])
+
+    @property
+    def transforms(self) -> Array:
+        """Into the fixed scan's frame, and for another group into that of its first scan."""
+        transforms = self.alignment.transforms.copy()
+        members = self.is_with_fixed
+        transforms[members] = np.linalg.inv(transforms[self.fixed]) @ transforms[members]
+        transforms[self.fixed] = np.eye(4)
+        return transforms
+
+    def moved_scans(self) -> Iterator[tuple[int, Cloud]]:
+        """Those of the fixed scan's group, each with its index. A warning names the others."""
+        members = self.is_with_fixed
+        others = [name for name, is_member in zip(self.data.names, members, strict=True) if not is_member]
+        if others:
+            fixed_name = self.data.names[self.fixed]
+            warn(f"Left out, as nothing joins them to {fixed_name}: {names_in_words(others)}.", DataLossWarning)
+        system = reference_system_of(self.data.scans[self.fixed].cloud)
+        transforms = self.transforms
+        for index in np.flatnonzero(members).tolist():
+            progress.checkpoint()
+            cloud = self.data.scans[index].cloud
+            yield index, cloud if index == self.fixed else move_cloud(cloud, transforms[index], system)
+
+    def merged(self) -> Cloud:
+        """The field `cloud` has each point's scan."""
+        numbers = []
+        clouds = []
+        for index, cloud in self.moved_scans():
+            numbers.append(index)
+            clouds.append(self._thinned(cloud))  # each at once, so that all their points are never held twice
+        return self._thinned(merge_clouds(clouds, numbers))
+
+    def moved(self) -> Cloud:
+        """Every scan is moved, so this is the merged cloud too."""
+        return self.merged()
+
+    def _thinned(self, cloud: Cloud) -> Cloud:
+        return cloud if self.merged_spacing is None else cloud.take(one_in_each_cube(cloud.points, self.merged_spacing))
 
 
-def _thinned(kernels: Kernels, scan: NamedScan, settings: AlignSettings, start: Array | None) -> ThinnedScan:
-    points = points_to_fit(scan.cloud, scan.mesh, f"cloud {scan.name}", settings.classes)
-    has_stated_pose = any(pose.stated for pose in sensor_poses_of(scan.cloud))
-    is_placed = start is not None or has_stated_pose or reference_system_of(scan.cloud) is not None
-    return thin_scan(kernels, points, scan.name, np.eye(4) if start is None else start, is_placed, settings.voxel)
+def search_settings(settings: AlignSettings) -> AlignSettings:
+    """A region belongs to the target of one pair."""
+    return replace(narrowed(settings, AlignSettings), region=None)
 
 
-def search(
-    scans: Sequence[NamedScan], settings: AlignSettings, initial: Array | None, executor: Executor
-) -> FoundLinks:
-    """`initial` are (K, 4, 4) rigid transforms into one frame."""
-    _check(scans, settings)
+def run(
+    data: ManyScans, settings: AlignJobSettings, executor: Executor, earlier: Search | None = None
+) -> ManyScansResult:
+    """An `earlier` search of the same data is used again, if it had the same settings."""
+    count = len(data.scans)
+    given = searching.checked_corrections(count, settings.given_link_matrices, settings.rejected_links)
+    if settings.fixed is not None:
+        check_scan(settings.fixed, count, "fixed")
 
-    def find(engine: Engine) -> FoundLinks:
-        thinned = []
-        for index, scan in enumerate(scans):
-            progress.report(f"Thinning scan {index + 1} of {len(scans)}", index / len(scans))
-            thinned.append(_thinned(engine.kernels, scan, settings, None if initial is None else initial[index]))
-        scan_set = ScanSet(engine.kernels, thinned, settings)
-        return FoundLinks.of(scan_set, find_links(scan_set), np.eye(4) if initial is None else initial)
+    search = earlier
+    if search is None or search.settings != search_settings(settings):
+        with collecting_notes() as collector:
+            found = searching.search(data.scans, search_settings(settings), None, executor)
+        search = Search(search_settings(settings), found, {}, collector.notes())
+    measured = {
+        row: search.given.get(row) or searching.measure_given(data.scans, search.settings, search.found, link, executor)
+        for row, link in zip(settings.given_links, given, strict=True)
+    }
+    search = search._replace(given=measured)
+    progress.report("Adjusting the poses")
+    alignment = adjusted_alignment(search.found, list(measured.values()), settings.rejected_links)
 
-    return executor.compute(find)
-
-
-def measure_given(
-    scans: Sequence[NamedScan], settings: AlignSettings, found: FoundLinks, given: GivenLink, executor: Executor
-) -> PoseLink:
-    """Its two scans are prepared again, in the local frames that they had in the search."""
-    ends = [given.source, given.target]
-    in_units = np.diag((found.unit, found.unit, found.unit, 1))
-    pose = found.to_local[given.target] @ given.transform @ np.linalg.inv(found.to_local[given.source])
-    poses = np.array((as_rigid_pose(pose, "A given link's transform"), np.eye(4)))
-    at_their_voxel = replace(settings, voxel=found.voxels[ends].max() * found.unit)
-
-    def measure(engine: Engine) -> PoseLink:
-        thinned = [_thinned(engine.kernels, scans[index], settings, in_units @ found.to_local[index]) for index in ends]
-        link = link_as_it_is(ScanSet(engine.kernels, thinned, at_their_voxel, found.unit), 0, 1, poses, is_firm=True)
-        return link._replace(source=ends[link.source], target=ends[link.target])
-
-    return executor.compute(measure)
-
-
-def checked_corrections(
-    count: int, given: Iterable[tuple[float, float, Array]], rejected: Iterable[Sequence[int]]
-) -> list[GivenLink]:
-    """Before the search, for that many scans."""
-    for first, second in rejected:
-        check_pair(first, second, count, "A rejected link")
-    links = []
-    for source, target, transform in given:
-        check_pair(source, target, count, "A given link")
-        links.append(GivenLink(int(source), int(target), checked_start(transform, "A given link's transform", "rigid")))
-    return links
+    fixed = int(alignment.groups.argmin()) if settings.fixed is None else settings.fixed
+    automatic = {"voxel": search.voxel} if settings.voxel is None else {}
+    notes = data.notes.joined(search.notes)._replace(automatic=automatic)
+    return ManyScansResult(data, search, alignment, fixed, settings.merged_spacing, notes)

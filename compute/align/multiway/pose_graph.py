@@ -1,153 +1,57 @@
-"""Adjusting all poses together, so that they agree best with the links between scans. It runs on the host.
+"""The links that have been found so far, and the groups and poses that they give."""
 
-A *pose* takes a scan's local frame to its group's. A link's *error* is the small motion from where the link puts its
-source to where the poses do: a rotation vector and a translation, in the source's frame. Its *information* is ICP's
-matrix AtA for that motion, so the adjustment makes small what ICP on all pairs at once would (Lu and Milios, 1997).
-
-The numbers here are tuned.
-"""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager
 
 import numpy as np
 
+from voxlume.compute.align.multiway.adjustment import Pair, PoseLink, adjust
+from voxlume.compute.align.multiway.neighbours import Neighbours
+from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
-Pair = tuple[int, int]  # of scans, the lower index first
 
-# Cauchy's loss halves the weight of a link whose misfit is this many voxels. It narrows in stages, so that a link which
-# closes a long loop can pull the loop together before it is taken for a wrong one.
-LOSS_WIDTHS = (64, 16, 4, 3, 3, 3)
-MOST_MISFIT = 3.0  # voxels: a link that the adjustment leaves further off is not used
-FIRM_WEIGHT = 100.0  # of a link that the user has made, beside the others
-ANCHOR_WEIGHT = 1e-12  # as a share of the mean information: it holds each group in place, and bends none
+class PoseGraph:
+    """At first each scan is a group of its own, and lies at its starting pose."""
 
+    def __init__(self, scans: ScanSet) -> None:
+        self.scans = scans
+        self.neighbours = Neighbours(scans)
+        self.poses = scans.starting_poses()
+        self.groups = np.arange(len(scans))
+        self.links: dict[Pair, PoseLink] = {}  # by their ends, in the order in which they were found
+        self.fitted: set[Pair] = set()  # the pairs on which ICP need not be tried again
+        self.tried_loops: set[Pair] = set()
+        self._is_adjusted = True
 
-class PoseLink(NamedTuple):
-    """A measured pose between two scans. Lengths are local."""
+    def joining(self) -> AbstractContextManager[None]:
+        """Within it, the progress is that of joining all scans."""
+        joins = len(self.groups) - len(np.unique(self.groups))
+        return progress.within(f"Joining scans: {joins + 1} of {len(self.groups)}", joins, len(self.groups))
 
-    source: int
-    target: int
-    pose: Array  # from the source's local frame to the target's
-    information: Array  # 6x6, for one pair of points on average
-    pairs: int
-    rmse: float  # of those, along the normals
-    overlap: float  # their share of the source's points
-    voxel: float
-    is_firm: bool = False  # the user has made it, so it is never doubted
+    def group_of(self, scan: int) -> Array:
+        return np.flatnonzero(self.groups == self.groups[scan])
 
-    @property
-    def ends(self) -> Pair:
-        return min(self.source, self.target), max(self.source, self.target)
+    def are_joined(self, first: int, second: int) -> bool:
+        return bool(self.groups[first] == self.groups[second])
 
+    def joined_by(self, link: PoseLink) -> Array:
+        """The poses, if the source's group were moved to where the link puts it."""
+        motion = self.poses[link.target] @ link.pose @ np.linalg.inv(self.poses[link.source])
+        poses = self.poses.copy()
+        members = self.group_of(link.source)
+        poses[members] = motion @ poses[members]
+        return poses
 
-class Adjustment(NamedTuple):
-    poses: Array  # (K, 4, 4)
-    groups: Array  # (K,): equal for scans that links connect
-    is_used: Array  # for each link
+    def add(self, link: PoseLink) -> None:
+        """It replaces an earlier link between the same scans. Between two groups, it joins them."""
+        if not self.are_joined(link.source, link.target):
+            self.poses = self.joined_by(link)
+            self.groups[self.group_of(link.source)] = self.groups[link.target]
+        self.links[link.ends] = link
+        self._is_adjusted = False
 
-
-def _errors(links: Sequence[PoseLink], poses: Array) -> tuple[Array, Array]:
-    """(L, 6), and the (L, 4, 4) poses from each source to its target."""
-    from scipy.spatial.transform import Rotation  # slow to import
-
-    sources, targets = np.transpose([(link.source, link.target) for link in links])
-    relative = np.linalg.inv(poses[targets]) @ poses[sources]
-    motions = np.linalg.inv([link.pose for link in links]) @ relative
-    return np.hstack((Rotation.from_matrix(motions[:, :3, :3]).as_rotvec(), motions[:, :3, 3])), relative
-
-
-def misfits(links: Sequence[PoseLink], poses: Array) -> Array:
-    """For each link, how far the poses move its pairs along their normals, as a root mean square."""
-    if not links:
-        return np.zeros(0)
-    errors, _ = _errors(links, poses)
-    information = np.array([link.information for link in links])
-    return np.asarray(np.sqrt(np.einsum("li,lij,lj->l", errors, information, errors).clip(0)))
-
-
-def _adjoints(poses: Array) -> Array:
-    """(L, 6, 6): they take a small motion to the frame that each pose leads to."""
-    rotations = poses[:, :3, :3]
-    adjoints = np.zeros((len(poses), 6, 6))
-    adjoints[:, :3, :3] = adjoints[:, 3:, 3:] = rotations
-    adjoints[:, 3:, :3] = np.cross(np.eye(3), poses[:, None, :3, 3]) @ rotations
-    return adjoints
-
-
-def _stepped(links: Sequence[PoseLink], poses: Array, weights: Array, motions: Array) -> Array:
-    """The poses after one step of Gauss-Newton, in which each scan moves by a mixture of the (6, count) `motions`."""
-    from scipy import sparse
-    from scipy.spatial.transform import Rotation
-
-    errors, relative = _errors(links, poses)
-    count = motions.shape[1]
-    by_source = np.broadcast_to(motions, (len(links), 6, count))
-    by_target = -_adjoints(np.linalg.inv(relative)) @ motions
-    jacobians = np.concatenate((by_source, by_target), axis=2)
-    weighted = jacobians.mT @ (np.array([link.information for link in links]) * weights[:, None, None])
-
-    # For each link, the places of its source's unknowns and then its target's
-    ends = np.array([(link.source, link.target) for link in links])
-    unknowns = (count * ends[:, :, None] + np.arange(count)).reshape(len(links), -1)
-    rows, columns = np.broadcast_arrays(unknowns[:, :, None], unknowns[:, None])
-    size = count * len(poses)
-    matrix = sparse.csc_array(((weighted @ jacobians).ravel(), (rows.ravel(), columns.ravel())), (size, size))
-    matrix += ANCHOR_WEIGHT * matrix.diagonal().mean() * sparse.eye_array(size, format="csc")
-    gradient = np.bincount(unknowns.ravel(), (weighted @ errors[:, :, None]).ravel(), size)
-    steps = sparse.linalg.spsolve(matrix, -gradient).reshape(-1, count) @ motions.T
-
-    moves = np.tile(np.eye(4), (len(poses), 1, 1))
-    moves[:, :3, :3] = Rotation.from_rotvec(steps[:, :3]).as_matrix()
-    moves[:, :3, 3] = steps[:, 3:]
-    return np.asarray(poses @ moves)
-
-
-def hops_between(links: Sequence[PoseLink], count: int) -> Array:
-    """(K, K): the fewest links that lead from one scan to another; infinite between groups."""
-    from scipy.sparse import csgraph
-
-    is_linked = np.zeros((count, count))
-    for link in links:
-        is_linked[link.ends] = 1
-    return np.asarray(csgraph.shortest_path(is_linked, directed=False, unweighted=True))
-
-
-def chained(links: Sequence[PoseLink], count: int) -> tuple[Array, Array]:
-    """The poses and groups that the links give one after the other. A link within a group is passed over."""
-    poses = np.tile(np.eye(4), (count, 1, 1))
-    groups = np.arange(count)
-    for link in links:
-        if groups[link.source] != groups[link.target]:
-            moved = groups == groups[link.source]
-            poses[moved] = poses[link.target] @ link.pose @ np.linalg.inv(poses[link.source]) @ poses[moved]
-            groups[moved] = groups[link.target]
-    return poses, groups
-
-
-def _robustly_fitted(links: Sequence[PoseLink], poses: Array, motions: Array) -> Array:
-    voxels = np.array([link.voxel for link in links])
-    is_firm = np.array([link.is_firm for link in links])
-    pairs = np.array([max(link.pairs, 1) for link in links])
-    for width in LOSS_WIDTHS:
-        progress.checkpoint()
-        cauchy_weights = 1 / (1 + (misfits(links, poses) / (width * voxels)) ** 2)
-        weights = np.where(is_firm, FIRM_WEIGHT * pairs.max(), cauchy_weights * pairs)
-        poses = _stepped(links, poses, weights, motions)
-    return poses
-
-
-def adjust(links: Sequence[PoseLink], count: int, motions: Array) -> Adjustment:
-    """It starts from the links in their order. While it cannot satisfy them all, the worst is left out."""
-    is_used = np.ones(len(links), bool)
-    while True:
-        used = [link for link, is_kept in zip(links, is_used, strict=True) if is_kept]
-        poses, groups = chained(used, count)
-        if used:
-            poses = _robustly_fitted(used, poses, motions)
-        in_voxels = misfits(used, poses) * [0 if link.is_firm else 1 / link.voxel for link in used]
-        if in_voxels.max(initial=0) <= MOST_MISFIT:
-            return Adjustment(poses, groups, is_used)
-        is_used[np.flatnonzero(is_used)[in_voxels.argmax()]] = False
+    def adjust(self) -> None:
+        if not self._is_adjusted:
+            self.poses, self.groups, _ = adjust(list(self.links.values()), len(self.scans), self.scans.motions)
+        self._is_adjusted = True

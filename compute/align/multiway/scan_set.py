@@ -35,11 +35,11 @@ class ThinnedScan(NamedTuple):
 
     points: Array
     extent: Extent  # of all its points
-    is_placed: bool  # somebody has stated that pose
+    is_stated: bool  # somebody has stated that pose
 
 
 def thin_scan(
-    kernels: Kernels, points: Array, name: str, start: Array, is_placed: bool, voxel: float | None
+    kernels: Kernels, points: Array, name: str, start: Array, is_stated: bool, voxel: float | None
 ) -> ThinnedScan:
     """The means in small cubes, which are finer than a `voxel` that is set."""
     extent = extent_of(points)
@@ -58,7 +58,7 @@ def thin_scan(
     thinned = move_points(host(means).astype(np.float64) * radius + extent.centre, start)
     plane_normal = None if extent.plane_normal is None else start[:3, :3] @ extent.plane_normal
     moved = Extent(move_points(extent.centre, start), extent.radius, plane_normal, move_points(extent.probes, start))
-    return ThinnedScan(thinned, moved, is_placed)
+    return ThinnedScan(thinned, moved, is_stated)
 
 
 class ScanSet:
@@ -69,7 +69,7 @@ class ScanSet:
     ) -> None:
         self.kernels = kernels
         self.settings = settings
-        self.is_placed = np.array([scan.is_placed for scan in thinned])
+        self.is_stated = np.array([scan.is_stated for scan in thinned])
         extents = [scan.extent for scan in thinned]
         self.unit = unit or statistics.median_low(extent.radius for extent in extents) or 1.0
         self._is_flat = are_flat_scans(extents)

@@ -7,7 +7,7 @@ That takes one search for each scan, and none for each pair. The numbers here ar
 import numpy as np
 
 from voxlume.compute.align.matching import features_off_planes
-from voxlume.compute.align.multiway.pose_graph import Pair
+from voxlume.compute.align.multiway.adjustment import Pair
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.align.registration import FEW_KEYPOINTS
 from voxlume.compute.align.scan_pair import KEYPOINT_SPACING

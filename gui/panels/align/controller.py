@@ -14,9 +14,9 @@ from voxlume.compute.align import pipeline, preview
 from voxlume.compute.align.cloud_pair import LEAST_POINTS, CloudPair
 from voxlume.compute.align.control_points import Pairs, describe_need, pairs_needed, pose_from_pairs
 from voxlume.compute.align.job import ALIGN
-from voxlume.compute.align.multiway import job_result
-from voxlume.compute.align.multiway.job_result import ManyScansResult
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway import pipeline as multiway
+from voxlume.compute.align.multiway.loading import ManyScans
+from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.align.pipeline import AlignInput, AlignResult, FolderResult, FrameFolder, FramePair, PairResult
 from voxlume.compute.align.preview import Residuals
 from voxlume.compute.align.result import Rival
@@ -281,7 +281,7 @@ class AlignController(Controller):
 
     def _request_many(self, data: ManyScans, state: JobState) -> None:
         def work(executor: Executor) -> ManyScansResult:
-            return job_result.run(data, state.settings, executor, self.many.search)
+            return multiway.run(data, state.settings, executor, self.many.search)
 
         def done(result: ManyScansResult) -> None:
             self.many.result = result

@@ -7,7 +7,7 @@ import numpy as np
 
 from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.pipeline import DepthCamera, FramePair, depth_camera
 from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from voxlume.compute.align.job import ALIGN
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.multiway.outputs import POSE_FORMATS
 from voxlume.compute.align.pipeline import AlignInput, FrameFolder
 from voxlume.compute.io.formats import writable_formats

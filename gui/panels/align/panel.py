@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from voxlume.compute.align.multiway.job_result import ManyScansResult
+from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.figure.charts import Chart

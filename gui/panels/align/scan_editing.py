@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from voxlume.compute.align.multiway.job_result import ManyScansResult, Search
-from voxlume.compute.align.multiway.many_scans import ManyScans
+from voxlume.compute.align.multiway.loading import ManyScans
+from voxlume.compute.align.multiway.pipeline import ManyScansResult, Search
 from voxlume.compute.align.multiway.result import Link
 from voxlume.compute.align.pipeline import PairResult
 from voxlume.compute.align.settings import pose_setting

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.multiway.pose_graph import PoseLink
+from voxlume.compute.align.multiway.adjustment import PoseLink
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.align.ranking import LIKELY_SHAPE_LOG_ODDS, PoseTrial
 from voxlume.compute.align.registration import START, Registration
@@ -14,9 +14,9 @@ from voxlume.kernels.interface import Array
 LEAST_LOG_ODDS = -2.0  # of the shapes alone: fewer than a pair by itself needs, since other links have led to this pose
 SMALL_MOVE = 2.0  # voxels: a fit that has moved the source by less confirms its start...
 NEAR_MOVE = 6.0  # ...and by less than this, it is still the same pose
-LEAST_OWN_OVERLAP = 0.1  # of a fit that has to vouch for itself
+LEAST_OWN_OVERLAP = 0.1  # of a fit that has moved it further
 LEAST_INFORMATION = 1e-4  # for a shift, of at most 1: a link holds even its free motions a little...
-LEAST_FIRM_INFORMATION = 0.1  # ...and one that the user has made holds them even where the scans do not touch
+LEAST_GIVEN_INFORMATION = 0.1  # ...and one that the user has made holds them even where the scans do not touch
 
 
 class LinkFit(NamedTuple):
@@ -27,7 +27,7 @@ class LinkFit(NamedTuple):
 
     @property
     def is_convincing(self) -> bool:
-        """Where ICP has hardly moved the source, what led to its start vouches for it. Otherwise the shapes must."""
+        """Where ICP has hardly moved the source, the start is evidence enough. Otherwise the shapes must give it."""
         return self.moved <= SMALL_MOVE or (
             self.log_odds > LIKELY_SHAPE_LOG_ODDS and self.link.overlap >= LEAST_OWN_OVERLAP
         )
@@ -41,7 +41,7 @@ def _ordered(scans: ScanSet, first: int, second: int) -> tuple[int, int]:
 
 
 def _measured(
-    registration: Registration, source: int, target: int, pose: Array, free_motions: Array, is_firm: bool = False
+    registration: Registration, source: int, target: int, pose: Array, free_motions: Array, is_given: bool = False
 ) -> PoseLink:
     """`free_motions` are columns, about the place of the source's centre and in the target's directions."""
     equations, points = registration.icp.equations_at(pose)
@@ -53,19 +53,19 @@ def _measured(
 
     to_target = np.kron(np.eye(2), pose[:3, :3])
     squared_radius = (registration.pair.source.radius or 1) ** 2
-    least = (LEAST_FIRM_INFORMATION if is_firm else LEAST_INFORMATION) * np.diag(np.repeat((squared_radius, 1), 3))
+    least = (LEAST_GIVEN_INFORMATION if is_given else LEAST_INFORMATION) * np.diag(np.repeat((squared_radius, 1), 3))
     information = to_target.T @ matrix @ to_target + least
     overlap = equations.pairs / points
     return PoseLink(
-        source, target, pose, information, equations.pairs, equations.rmse, overlap, registration.voxel, is_firm
+        source, target, pose, information, equations.pairs, equations.rmse, overlap, registration.voxel, is_given
     )
 
 
-def link_as_it_is(scans: ScanSet, first: int, second: int, poses: Array, is_firm: bool = False) -> PoseLink:
+def link_as_it_is(scans: ScanSet, first: int, second: int, poses: Array, is_given: bool = False) -> PoseLink:
     """It keeps the two scans at these poses, whether they fit or not."""
     source, target = _ordered(scans, first, second)
     pose = np.linalg.inv(poses[target]) @ poses[source]
-    return _measured(scans.registration(source, target), source, target, pose, np.zeros((6, 0)), is_firm)
+    return _measured(scans.registration(source, target), source, target, pose, np.zeros((6, 0)), is_given)
 
 
 def _is_plausible(registration: Registration, trial: PoseTrial) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scenes import pose
-from voxlume.compute.align.multiway.pose_graph import PoseLink, adjust, chained, misfits
+from voxlume.compute.align.multiway.adjustment import PoseLink, adjust, chained, misfits
 
 VOXEL = 0.02
 
@@ -14,9 +14,9 @@ def ring_of(count):
     )
 
 
-def link(poses, source, target, error=None, is_firm=False):
+def link(poses, source, target, error=None, is_given=False):
     measured = np.linalg.inv(poses[target]) @ poses[source] @ (np.eye(4) if error is None else error)
-    return PoseLink(source, target, measured, np.eye(6) / 3, 1000, 0.004, 0.5, VOXEL, is_firm)
+    return PoseLink(source, target, measured, np.eye(6) / 3, 1000, 0.004, 0.5, VOXEL, is_given)
 
 
 def test_a_loop_shares_its_error_evenly():
@@ -29,7 +29,7 @@ def test_a_loop_shares_its_error_evenly():
     assert abs(np.linalg.inv(adjusted.poses[0]) @ adjusted.poses - np.linalg.inv(poses[0]) @ poses).max() < 0.01
 
 
-def test_a_wrong_link_is_left_out_unless_it_is_firm():
+def test_a_wrong_link_is_left_out_unless_it_is_given():
     poses = ring_of(6)
     right = [link(poses, first, second) for first in range(6) for second in range(first) if (first, second) != (1, 0)]
     wrong = link(poses, 0, 1, pose((0, 40, 0), (0.5, 0, 0)))
@@ -38,6 +38,6 @@ def test_a_wrong_link_is_left_out_unless_it_is_firm():
         assert [each is not wrong for each in links] == adjusted.is_used.tolist()
         assert misfits(right, adjusted.poses).max() < 1e-9
 
-    firm = wrong._replace(is_firm=True)
-    adjusted = adjust([firm, *right], 6, np.eye(6))
-    assert adjusted.is_used[0] and misfits([firm], adjusted.poses)[0] < 0.1 * VOXEL
+    given = wrong._replace(is_given=True)
+    adjusted = adjust([given, *right], 6, np.eye(6))
+    assert adjusted.is_used[0] and misfits([given], adjusted.poses)[0] < 0.1 * VOXEL

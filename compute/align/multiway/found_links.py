@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.multiway.pose_graph import Adjustment, PoseLink, adjust, chained, misfits
+from voxlume.compute.align.multiway.adjustment import Adjustment, PoseLink, adjust, chained, misfits
 from voxlume.compute.align.multiway.result import Link, LinkStatus, ScanAlignment
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.geometry.pose import translation
@@ -77,7 +77,7 @@ def adjusted_alignment(
 
     reported = []
     for link, misfit in sorted(zip(candidates, misfits(candidates, poses), strict=True), key=lambda each: each[0].ends):
-        status: LinkStatus = "given" if link.is_firm else "found"
+        status: LinkStatus = "given" if link.is_given else "found"
         if link.ends not in used:
             status = "rejected" if link.ends in rejected else "contradicted"
         is_in_one_group = groups[link.source] == groups[link.target]
