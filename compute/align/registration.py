@@ -150,7 +150,7 @@ class Registration:
         return index == START and stats.overlap >= LEAST_START_OVERLAP and self._already_fits(start)
 
     def _already_fits(self, start: Array) -> bool:
-        stats = self._stats_at(start)
+        stats = self.stats_at(start)
         return stats.overlap >= LEAST_START_OVERLAP and shapes_fit(stats, self.roughness)
 
     def _compare_with_others(self, chosen: int, trials: Sequence[PoseTrial]) -> tuple[bool, tuple[Rival, ...]]:
@@ -178,7 +178,7 @@ class Registration:
 
     def _refine(self, icp: CloudIcp, candidate: PoseCandidate) -> RefinedPose:
         candidate = icp.refine(candidate)
-        stats = self._stats_at(candidate.pose)
+        stats = self.stats_at(candidate.pose)
         return RefinedPose(candidate, stats, find_free_motions(self.pair, candidate.pose, stats, self.voxel))
 
     def _without_sliding(self, slid: RefinedPose, start: Array, chosen: int) -> RefinedPose:
@@ -195,12 +195,12 @@ class Registration:
         _, slides = turns_and_slides(slid.free_motions)
         shift = slid.candidate.pose[:3, 3] - start[:3, 3]
         (shifted,) = icp.try_out([icp.coarse_to_fine(translation(shift - slides.T @ slides @ shift) @ start)])
-        stats = self._stats_at(shifted.pose)
+        stats = self.stats_at(shifted.pose)
         return self._refine(icp, shifted) if self.fits_amply(stats) else slid
 
     # Measuring the fit
 
-    def _stats_at(self, pose: Array) -> OverlapStats:
+    def stats_at(self, pose: Array) -> OverlapStats:
         return self.pair.overlap_stats(pose[None], self.voxel, self.constraint.motions)[0]
 
     def fits_amply(self, stats: OverlapStats) -> bool:
@@ -251,7 +251,7 @@ class Registration:
         """Unrelated shapes also fit a little better at some other size, so the scaled pose must be a likely one."""
         pose = refined.candidate.pose
         scaled = find_wrong_scale(self.pair, sample, pose, self.voxel, self.constraint.motions, refined.stats)
-        if scaled is None or self._shape_log_odds(self._stats_at(scaled.pose)) < SCALED_SHAPE_LOG_ODDS:
+        if scaled is None or self._shape_log_odds(self.stats_at(scaled.pose)) < SCALED_SHAPE_LOG_ODDS:
             return None
         return scaled.factor
 

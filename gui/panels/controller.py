@@ -103,6 +103,10 @@ class Controller(QObject):
             text = f"{self.job.title} shows one file at a time. For all of them, use File › Apply to folder."
             self.notices.say("open", text)
 
+    def offered_sends(self) -> Sequence[Send]:
+        """Those of `sends` that suit the data."""
+        return self.sends
+
     def setting_for_file(self, path: str) -> str | None:
         """The setting that gets such a file when it is opened here, if it is no input."""
         return None

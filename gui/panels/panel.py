@@ -4,7 +4,6 @@ A panel only shows. It passes what the user does to its controller, and follows 
 """
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -14,7 +13,7 @@ from voxlume.compute.figure.charts import Chart
 from voxlume.compute.io.pixel_layout import PixelLayout
 from voxlume.compute.model.errors import AmbiguousFileError
 from voxlume.compute.model.sources import FileSource, Source
-from voxlume.compute.workflow.origins import origin_in_words
+from voxlume.compute.workflow.origins import origins_in_words
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.export_menu import ExportMenu
 from voxlume.gui.panels.figure_dialog import FigureSource
@@ -120,6 +119,9 @@ class Panel(QWidget):
     def hint(self) -> str:
         return self._contents.hint
 
+    def go_back(self) -> None:
+        self.set_mode("")
+
     def current_view(self) -> Any:
         return self._contents.view
 
@@ -143,7 +145,7 @@ class Panel(QWidget):
 
     def _lay_out(self) -> None:
         contents = self._contents
-        action(self, "Leave the tool", partial(self.set_mode, ""), "Esc")
+        action(self, "Leave the tool", self.go_back, "Esc")
         action(self, "Zoom in", lambda: self.current_view().zoom(ZOOM_PER_KEY), "+")
         action(self, "Zoom in", lambda: self.current_view().zoom(ZOOM_PER_KEY), "=")
         action(self, "Zoom out", lambda: self.current_view().zoom(1 / ZOOM_PER_KEY), "-")
@@ -221,7 +223,7 @@ class Panel(QWidget):
             self.show_view_settings(changed)
 
     def _follow_data(self, same_files: bool) -> None:
-        origins = "; ".join(map(origin_in_words, self.controller.state.sources))
+        origins = origins_in_words(self.controller.state.sources)
         self.header.origin.setText(f"Sample: {origins}" if self.controller.shows_example else origins)
         self._set_usable(True)
         self._mark_if_out_of_date()

@@ -50,7 +50,7 @@ def send_button(controller: Controller, receiver: str, help: str) -> QPushButton
     """For all that the controller can send to that job's panel."""
 
     def offer() -> None:
-        sends = [send for send in controller.sends if send.receiver == receiver]
+        sends = [send for send in controller.offered_sends() if send.receiver == receiver]
         if len(sends) == 1:
             controller.send(sends[0])
         else:

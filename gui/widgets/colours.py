@@ -13,6 +13,7 @@ BLUE = charts.BLUE
 ORANGE = charts.ORANGE
 GREEN = "#46d184"
 YELLOW = "#f2d04b"
+MAGENTA = "#f06be0"
 RED = "#ff5f5f"
 GRAY = charts.GRAY
 

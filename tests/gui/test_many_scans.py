@@ -72,7 +72,7 @@ def test_a_link_is_opened_and_rejected_with_no_new_search(ui, panel, no_more_sea
     no_more_searches()
     count = len(panel.controller.result.alignment.links)
     click_link(ui, panel, 2, 3)
-    assert set(panel.controller.open_pair) == {2, 3} and "Their link: good" in panel.open_pair.text.text()
+    assert set(panel.controller.open_pair) == {2, 3} and "Their link is good" in panel.open_pair.text.text()
     assert panel.verdict.label.text().startswith("Converged") and panel.evidence.isVisible() and panel.pose.isVisible()
     ui.press("Swap")
     assert KNOWN.error(*panel.controller.open_pair, panel.controller.result.alignment.transform) < 1
@@ -104,8 +104,8 @@ def test_a_stray_is_rescued_with_pairs_and_the_workspace_keeps_that(start, tmp_p
     ui.press("Link…")
     menu = QApplication.activePopupWidget()
     assert isinstance(menu, QMenu) and [entry.text() for entry in menu.actions() if entry.text()] == [
-        "0  scan0.ply",
-        "1  scan1.ply",
+        "0  scan0",
+        "1  scan1",
     ]
     QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(menu.actions()[-1]).center())
     ui.settle()
@@ -116,7 +116,7 @@ def test_a_stray_is_rescued_with_pairs_and_the_workspace_keeps_that(start, tmp_p
     ui.press("Use as link")
     result = panel.controller.result
     assert groups_in(panel) == ["0, fixed", "0", "0"] and known.errors(result.alignment).max() < 1
-    assert "given by you" in table_column(panel.links.table, "Fit")
+    assert "given by you, good" in table_column(panel.links.table, "Fit")
 
     panel.controller.many.set_visible([1], False)
     with patch.object(dialogs, "file_to_save", return_value=str(tmp_path / "site.voxlume")):
@@ -177,3 +177,36 @@ def test_a_track_shows_while_it_is_computed(ui, tmp_path):
     panel.controller.track_grew.connect(lambda: seen.append((panel.scene.caption, len(panel.scene.layers))))
     ui.open("align", tmp_path / "frames")
     assert seen[0] == ("0.png", 1) and seen[-1] == ("7.png", 1) and "key frames" in panel.verdict.label.text()
+
+
+def test_a_pairs_settings_end_with_it_and_the_camera_comes_back(ui, panel, no_more_searches):
+    no_more_searches()
+    ui.drag(panel.scene, QPointF(30, 60), QPointF(70, 80))
+    camera = panel.scene.camera_state()
+    click_link(ui, panel, 0, 1)
+    ui.type(panel.form["voxel"], "0.03")
+    ui.choose(panel.form["motion"], "none")
+    ui.press("Use as link")
+    assert panel.verdict.label.text().startswith("All 4 scans") and panel.scene.camera_state() == camera
+    assert panel.controller.many.selected_links == {(0, 1)}
+    ui.press("Open")
+    ui.choose(panel.form["motion"], "similarity")
+    ui.key(Qt.Key.Key_Escape)
+    assert panel.controller.shows_many and panel.controller.is_current
+
+
+def test_an_added_scan_keeps_the_corrections_and_a_wrong_link_to_it_is_not_trusted(ui, panel, tmp_path):
+    panel.controller.many.reject([(0, 1)])
+    write_cloud(tmp_path / "other.ply", land_row(1, shape_seed=5).clouds[0])
+    ui.open("align", tmp_path / "other.ply")
+    assert groups_in(panel)[-1] == "apart" and panel.controller.settings.rejected_links == ((0, 1),)
+    panel.controller.many.open_pair(4, 0)
+    ui.settle()
+    ui.key(Qt.Key.Key_Period)
+    shown = panel.viewer.layers[0].pose
+    assert panel.controller.rival == 0
+    ui.press("Use as link")
+    assert np.allclose(panel.controller.result.transforms[4], shown, atol=1e-6)
+    assert (
+        "the shapes do not confirm it" in panel.verdict.label.text() and not panel.controller.result.alignment.trusted
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.align.multiway.adjustment import Adjustment, PoseLink, adjust, chained, misfits
-from voxlume.compute.align.multiway.result import Link, LinkStatus, ScanAlignment
+from voxlume.compute.align.multiway.result import USED, Link, LinkGrade, LinkStatus, ScanAlignment
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.geometry.pose import translation
 from voxlume.kernels.interface import Array
@@ -15,6 +15,7 @@ from voxlume.kernels.interface import Array
 # The misfit of a link that fits; tuned
 MOST_MISFIT_IN_ERRORS = 5.0  # as a multiple of the pair's own error...
 NEGLIGIBLE_MISFIT = 0.1  # ...plus this many voxels
+ROUNDING = 1e-6  # voxels: a smaller misfit is reported as 0
 
 
 class FoundLinks(NamedTuple):
@@ -52,15 +53,31 @@ def _adjusted(found: FoundLinks, links: Sequence[PoseLink]) -> Adjustment:
 def _numbered_by_size(groups: Array) -> tuple[Array, Array]:
     """The groups counted from the largest, and for each scan the first of its group."""
     _, firsts, members, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    return np.argsort(np.lexsort((firsts, -sizes)))[members], firsts[members]
+    largest_first = np.lexsort((firsts, -sizes))
+    numbers = np.argsort(largest_first)
+    return numbers[members], firsts[members]
+
+
+def _grade(link: PoseLink, misfit: float) -> LinkGrade:
+    if not link.shapes_fit:
+        return "unconfirmed"
+    if misfit > MOST_MISFIT_IN_ERRORS * link.rmse + NEGLIGIBLE_MISFIT * link.voxel:
+        return "bad"
+    return "fair" if misfit > link.rmse else "good"
 
 
 def _reported(found: FoundLinks, link: PoseLink, misfit: float, status: LinkStatus) -> Link:
-    residual = math.hypot(link.rmse, misfit) if link.pairs else math.nan
-    fits = misfit <= MOST_MISFIT_IN_ERRORS * link.rmse + NEGLIGIBLE_MISFIT * link.voxel
-    transform = found.transform(link.source, link.target, link.pose)
+    if misfit < ROUNDING * link.voxel:
+        misfit = 0.0
     return Link(
-        link.source, link.target, transform, link.overlap, residual * found.unit, misfit * found.unit, fits, status
+        source=link.source,
+        target=link.target,
+        transform=found.transform(link.source, link.target, link.pose),
+        overlap=link.overlap,
+        residual=math.hypot(link.rmse, misfit) * found.unit if link.pairs else math.nan,
+        misfit=misfit * found.unit,
+        status=status,
+        grade=_grade(link, misfit) if status in USED else "not used",
     )
 
 
@@ -76,13 +93,14 @@ def adjusted_alignment(
     used = {link.ends for link, is_kept in zip(links, is_used, strict=True) if is_kept}
 
     reported = []
-    for link, misfit in sorted(zip(candidates, misfits(candidates, poses), strict=True), key=lambda each: each[0].ends):
+    for link, misfit in zip(candidates, misfits(candidates, poses), strict=True):
         status: LinkStatus = "given" if link.is_given else "found"
         if link.ends not in used:
             status = "rejected" if link.ends in rejected else "contradicted"
         is_in_one_group = groups[link.source] == groups[link.target]
         reported.append(_reported(found, link, float(misfit) if is_in_one_group else math.nan, status))
 
+    reported.sort(key=lambda link: link.ends)
     numbers, firsts = _numbered_by_size(groups)
     transforms = np.tile(np.eye(4), (len(groups), 1, 1))
     for scan, first in enumerate(firsts.tolist()):

@@ -8,7 +8,7 @@ from voxlume.compute.align.multiway.adjustment import PoseLink
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.align.ranking import LIKELY_SHAPE_LOG_ODDS, PoseTrial
 from voxlume.compute.align.registration import START, Registration
-from voxlume.compute.align.verdict import LEAST_INLIERS, LEAST_OVERLAP
+from voxlume.compute.align.verdict import LEAST_INLIERS, LEAST_OVERLAP, shapes_fit
 from voxlume.kernels.interface import Array
 
 LEAST_LOG_ODDS = -2.0  # of the shapes alone: fewer than a pair by itself needs, since other links have led to this pose
@@ -65,7 +65,12 @@ def link_as_it_is(scans: ScanSet, first: int, second: int, poses: Array, is_give
     """It keeps the two scans at these poses, whether they fit or not."""
     source, target = _ordered(scans, first, second)
     pose = np.linalg.inv(poses[target]) @ poses[source]
-    return _measured(scans.registration(source, target), source, target, pose, np.zeros((6, 0)), is_given)
+    registration = scans.registration(source, target)
+    link = _measured(registration, source, target, pose, np.zeros((6, 0)), is_given)
+    if not is_given:
+        return link
+    stats = registration.stats_at(pose)
+    return link._replace(shapes_fit=stats.overlap >= LEAST_OVERLAP and shapes_fit(stats, registration.roughness))
 
 
 def _is_plausible(registration: Registration, trial: PoseTrial) -> bool:

@@ -15,7 +15,7 @@ from voxlume.compute.io.writing import suffix_like, write_cloud
 from voxlume.compute.runtime.job import Summary
 
 POSE_FORMATS = {"Text": (".txt",), "CSV": (".csv",), "JSON": (".json",)}
-LINK_COLUMNS = ("source", "target", "source_name", "target_name", "overlap", "residual", "misfit", "fits", "status")
+LINK_COLUMNS = ("source", "target", "source_name", "target_name", "overlap", "residual", "misfit", "status", "grade")
 
 
 def _number_or_none(value: float) -> float | None:
@@ -34,7 +34,7 @@ def _link_rows(result: ManyScansResult) -> list[Summary]:
     names = result.data.names
     rows = []
     for link in result.all_links:
-        figures = (link.overlap, _number_or_none(link.residual), _number_or_none(link.misfit), link.fits, link.status)
+        figures = (link.overlap, _number_or_none(link.residual), _number_or_none(link.misfit), link.status, link.grade)
         values = (link.source, link.target, names[link.source], names[link.target], *figures)
         rows.append(dict(zip(LINK_COLUMNS, values, strict=True)))
     return rows

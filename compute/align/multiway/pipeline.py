@@ -56,7 +56,7 @@ class ManyScansResult(NamedTuple):
     @property
     def all_links(self) -> list[Link]:
         links = (*self.alignment.links, *self.alignment.unused_links)
-        return sorted(links, key=lambda link: sorted(link[:2]))
+        return sorted(links, key=lambda link: link.ends)
 
     @property
     def is_with_fixed(self) -> Array:
@@ -66,11 +66,19 @@ class ManyScansResult(NamedTuple):
     @property
     def transforms(self) -> Array:
         """Into the fixed scan's frame, and for another group into that of its first scan."""
-        transforms = self.alignment.transforms.copy()
-        members = self.is_with_fixed
-        transforms[members] = np.linalg.inv(transforms[self.fixed]) @ transforms[members]
-        transforms[self.fixed] = np.eye(4)
-        return transforms
+        return self.alignment.relative_to(self.fixed)
+
+    def link_between(self, first: int, second: int) -> Link | None:
+        return next((link for link in self.all_links if set(link.ends) == {first, second}), None)
+
+    def pose_between(self, source: int, target: int) -> Array | None:
+        """That of their link, or else of their places in one group. None where nothing says how they lie."""
+        link = self.link_between(source, target)
+        if link is not None and link.status != "rejected":
+            return link.transform if link.source == source else np.linalg.inv(link.transform)
+        if self.alignment.groups[source] != self.alignment.groups[target]:
+            return None
+        return np.asarray(self.alignment.relative_to(target)[source])
 
     def moved_scans(self) -> Iterator[tuple[int, Cloud]]:
         """Those of the fixed scan's group, each with its index. A warning names the others."""
@@ -79,6 +87,11 @@ class ManyScansResult(NamedTuple):
         if others:
             fixed_name = self.data.names[self.fixed]
             warn(f"Left out, as nothing joins them to {fixed_name}: {names_in_words(others)}.", DataLossWarning)
+        meshes = [
+            scan.name for scan, is_member in zip(self.data.scans, members, strict=True) if is_member and scan.mesh
+        ]
+        if meshes:
+            warn(f"Only the vertices are kept, without the faces, of {names_in_words(meshes)}.", DataLossWarning)
         system = reference_system_of(self.data.scans[self.fixed].cloud)
         transforms = self.transforms
         for index in np.flatnonzero(members).tolist():

@@ -1,5 +1,6 @@
 """The result of aligning many scans together, and how to say it in words."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -10,6 +11,8 @@ from voxlume.compute.model.wording import names_in_words
 from voxlume.kernels.interface import Array
 
 LinkStatus = Literal["found", "given", "rejected", "contradicted"]
+LinkGrade = Literal["good", "fair", "bad", "unconfirmed", "not used"]
+USED = ("found", "given")
 
 
 class Link(NamedTuple):
@@ -24,14 +27,15 @@ class Link(NamedTuple):
     overlap : float
         The share of the source, from 0 to 1, that lies on the target there.
     residual : float
-        The root mean square distance of those points along the target's normals, once all poses are adjusted. It is
-        NaN where the two end in different groups, or do not touch.
+        The root mean square distance of those points from their partners along the normals, once all poses are
+        adjusted. It is NaN where the two end in different groups, or do not touch.
     misfit : float
         The part of that residual which the adjustment has added. The rest is the scans' noise.
-    fits : bool
-        Whether the misfit is small beside that noise.
     status : {"found", "given", "rejected", "contradicted"}
         The first two are used. A contradicted link disagrees with the others, and is left out.
+    grade : {"good", "fair", "bad", "unconfirmed", "not used"}
+        The misfit is below the noise, up to about five times that, or more. A given link whose scans do not fit, or do
+        not touch, is unconfirmed.
     """
 
     source: int
@@ -40,13 +44,23 @@ class Link(NamedTuple):
     overlap: float
     residual: float
     misfit: float
-    fits: bool
     status: LinkStatus
+    grade: LinkGrade
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        """Its scans, the lower index first."""
+        return min(self.source, self.target), max(self.source, self.target)
+
+    @property
+    def fits(self) -> bool:
+        """Whether its grade is good or fair."""
+        return self.grade in ("good", "fair")
 
     @property
     def is_used(self) -> bool:
         """Whether it takes part in the adjustment."""
-        return self.status in ("found", "given")
+        return self.status in USED
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +85,11 @@ class ScanAlignment:
     unused_links: tuple[Link, ...] = ()
 
     @property
+    def is_apart(self) -> Array:
+        """(K,): whether a scan is alone in its group."""
+        return np.asarray(np.bincount(self.groups)[self.groups] == 1)
+
+    @property
     def residuals(self) -> Array:
         """(K,): the root mean square of each scan's links, weighted by their overlaps. NaN for a scan without any."""
         squares = np.zeros(len(self.groups))
@@ -80,6 +99,14 @@ class ScanAlignment:
                 squares[[link.source, link.target]] += link.overlap * link.residual**2
                 weights[[link.source, link.target]] += link.overlap
         return np.asarray(np.sqrt(squares / np.where(weights > 0, weights, np.nan)))
+
+    def relative_to(self, scan: int) -> Array:
+        """The transforms, with those of that scan's group leading into its frame."""
+        transforms = self.transforms.copy()
+        members = self.groups == self.groups[scan]
+        transforms[members] = np.linalg.inv(transforms[scan]) @ transforms[members]
+        transforms[scan] = np.eye(4)
+        return transforms
 
     @property
     def trusted(self) -> bool:
@@ -98,16 +125,17 @@ class ScanAlignment:
         for group in np.flatnonzero(sizes > 1)[1:]:
             members = names_in_words([names[index] for index in np.flatnonzero(self.groups == group).tolist()])
             sentences.append(f"A group of its own: {members}.")
-        strays = [name for name, group in zip(names, self.groups, strict=True) if sizes[group] == 1]
+        strays = list(itertools.compress(names, self.is_apart))
         if strays and sizes[0] > 1:
             verbs = "fits nowhere, and stays" if len(strays) == 1 else "fit nowhere, and stay"
             sentences.append(f"{len(strays)} {verbs} apart: {names_in_words(strays)}.")
 
-        badly_fitting = [link for link in self.links if not link.fits]
-        for opening, links in (
-            ("Fitting badly", badly_fitting),
-            ("Left out, as others contradict it", self._contradicted()),
-        ):
+        doubts = {
+            "Fitting badly": [link for link in self.links if link.grade == "bad"],
+            "Given, but the shapes do not confirm it": [link for link in self.links if link.grade == "unconfirmed"],
+            "Left out, as others contradict it": self._contradicted(),
+        }
+        for opening, links in doubts.items():
             if links:
                 pairs = names_in_words([f"{names[link.source]} with {names[link.target]}" for link in links])
                 sentences.append(f"{opening}: {pairs}.")
@@ -116,7 +144,7 @@ class ScanAlignment:
     def _describe_largest_group(self, size: int) -> str:
         count = len(self.groups)
         if size == 1:
-            return f"No two of the {count} scans fit surely enough to be joined."
+            return f"No two of the {count} scans {'are linked' if self.unused_links else 'fit surely enough to be joined'}."
         links = [link for link in self.links if self.groups[link.source] == 0]
         joined = f"All {count} scans" if size == count else f"{size} of {count} scans"
         text = f"{joined} are joined by {len(links)} link{'' if len(links) == 1 else 's'}"

@@ -24,6 +24,7 @@ from voxlume.compute.align.settings import AlignJobSettings, pose_setting
 from voxlume.compute.io.tables.control_points import pasted_control_points, read_control_points
 from voxlume.compute.io.tables.matrices import read_matrix
 from voxlume.compute.model.file_stamps import FileStamp
+from voxlume.compute.model.settings import values_of
 from voxlume.compute.model.sources import FileSource, JobState, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT
@@ -163,7 +164,20 @@ class AlignController(Controller):
     def offer(self, sources: Sequence[Source]) -> None:
         latest = self.inputs.latest
         is_target = len(latest) == len(sources) == 1 and not any(map(_is_folder, (*latest, *sources)))
-        self.inputs.open((*latest, *sources) if is_target else sources)
+        if len(latest) > 2 and len(sources) == 1 and not _is_folder(sources[0]) and sources[0] not in latest:
+            self._add_scan(sources[0])
+        else:
+            self.inputs.open((*latest, *sources) if is_target else sources)
+
+    def _add_scan(self, source: Source) -> None:
+        """It comes last, so the corrections still name the same scans."""
+        corrections = values_of(self.settings, ("fixed", "rejected_links", "given_links"))
+        is_open = self.inputs.latest == self.state.sources
+        self.inputs.open((*self.inputs.latest, source))
+        offers = {"Open it alone": lambda: self.inputs.open([source])}
+        self.notices.say("open", f"{source.name} is added to the scans.", "info", offers)
+        if is_open:
+            self.inputs.when_opened(lambda: self.edit(**corrections))
 
     def replace_scan(self, side: int, path: str) -> None:
         """0 is the source, and 1 the target. The other stays, if it is the user's own."""
@@ -257,6 +271,15 @@ class AlignController(Controller):
         """It becomes the starting pose, and so is refined with no search."""
         if isinstance(self.result, PairResult):
             self.start_from(self.result.alignment.transform if self.rival is None else self.shown_pose)
+
+    def link_open_pair(self) -> None:
+        """With the result, or the rival pose that shows in its place."""
+        if self.require_result() and isinstance(self.result, PairResult):
+            self.many.link_open_pair(self.result.alignment.transform if self.rival is None else self.shown_pose)
+
+    def offered_sends(self) -> Sequence[Send]:
+        """Of many scans or frames, the moved source is the merged cloud again."""
+        return self.sends[:1] if self.shows_many or isinstance(self.data, FrameFolder) else self.sends
 
     def exports(self) -> list[Export]:
         return exports_of(

@@ -4,17 +4,17 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.align.multiway.result import Link
+from voxlume.compute.align.pipeline import PairResult
 from voxlume.gui.panels.align.controller import AlignController
-from voxlume.gui.panels.align.scan_colours import fit_of
 from voxlume.gui.panels.align.scan_editing import ScanEditing
 from voxlume.gui.widgets.basics import STRETCH, ElidedLabel, arrange, button
 from voxlume.gui.widgets.sortable_table import SortableTable
 
 
 def _state_of(link: Link) -> str:
-    if link.status == "found":
-        return fit_of(link)
-    return "given by you" if link.status == "given" else link.status
+    if link.status == "given":
+        return f"given by you, {link.grade}"
+    return link.grade if link.is_used else link.status
 
 
 class LinkTable(QWidget):
@@ -26,7 +26,7 @@ class LinkTable(QWidget):
         self._links: list[Link] = []
         self.table = SortableTable("Links")
         self.table.doubleClicked.connect(self._open)
-        self.table.selectionModel().selectionChanged.connect(self._enable_buttons)
+        self.table.selectionModel().selectionChanged.connect(self._take_selection)
         self._open_button = button("Open", self._open, "The selected link's pair, with its evidence and tools.")
         self._reject = button(
             "Reject", self._reject_or_restore, "Adjust the poses without the selected links, or with them again."
@@ -35,9 +35,9 @@ class LinkTable(QWidget):
         arrange(self, self.table, buttons, gap=0, grow=self.table)
 
     def display(self) -> None:
-        selected = set(self._many.selected)
-        links = self._links = [link for link in self._many.links if not selected or not selected.isdisjoint(link[:2])]
-        names = np.array([f"{index}  {name}" for index, name in enumerate(self._many.names)], str)
+        links = self._links = self._many.links_of_selected_scans()
+        selected = self._many.selected_links
+        names = np.array(self._many.labels, str)
         columns = {
             "Link from": names[[link.source for link in links]],
             "To": names[[link.target for link in links]],
@@ -47,7 +47,8 @@ class LinkTable(QWidget):
             "Fit": np.array(list(map(_state_of, links)), str),
         }
         self.table.display(columns)
-        self._enable_buttons()
+        self.table.select(next((index for index, link in enumerate(links) if link.ends in selected), None))
+        self._take_selection()
 
     def _selected(self) -> list[Link]:
         rows = self.table.contents.rows
@@ -56,7 +57,9 @@ class LinkTable(QWidget):
     def _are_rejected(self) -> bool:
         return {link.status for link in self._selected()} == {"rejected"}
 
-    def _enable_buttons(self) -> None:
+    def _take_selection(self) -> None:
+        if self._links:
+            self._many.select_links([link.ends for link in self._selected()])
         self._open_button.setEnabled(len(self._selected()) == 1)
         self._reject.setEnabled(bool(self._selected()))
         self._reject.setText("Restore" if self._are_rejected() else "Reject")
@@ -67,7 +70,7 @@ class LinkTable(QWidget):
 
     def _reject_or_restore(self) -> None:
         change = self._many.restore if self._are_rejected() else self._many.reject
-        change([link[:2] for link in self._selected()])
+        change([link.ends for link in self._selected()])
 
 
 class OpenPairBar(QWidget):
@@ -78,11 +81,13 @@ class OpenPairBar(QWidget):
         self._controller = controller
         many = controller.many
         self.text = ElidedLabel()
-        back = button("All scans", many.close_pair, "Go back, and leave the links as they are.")
-        give = button("Use as link", many.give_open_pair, "This pose joins the two scans, and is never doubted.")
-        self._reject = button(
-            "Reject link", lambda: many.reject([controller.settings.scan_pair]), "Adjust the poses without it."
+        back = button("All scans", many.close_pair, "Go back, and leave the links as they are (Esc).")
+        give = button(
+            "Use as link",
+            controller.link_open_pair,
+            "The pose that shows joins the two scans, and other links give way to it.",
         )
+        self._reject = button("Reject link", many.reject_open_pair, "Adjust the poses without it.")
         arrange(self, back, self.text, self._reject, give, margins=(8, 3), grow=self.text)
         self.hide()
 
@@ -92,8 +97,19 @@ class OpenPairBar(QWidget):
         if pair is None:
             return
         many = self._controller.many
-        source, target = (many.names[index] for index in pair)
-        link = many.link_between(pair)
-        state = "" if link is None else f" Their link: {_state_of(link)}."
-        self.text.setText(f"{source} on {target}.{state} The verdict below knows only these two.")
+        source, target = (many.labels[index] for index in pair)
+        link = None if many.result is None else many.result.link_between(*pair)
+        text = f"{source}  on  {target}."
+        if link is not None:
+            text += f" Their link is {_state_of(link)}."
+        result = self._controller.result
+        if (
+            link is not None
+            and link.fits
+            and link.status == "found"
+            and isinstance(result, PairResult)
+            and not result.alignment.trusted
+        ):
+            text += " Alone they are in doubt, but the other scans agree."
+        self.text.setText(text)
         self._reject.setVisible(many.result is None or (link is not None and link.status != "rejected"))

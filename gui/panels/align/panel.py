@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
-from voxlume.compute.align.settings import AlignSettings
+from voxlume.compute.align.settings import MOTIONS, AlignSettings
 from voxlume.compute.figure.charts import Chart
 from voxlume.compute.model.data import Mesh
 from voxlume.compute.model.notes import Notes
@@ -47,6 +47,7 @@ from voxlume.gui.widgets.rows import FileRow
 from voxlume.kernels.interface import Array
 
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
+MOTIONS_OF_MANY = {motion: label for motion, label in MOTIONS.items() if motion != "similarity"}
 EVIDENCE_HEIGHT = 135  # pixels, at first
 MANY_SCANS_HINT = "Click a link to open its pair, or a ring to select its scan. Drag to orbit, right-drag to pan."
 
@@ -87,6 +88,7 @@ class AlignPanel(Panel):
         self._below.addWidget(self.pairs)
         self._below.addWidget(self.links)
         self.controller.many.selection_changed.connect(self._show_many)
+        self.controller.many.link_selection_changed.connect(self.scene.update)
         self.controller.pair_changed.connect(self._show_pair)
         self.controller.track_grew.connect(self._show_growing_track)
         self.controller.rival_changed.connect(self._show_rival)
@@ -171,6 +173,7 @@ class AlignPanel(Panel):
         self.player.setVisible(not is_many)
         self.open_pair.display()
         self.view_form["colour"].offer(COLOURINGS_OF_MANY if is_many else COLOURINGS)
+        self.form["motion"].offer(MOTIONS_OF_MANY if is_many else MOTIONS)
         self._show_below()
         self.send.setEnabled(not controller.awaits_target)
 
@@ -225,6 +228,12 @@ class AlignPanel(Panel):
             self.scan_list.display()
         self.viewer.refresh()
 
+    def go_back(self) -> None:
+        if self.mode or self.controller.open_pair is None:
+            super().go_back()
+        else:
+            self.controller.many.close_pair()
+
     def hint(self) -> str:
         return MANY_SCANS_HINT if self.controller.shows_many else super().hint()
 
@@ -274,6 +283,7 @@ class AlignPanel(Panel):
             adapt_to_voxel(self.form, result.notes.automatic["voxel"])
         self.pairs.table.display()
         self.pose.display()
+        self.open_pair.display()
         self._show_rival()
 
     def _show_result_of_many(self, result: ManyScansResult) -> None:

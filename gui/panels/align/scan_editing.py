@@ -1,40 +1,50 @@
 """What the user does with many scans: selecting and hiding them, and opening, rejecting and giving their links."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from voxlume.compute.align.multiway.adjustment import Pair
 from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.multiway.pipeline import ManyScansResult, Search
 from voxlume.compute.align.multiway.result import Link
-from voxlume.compute.align.pipeline import PairResult
-from voxlume.compute.align.settings import pose_setting
+from voxlume.compute.align.settings import SCALING_MOTIONS, pose_setting
+from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, scale_of
+from voxlume.compute.model.wording import without_common_ends
 from voxlume.gui.panels.controller import Controller
+from voxlume.kernels.interface import Array
 
-Ends = Sequence[float]  # it begins with two scans' indices
-CLOSED_PAIR = {"scan_pair": None, "pose": None, "pairs": (), "region": None}
+NO_START = {"pose": None, "pairs": (), "region": None}
 
 
-def _is_same_pair(first: Ends, second: Ends) -> bool:
-    return set(first[:2]) == set(second[:2])
+def _ends_of(row: Sequence[float]) -> Pair:
+    """Of a row that begins with two scans' indices."""
+    return int(min(row[:2])), int(max(row[:2]))
+
+
+def _without(rows: Sequence[Sequence[float]], pairs: Collection[Pair]) -> list[Sequence[float]]:
+    return [row for row in rows if _ends_of(row) not in pairs]
 
 
 class ScanEditing(QObject):
     """It changes the controller's settings, so all of that is undone and stored as any edit is."""
 
-    selection_changed = Signal()
+    selection_changed = Signal()  # of scans
+    link_selection_changed = Signal()
 
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self.result: ManyScansResult | None = None  # the last one, which stays while one of its pairs is open
         self.selected: tuple[int, ...] = ()
+        self.selected_links: set[Pair] = set()
         self._controller = controller
 
     def forget_unless_of(self, data: object) -> None:
         if self.result is None or self.result.data is not data:
             self.result = None
             self.selected = ()
+            self.selected_links = set()
 
     @property
     def search(self) -> Search | None:
@@ -46,11 +56,9 @@ class ScanEditing(QObject):
         return data.names if isinstance(data, ManyScans) else []
 
     @property
-    def links(self) -> list[Link]:
-        return [] if self.result is None else self.result.all_links
-
-    def link_between(self, ends: Ends) -> Link | None:
-        return next((link for link in self.links if _is_same_pair(link[:2], ends)), None)
+    def labels(self) -> list[str]:
+        """Each scan's index, and what tells its name from the others."""
+        return [f"{index}  {name}" for index, name in enumerate(without_common_ends(self.names))]
 
     # Scans
 
@@ -72,50 +80,52 @@ class ScanEditing(QObject):
 
     # Links
 
-    def reject(self, pairs: Sequence[Ends]) -> None:
-        """A link that was given is dropped too."""
-        settings = self._controller.settings
-        new = [(int(min(ends[:2])), int(max(ends[:2]))) for ends in pairs]
-        rejected = [*self._without(settings.rejected_links, pairs), *new]
-        self._edit_links(rejected_links=rejected, given_links=self._without(settings.given_links, pairs))
+    def links_of_selected_scans(self) -> list[Link]:
+        """With no scan selected, all."""
+        links = [] if self.result is None else self.result.all_links
+        return [link for link in links if not self.selected or not set(self.selected).isdisjoint(link.ends)]
 
-    def restore(self, pairs: Sequence[Ends]) -> None:
-        self._edit_links(rejected_links=self._without(self._controller.settings.rejected_links, pairs))
+    def select_links(self, pairs: Collection[Pair]) -> None:
+        self.selected_links = set(pairs)
+        self.link_selection_changed.emit()
 
-    def give_open_pair(self) -> None:
-        """Its result becomes their link, as it is."""
-        controller = self._controller
-        if not (controller.require_result() and isinstance(controller.result, PairResult)):
-            return
-        alignment = controller.result.alignment
-        if controller.settings.motion == "similarity" or alignment.scale != 1:
-            controller.notices.say("setting", "A link cannot scale. Choose a motion without a scale.", "warning")
-            return
-        ends = controller.settings.scan_pair
-        given = [*self._without(controller.settings.given_links, [ends]), (*ends, *pose_setting(alignment.transform))]
-        self._edit_links(given_links=given, rejected_links=self._without(controller.settings.rejected_links, [ends]))
+    def reject(self, pairs: Collection[Pair]) -> None:
+        self._edit_set(rejected_links=[*_without(self._controller.settings.rejected_links, pairs), *pairs])
 
-    @staticmethod
-    def _without(rows: Sequence[Ends], pairs: Sequence[Ends]) -> list[Ends]:
-        return [row for row in rows if not any(_is_same_pair(row, ends) for ends in pairs)]
-
-    def _edit_links(self, **values: object) -> None:
-        """An open pair is closed, so that the new adjustment shows."""
-        self._controller.edit(**values, **CLOSED_PAIR)
+    def restore(self, pairs: Collection[Pair]) -> None:
+        self._edit_set(rejected_links=_without(self._controller.settings.rejected_links, pairs))
 
     # One pair
 
     def open_pair(self, source: int, target: int) -> None:
-        """It starts from their link, or else from their poses if they are in one group. Otherwise it is searched for."""
-        link = self.link_between((source, target))
-        pose = None
-        if link is not None and link.status != "rejected":
-            pose = link.transform if link.source == source else np.linalg.inv(link.transform)
-        elif self.result is not None and len(set(self.result.alignment.groups[[source, target]])) == 1:
-            transforms = self.result.alignment.transforms
-            pose = np.linalg.inv(transforms[target]) @ transforms[source]
-        start = None if pose is None else pose_setting(pose)
-        self._controller.edit(**{**CLOSED_PAIR, "scan_pair": (source, target), "pose": start})
+        """It starts from what is known of their poses, and otherwise is searched for."""
+        pose = None if self.result is None else self.result.pose_between(source, target)
+        start = NO_START | {"pose": None if pose is None else pose_setting(pose)}
+        self.selected_links = {_ends_of((source, target))}
+        self._controller.edit(scan_pair=(source, target), **start)
 
     def close_pair(self) -> None:
-        self._controller.edit(**CLOSED_PAIR)
+        self._edit_set(scan_pair=None)
+
+    def reject_open_pair(self) -> None:
+        self.reject([_ends_of(self._controller.settings.scan_pair)])
+
+    def link_open_pair(self, transform: Array) -> None:
+        settings = self._controller.settings
+        if abs(scale_of(transform) - 1) > MOST_SCALE_ERROR or settings.motion == "similarity":
+            self._controller.notices.say("setting", "A link cannot scale. Choose a motion without a scale.", "warning")
+            return
+        pair = [_ends_of(settings.scan_pair)]
+        given = [*_without(settings.given_links, pair), (*settings.scan_pair, *pose_setting(transform))]
+        self._edit_set(given_links=given, rejected_links=_without(settings.rejected_links, pair))
+
+    def _edit_set(self, **values: Any) -> None:
+        """An open pair is closed, and the settings that were changed for it end with it."""
+        settings = self._controller.settings
+        if settings.scan_pair is not None:
+            values |= {"scan_pair": None, **NO_START}
+            if self.search is not None:
+                values |= vars(self.search.settings)
+            elif settings.motion in SCALING_MOTIONS:  # a workspace has reopened at the pair
+                values["motion"] = "rigid"
+        self._controller.edit(**values)

@@ -1,7 +1,6 @@
 """The list of many scans, each with its colour, visibility, residual and group."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
@@ -56,13 +55,12 @@ class ScanList(QWidget):
         many = self._many
         names = many.names
         hidden = many.hidden
-        suffixes = {Path(name).suffix for name in names}
-        suffix = suffixes.pop() if len(suffixes) == 1 else ""  # one that all share would only take room
+        labels = many.labels
         self.table.blockSignals(True)
         self.table.setRowCount(len(names))
         for row, (name, figures) in enumerate(zip(names, self._figures(), strict=True)):
             cell = self._cell(row, NAME)
-            cell.setText(f"{row}  {name.removesuffix(suffix)}")
+            cell.setText(labels[row])
             cell.setToolTip(as_tooltip(name))
             cell.setData(Qt.ItemDataRole.DecorationRole, QColor(scan_colour(row)))
             cell.setCheckState(CHECK_STATES[row not in hidden])
@@ -88,9 +86,10 @@ class ScanList(QWidget):
         if result is None:
             return [("", "")] * len(self._many.names)
         groups = result.alignment.groups.tolist()
+        is_apart = result.alignment.is_apart
         figures = []
         for scan, (residual, group) in enumerate(zip(result.alignment.residuals.tolist(), groups, strict=True)):
-            group_text = "apart" if groups.count(group) == 1 else str(group)
+            group_text = "apart" if is_apart[scan] else str(group)
             if scan == result.fixed:
                 group_text += ", fixed"
             figures.append((format_number(residual, 3) if residual >= 0 else "–", group_text))
@@ -114,5 +113,6 @@ class ScanList(QWidget):
         if target:
             many.open_pair(source, *target)
             return
-        others = (each for each in enumerate(many.names) if each[0] != source)
-        menu_below(self._link, {f"{other}  {name}": partial(many.open_pair, source, other) for other, name in others})
+        choices = {label: partial(many.open_pair, source, other) for other, label in enumerate(many.labels)}
+        del choices[many.labels[source]]
+        menu_below(self._link, choices)

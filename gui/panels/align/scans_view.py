@@ -10,7 +10,7 @@ from voxlume.compute.align.multiway.result import Link
 from voxlume.compute.geometry.pose import translation
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.display import DisplayScan
-from voxlume.gui.panels.align.scan_colours import FIT_COLOURS, fit_of, scan_colour
+from voxlume.gui.panels.align.scan_colours import GRADE_COLOURS, scan_colour
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import PointLayer
 from voxlume.gui.views.scene import PIN_RADIUS, SceneView
@@ -104,21 +104,19 @@ class ScansView:
             layer.brightness = DIMMED if selected and index not in selected else brightness
         hidden = self._many.hidden
         self._scene.layers = [layer for index, layer in enumerate(self.layers) if index not in hidden]
-        fits = set(map(fit_of, self._shown_links()))
-        self._scene.legend = {f"link: {fit}": colour for fit, colour in FIT_COLOURS.items() if fit in fits}
+        grades = {link.grade for link in self._shown_links()}
+        self._scene.legend = {f"link: {grade}": colour for grade, colour in GRADE_COLOURS.items() if grade in grades}
 
     def _shown_links(self) -> list[Link]:
         """Those between visible scans, and of these only the selected scans' if any are."""
         if not self._controller.view.settings.links or not len(self.pins):
             return []
         hidden = self._many.hidden
-        selected = set(self._many.selected)
-        links = [link for link in self._many.links if hidden.isdisjoint(link[:2])]
-        return [link for link in links if not selected or not selected.isdisjoint(link[:2])]
+        return [link for link in self._many.links_of_selected_scans() if hidden.isdisjoint(link.ends)]
 
     def _ends_of(self, links: Sequence[Link]) -> Array:
         """(2, L, 3)"""
-        return np.asarray(self.pins[np.array([link[:2] for link in links], int).reshape(-1, 2).T])
+        return np.asarray(self.pins[np.array([link.ends for link in links], int).reshape(-1, 2).T])
 
     def draw(self, painter: QPainter) -> None:
         if not self._controller.view.settings.links:
@@ -126,9 +124,13 @@ class ScansView:
         links = self._shown_links()
         set_pen(painter, RIM, 4)
         self._scene.draw_lines(painter, *self._ends_of([link for link in links if link.is_used]))
-        for fit, colour in FIT_COLOURS.items():
-            set_pen(painter, colour, 3 if fit == "bad" else 2, dashed=fit == "not used")
-            self._scene.draw_lines(painter, *self._ends_of([link for link in links if fit_of(link) == fit]))
+        set_pen(painter, "white", 7)
+        self._scene.draw_lines(
+            painter, *self._ends_of([link for link in links if link.ends in self._many.selected_links])
+        )
+        for grade, colour in GRADE_COLOURS.items():
+            set_pen(painter, colour, 3 if grade == "bad" else 2, dashed=grade == "not used")
+            self._scene.draw_lines(painter, *self._ends_of([link for link in links if link.grade == grade]))
         hidden = self._many.hidden
         for index, pin in enumerate(self.pins):
             if index not in hidden:
@@ -136,7 +138,7 @@ class ScansView:
 
     def _pin_text(self, scan: int) -> str:
         result = self._many.result
-        if result is not None and not result.is_with_fixed[scan]:
+        if result is not None and result.alignment.is_apart[scan]:
             return f"{scan}, apart"
         return str(scan) if len(self.pins) <= MOST_LABELLED_PINS or scan in self._many.selected else ""
 
@@ -151,7 +153,8 @@ class ScansView:
         if pins and self._controller.view.settings.links:
             self._many.select(pins[:1])
         elif links and to_links.min() <= LINK_REACH:
-            self._many.open_pair(*links[to_links.argmin()][:2])
+            link = links[to_links.argmin()]
+            self._many.open_pair(link.source, link.target)
         else:
             self._many.select(())
 

@@ -26,6 +26,7 @@ class Viewer:
         self.scene = SceneView(controller.worker)
         self.layers: list[PointLayer] = []  # the source's and the target's, or the one of a folder
         self.many = ScansView(controller, self.scene)
+        self._camera_of_many: list[float] = []  # as it was when one of their pairs was opened
         self._controller = controller
 
         # While a tool is in use
@@ -37,9 +38,14 @@ class Viewer:
         self.layers = []
         self.scene.layers = []
         self.scene.unit = "" if of_clouds else "m"
+        if self.many.layers and self._controller.open_pair is not None:
+            self._camera_of_many = self.scene.camera_state()
         self.many.show_data()
         self.refresh()
-        if not same_files:
+        is_back_from_pair = self._controller.shows_many and self._controller.many.result is not None
+        if is_back_from_pair and self._camera_of_many:
+            self.scene.restore_camera(self._camera_of_many)
+        elif not same_files:
             self.scene.turn_to(VIEWS["Oblique"] if of_clouds else BEHIND_SENSOR)
         self.scene.redraw()
 
