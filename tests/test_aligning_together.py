@@ -44,6 +44,8 @@ def align(capsys):
 
 
 def test_a_folder_gives_one_cloud_its_poses_and_its_links(align):
+    for index in range(3):
+        compute.write_image(f"scans/intensity-{index}.png", np.ones((8, 8), np.uint16))
     Path("scans/notes.txt").write_text("Taken on Monday.")
     summary = align("scans --together -o all.ply --poses poses.txt --links links.csv --moved-scans moved --fixed 1")
     assert summary["trusted"] and summary["fixed"] == NAMES[1] and "notes.txt" in summary["warnings"][0]
@@ -81,9 +83,9 @@ def test_the_scans_of_an_e57_file_are_refined_from_their_poses(align):
         for index, (points, truth) in enumerate(zip(KNOWN.clouds, KNOWN.poses)):
             rough = pose((0, 0, 0.5 * index), (0.004 * index, 0, 0)) @ truth
             columns = dict(zip(("cartesianX", "cartesianY", "cartesianZ"), points.T))
-            file.write_scan_raw(columns, rotation=quaternion_of(rough), translation=rough[:3, 3])
+            file.write_scan_raw(columns, name=f"Hall/{index}", rotation=quaternion_of(rough), translation=rough[:3, 3])
     summary = align("site.e57 --together --no-search -o all.ply")
-    assert summary["trusted"] and summary["names"] == ["site-0.e57", "site-1.e57", "site-2.e57"]
+    assert summary["trusted"] and summary["names"] == [f"site-Hall_{index}.e57" for index in range(3)]
     assert abs(compute.read_cloud("all.ply").points - np.vstack(land_row(3).clouds)).max() < 0.003
 
 
@@ -104,11 +106,12 @@ def test_nothing_is_replaced_unasked_and_no_input_at_all(align):
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        ("scans", 1, "give --together"),
+        ("scans", 1, "With --together"),
         ("scans/c.xyz --together", 2, "at least 2 scans"),
         ("scans --together --each -o out", 2, "one of the two"),
         ("scans --together --matrix m.txt", 2, "--poses"),
         ("scans/c.xyz scans/=a.ply --poses p.txt", 2, "--together"),
+        ("scans --together --moved-scans . -o c-moved.xyz", 1, "would both write"),
         ("scans --together --fixed 3", 2, "from 0 to 2"),
         ("scans --together --scan-pair 1 1", 2, "two different scans"),
         ("scans --together --moved-scans scans/c.xyz", 1, "is an input"),
@@ -120,10 +123,10 @@ def test_wrong_usage_is_explained(align, words, status, message):
 
 def test_the_copied_command_and_script_keep_the_corrections(align):
     given = np.linalg.inv(KNOWN.poses[1]) @ KNOWN.poses[2]
-    settings = AlignJobSettings(rejected_links=[(0, 2)], given_links=[(2, 1, *pose_setting(given))])
+    settings = AlignJobSettings(fixed=1, rejected_links=[(0, 2)], given_links=[(2, 1, *pose_setting(given))])
     state = JobState(tuple(FileSource(f"scans/{name}") for name in NAMES), settings)
     summary = align(as_command(ALIGN, state, powershell=False).removeprefix("voxlume align"))
     assert [link["status"] for link in summary["links"]] == ["found", "rejected", "given"] and not summary["warnings"]
     script = {}
     exec(as_python(ALIGN, state), script)
-    assert np.allclose(script["result"].transforms, summary["transforms"], atol=1e-12)
+    assert np.allclose(script["transforms"], summary["transforms"], atol=1e-12)

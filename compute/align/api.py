@@ -16,7 +16,7 @@ from voxlume.compute.align.multiway.loading import NamedScan
 from voxlume.compute.align.multiway.result import ScanAlignment
 from voxlume.compute.align.result import Alignment, NormalEquations
 from voxlume.compute.align.sequence import SequenceTracker, Track
-from voxlume.compute.align.settings import AlignSettings, DepthSettings, checked_start
+from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings, checked_start
 from voxlume.compute.align.tracker import as_depth
 from voxlume.compute.geometry.meshes import checked_mesh
 from voxlume.compute.geometry.points import as_points
@@ -40,12 +40,12 @@ def _checked_maps(points: Any, normals: Any, name: str) -> tuple[Array, Array]:
     return points, normals
 
 
-def _checked_shape(shape: Any, name: str) -> tuple[Cloud, Mesh | None]:
+def _checked_shape(shape: Any, name: str, least: int = LEAST_POINTS) -> tuple[Cloud, Mesh | None]:
     """Its points or vertices, and its surface if it has one."""
     if isinstance(shape, Mesh):
         mesh = checked_mesh(shape, f"the {name}")
         return Cloud(mesh.vertices), mesh
-    points = as_points(shape, name, LEAST_POINTS)
+    points = as_points(shape, name, least)
     return replace(shape, points=points) if isinstance(shape, Cloud) else Cloud(points), None
 
 
@@ -291,7 +291,7 @@ def align_scans(
         (K, 4, 4) poses into one frame. They are refined, and only a scan that does not fit there is searched for.
         Scans that already lie in one frame need none.
     given_links : sequence of (source, target, transform)
-        Poses between two scans, by their indices. They are never doubted.
+        Poses between two scans, by their indices. They are kept, and found links that disagree give way.
     rejected_links : sequence of (int, int)
         Pairs of scans whose link is not to be used.
     backend : {"auto", "cuda", "cpu"}
@@ -322,12 +322,13 @@ def align_scans(
     if isinstance(clouds, Cloud | Mesh):
         raise DataError("clouds must be a sequence of scans, not one. For the scans of an E57 file, use split_scans.")
     names = (f"scan {index}" for index in itertools.count())
-    scans = [NamedScan(name, *_checked_shape(shape, name)) for shape, name in zip(clouds, names, strict=False)]
+    scans = [NamedScan(name, *_checked_shape(shape, name, least=1)) for shape, name in zip(clouds, names, strict=False)]
     if not scans:
         raise DataError("There are no scans to align.")
     starts = None if initial is None else _checked_starts(initial, len(scans))
-    given = searching.checked_corrections(len(scans), given_links, rejected_links)
+    rejected = AlignJobSettings(rejected_links=tuple(rejected_links)).rejected_links
+    given = searching.checked_corrections(len(scans), given_links, rejected)
     executor = direct_executor(backend)
     found = searching.search(scans, settings, starts, executor)
     measured = [searching.measure_given(scans, settings, found, link, executor) for link in given]
-    return adjusted_alignment(found, measured, rejected_links)
+    return adjusted_alignment(found, measured, rejected)

@@ -19,6 +19,10 @@ def _camera_is_used(_: AlignInput, settings: AlignJobSettings) -> bool:
     return settings.intrinsics is None or gives_scale
 
 
+def _may_search(data: AlignInput, settings: AlignJobSettings) -> bool:
+    return isinstance(chosen_input(data, settings), ManyScans) or not settings.has_start
+
+
 def _is_of(*kinds: type) -> Callable[[AlignInput, AlignJobSettings], bool]:
     return lambda data, settings: isinstance(chosen_input(data, settings), kinds)
 
@@ -34,6 +38,6 @@ CONDITIONS = (
     Condition(("pose", "pairs", "region"), "to a source and a target, not to many scans", _is_of(CloudPair, FramePair)),
     Condition(("fixed", "merged_spacing", "rejected_links", "given_links"), "with --together", _is_of(ManyScans)),
     Condition(("scan_pair",), "with --together", lambda data, _: isinstance(data, ManyScans)),
-    Condition(("search",), "without a starting pose", lambda _, settings: not settings.has_start),
+    Condition(("search",), "without a starting pose", _may_search),
     Condition(("camera",), "without --intrinsics", _camera_is_used),
 )

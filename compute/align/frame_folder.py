@@ -67,7 +67,7 @@ def frames_in(folder: Path) -> list[Path]:
     if len(frames) < 2:
         raise FileError(
             f"Cannot track {folder}: it holds {len(frames)} depth frames, and needs at least 2.",
-            flag_hint="To align the clouds in a folder, give --together.",
+            flag_hint="With --together, a folder may hold clouds instead.",
         )
     return frames
 

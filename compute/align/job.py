@@ -35,7 +35,9 @@ OUTPUTS_OF_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
         "a source and a target. Many scans have --poses, and depth frames a --trajectory",
     ),
     "trajectory": ((FrameFolder,), "one folder of depth frames in place of the source and the target"),
-    **dict.fromkeys(("poses", "links", "moved_scans"), ((ManyScans,), "scans that are aligned --together")),
+    **dict.fromkeys(
+        ("poses", "links", "moved_scans"), ((ManyScans,), "many scans: give --together, and no --scan-pair")
+    ),
 }
 
 

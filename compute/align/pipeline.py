@@ -159,7 +159,7 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> Ali
         assert isinstance(result, FolderResult)
         return result
     if data.target is None:
-        raise SettingError("align takes a source and a target, or one folder of depth frames.")
+        raise SettingError("align takes a source and a target, one folder of depth frames, or many scans --together.")
     if isinstance(data, CloudPair):
         with collecting_notes() as collector:
             alignment, voxel = align_cloud_pair(data, settings, settings.initial, executor)

@@ -24,11 +24,15 @@ def _is_scan(path: Path) -> bool:
     return file_format is not None and file_format.cloud
 
 
-def _holds_depth_frames(folder: Path) -> bool:
-    """Such a folder often has a text file for each frame, and perhaps the mesh that was made of them."""
+def _holds_depth_frames(folder: Path, scan_count: int) -> bool:
+    """Such a folder often has a text file for each frame, and perhaps a few clouds that were made of them.
+
+    Scans may each have an image of their intensities, which looks like a depth frame.
+    """
     with suppress(FileError):
-        first = frames_in(folder)[0]
-        return not _is_scan(first) and describe_pixels(first, DEFAULT_READ_OPTIONS).could_be_depth
+        frames = frames_in(folder)
+        if len(frames) > scan_count and not _is_scan(frames[0]):
+            return describe_pixels(frames[0], DEFAULT_READ_OPTIONS).could_be_depth
     return False
 
 
@@ -36,9 +40,9 @@ def scan_files_in(folder: Path) -> list[Path]:
     """Its point clouds and meshes, in natural order. A folder of depth frames has none."""
     with reading(folder), collecting_notes():  # the job reports what is odd about a file
         files = list(filter(_is_scan, visible_files(folder)))
-        if files and _holds_depth_frames(folder):
+        tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
+        if files and _holds_depth_frames(folder, len(files) - len(tables)):
             return []
-    tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
     if len(files) - len(tables) < LEAST_SCANS:
         return files
     if tables:

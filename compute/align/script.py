@@ -65,7 +65,8 @@ def _python_of_many(sources: Sequence[ScriptInput], settings: AlignJobSettings) 
         arguments.append(f"given_links={given}")
     if settings.rejected_links:
         arguments.append(f"rejected_links={list(settings.rejected_links)}")
-    return [*lines, f"result = compute.align_scans({', '.join(arguments)})"]
+    lines.append(f"result = compute.align_scans({', '.join(arguments)})")
+    return lines if settings.fixed is None else [*lines, f"transforms = result.relative_to({settings.fixed})"]
 
 
 def python_of(sources: Sequence[ScriptInput], settings: AlignJobSettings) -> list[str]:

@@ -134,7 +134,7 @@ class AlignJobSettings(AlignSettings, DepthSettings):
     # For many scans, which go by their indices
     fixed: int | None = setting(
         None, int, "Fixed scan", "The scan that stays where it is, counted from 0. Only its group is merged.",
-        low=0, unset="First of the largest group", scope="file",
+        low=0, unset="First of the largest group", scope="part", edit=True,
     )  # fmt: skip
     merged_spacing: float | None = setting(
         None, float, "Thin the merged cloud", "Keep one measured point in each cube of this side.",

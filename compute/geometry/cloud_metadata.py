@@ -4,6 +4,7 @@
 |---|---|
 | `reference_system` | A `ReferenceSystem`, or None for a cloud that has left its own |
 | `sensor_poses` | A `SensorPose` for each scan in the cloud |
+| `scan_names` | The names of the scans in an E57 file |
 | `nodata` | For each field that has one, the value that marks a missing measurement |
 | `las_header` | The header of the LAS file that the cloud came from |
 | `grid` | A `CoordinateGrid`, or None for no grid. It takes the place of the header's |

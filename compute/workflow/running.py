@@ -120,7 +120,10 @@ def _check_paths(job: Job, request: JobRequest) -> None:
 def _check_folders(job: Job, request: JobRequest, data: Any) -> None:
     """Likewise, but their files are known only from the data."""
     job.check_outputs(data, request.state.settings, request.outputs)
-    for file in map(Path, files_in_folders(job, data, request.outputs)):
+    files = files_in_folders(job, data, request.outputs)
+    flags = {output_flags(name)[0]: path for name, path in request.outputs.items()}
+    refuse_shared_outputs(flags | {f"the folder's {Path(file).name}": file for file in files})
+    for file in map(Path, files):
         if file.exists():
             require_writable(file, request.overwrite)
 

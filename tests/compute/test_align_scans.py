@@ -170,7 +170,8 @@ def test_only_the_chosen_classes_are_fitted():
     [
         ([], {}, DataError, "no scans"),
         (Cloud(np.eye(3)), {}, DataError, "split_scans"),
-        ([np.eye(3), np.ones((2, 3))], {}, DataError, "scan 1 has 2 points"),
+        ([np.eye(3), np.ones((0, 3))], {}, DataError, "scan 1 has 0 points"),
+        ([np.eye(3)] * 2, {"rejected_links": (0, 1)}, SettingError, "must be 2 numbers"),
         ([np.eye(3), np.full((5, 3), np.nan)], {}, DataError, "Point 0 of scan 1 is NaN"),
         ([np.eye(3)] * 2, {"initial": np.eye(4)}, DataError, "each of the 2 scans"),
         ([np.eye(3)] * 2, {"settings": AlignSettings(motion="similarity")}, SettingError, "keep their size"),
@@ -185,7 +186,7 @@ def test_bad_input_is_named(clouds, options, error, words):
 
 def test_one_scan_and_scans_without_extent_stay_as_they_are():
     assert align_scans(land_row(1).clouds).trusted
-    result = align_scans([np.zeros((10, 3)), np.ones((10, 3)), np.arange(30.0).reshape(10, 3)])
+    result = align_scans([np.zeros((1, 3)), np.ones((10, 3)), np.arange(30.0).reshape(10, 3)])
     assert result.groups.tolist() == [0, 1, 2] and np.array_equal(result.transforms, np.tile(np.eye(4), (3, 1, 1)))
 
 

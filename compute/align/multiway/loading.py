@@ -1,5 +1,7 @@
 """The input of many scans: from files, from a folder, or from the scans within one E57 file."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +20,7 @@ from voxlume.kernels import progress
 
 SCAN_NUMBER = "scan"  # the field in which the E57 reader numbers a file's scans
 LEAST_SCANS = 2
+LONGEST_NAME = 60  # characters of a scan within a file
 
 
 class NamedScan(NamedTuple):
@@ -85,23 +88,35 @@ def split_scans(cloud: Cloud) -> list[Cloud]:
 
 
 def scans_in(source: Input, name: str) -> list[NamedScan]:
-    """Those of an E57 file get their numbers after the name."""
+    """Those of an E57 file get their own names after that."""
     if not is_cloud(source):
         raise DataError(f"{source.name} is no point cloud. Depth frames are aligned together as a folder.")
     clouds = split_scans(load_cloud(source))
     if len(clouds) == 1:
         return [NamedScan(name, clouds[0], load_mesh(source))]
+    numbers = [int(cloud.fields[SCAN_NUMBER][0]) for cloud in clouds]
+    names = _names_of_stations(clouds[0].metadata.get("scan_names", ()), numbers)
     path = Path(name)
-    return [NamedScan(f"{path.with_suffix('')}-{cloud.fields[SCAN_NUMBER][0]}{path.suffix}", cloud) for cloud in clouds]
+    return [NamedScan(f"{path.stem}-{own}{path.suffix}", cloud) for own, cloud in zip(names, clouds, strict=True)]
+
+
+def _names_of_stations(in_file: Sequence[str], numbers: Sequence[int]) -> list[str]:
+    """The file's own, made fit for a file name, if they tell the scans apart. Otherwise their numbers."""
+    names = [
+        re.sub(r"[^\w .-]", "_", in_file[number])[:LONGEST_NAME].strip() for number in numbers if number < len(in_file)
+    ]
+    return names if len(set(filter(None, names))) == len(numbers) else list(map(str, numbers))
 
 
 def _distinct_names(inputs: Sequence[Input]) -> list[str]:
-    """Files of one name from different folders get their folder's before it."""
+    """Inputs of one name get their folder's before it, and if that is alike too, their index."""
     names = [source.name for source in inputs]
+    counts = Counter(names)
     for index, source in enumerate(inputs):
-        if isinstance(source, FileSource) and [each.name for each in inputs].count(source.name) > 1:
+        if isinstance(source, FileSource) and counts[source.name] > 1:
             names[index] = f"{Path(source.path).absolute().parent.name}-{source.name}"
-    return names
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{index}-{name}" for index, name in enumerate(names)]
 
 
 def load_many(inputs: Sequence[Input]) -> ManyScans:

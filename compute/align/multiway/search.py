@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.cloud_pair import LEAST_POINTS, points_to_fit
+from voxlume.compute.align.cloud_pair import points_to_fit
 from voxlume.compute.align.multiway.adjustment import PoseLink
 from voxlume.compute.align.multiway.found_links import FoundLinks
 from voxlume.compute.align.multiway.link_fits import link_as_it_is
@@ -43,7 +43,7 @@ def _check(scans: Sequence[NamedScan], settings: AlignSettings) -> None:
     if settings.classes is not None and all(classes_of(scan.cloud) is None for scan in scans):
         raise SettingError("Classes are chosen, but no scan has a classification.")
     for scan in scans:
-        as_points(scan.cloud, scan.name, LEAST_POINTS)
+        as_points(scan.cloud, scan.name)
     check_units({f"cloud {scan.name}": scan.cloud for scan in scans})
 
 

@@ -48,6 +48,8 @@ def read_e57(path: Path, _: ReadOptions) -> Cloud:
                 progress.report(f"Reading {path.name}", index / len(scans))
                 columns_by_scan[index] = _read_scan(file, scan, poses[index], path)
         metadata: dict[str, Any] = {"sensor_poses": tuple(map(SensorPose.from_file, poses))}
+        if len(scans) > 1:
+            metadata["scan_names"] = tuple(scan["name"].value() if scan.isDefined("name") else "" for scan in scans)
         if system := _reference_system(root):
             metadata["reference_system"] = system
         if root.isDefined("images2D") and root["images2D"].childCount():
