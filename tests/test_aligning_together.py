@@ -16,6 +16,7 @@ from voxlume.compute.align.job import ALIGN
 from voxlume.compute.align.settings import AlignJobSettings, pose_setting
 from voxlume.compute.geometry.pose import move_points, quaternion_of
 from voxlume.compute.model.sources import FileSource, JobState
+from voxlume.compute.model.wording import without_common_ends
 from voxlume.compute.workflow.scripts import as_command, as_python
 from voxlume.main import main
 
@@ -130,3 +131,12 @@ def test_the_copied_command_and_script_keep_the_corrections(align):
     script = {}
     exec(as_python(ALIGN, state), script)
     assert np.allclose(script["transforms"], summary["transforms"], atol=1e-12)
+
+
+def test_long_names_are_cut_to_what_tells_them_apart():
+    assert without_common_ends(["scan_1.ply", "scan_2.ply"]) == ["scan_1", "scan_2"]
+    assert without_common_ends([f"2024-05-17_Site north_{own}_final.las" for own in ("A1", "B2")]) == ["A1", "B2"]
+    assert without_common_ends(["a.ply", "a.las"]) == ["a.ply", "a.las"] and without_common_ends(["a", "a"]) == [
+        "a",
+        "a",
+    ]

@@ -172,7 +172,7 @@ def align_depth(
 def track_depth(
     frames: Iterable[Any], intrinsics: Any, settings: DepthSettings | None = None, *, backend: Backend = "auto"
 ) -> Track:
-    """Follow a depth camera through its frames, and close the loops of its way.
+    """Follow a depth camera through its frames, and close the loops of its track.
 
     Each frame is aligned to the one before, as by `align_depth`. Key frames are then linked and adjusted together, as by
     `align_scans`.

@@ -36,10 +36,16 @@ class Trajectory(Track):
     def message(self) -> str:
         doubtful = [(frame, step) for frame, step in zip(self.frames[1:], self.steps, strict=True) if not step.trusted]
         if not doubtful:
-            adjusted = f" {len(self.links)} links between key frames have adjusted the track." if self.links else ""
-            return f"Tracked {len(self.frames)} frames, and every step is trusted.{adjusted}"
+            return f"Tracked {len(self.frames)} frames, and every step is trusted. {self._describe_loops()}"
         frame, step = doubtful[0]
         return f"{len(doubtful)} of {len(self.steps)} steps are not trusted. The first is {frame.name}. {step.message}"
+
+    def _describe_loops(self) -> str:
+        if not self.links:
+            return "The track has no loop, so its errors add up."
+        bad = sum(not link.fits for link in self.links)
+        closed = f"Its loops are closed by {len(self.links)} links between key frames"
+        return f"{closed}, of which {bad} fit badly." if bad else f"{closed}."
 
     def tum_text(self) -> str:
         """The poses in the TUM format. The times are the frames' names if these are numbers, and else count from 0."""

@@ -1,8 +1,9 @@
-"""Taking the drift out of a track: its *key frames* are adjusted as many scans are, and the others follow them.
+"""Closing the loops of a track: its *key frames* are adjusted as many scans are, and the others follow them.
 
 The numbers here are tuned.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from voxlume.compute.geometry.pose import move_points
 from voxlume.kernels.interface import Array, Kernels
 
 KEY_FRAME_MOVE = 0.2  # of the distance to the scene: how far its points move in the camera until the next key frame
-LEAST_KEY_FRAMES = 3  # fewer have nothing to adjust
+LEAST_KEY_FRAMES = 3  # fewer make no loop
+LOOP_SHORTCUT = 0.5  # of the change of view along the track
 
 
 class KeyFrame(NamedTuple):
@@ -25,20 +27,33 @@ class KeyFrame(NamedTuple):
     scan: ThinnedScan  # where tracking has put it
 
 
-def has_moved_on(key: KeyFrame, key_pose: Array, pose: Array) -> bool:
-    """Whether the camera at this pose sees the key frame's scene from far enough to make another."""
+def change_of_view(key: KeyFrame, key_pose: Array, pose: Array) -> float:
+    """How far the key frame's points move in the camera from its pose to another, as a share of their distance."""
     before, now = (move_points(key.scan.extent.probes, np.linalg.inv(each)) for each in (key_pose, pose))
-    return bool(np.linalg.norm(now - before, axis=1).mean() > KEY_FRAME_MOVE * np.linalg.norm(before, axis=1).mean())
+    return float(np.linalg.norm(now - before, axis=1).mean() / np.linalg.norm(before, axis=1).mean())
+
+
+def _closes_a_loop(link: Link, keys: Sequence[KeyFrame], tracked: Array) -> bool:
+    """Whether the camera has come back: its view changes far less along the link than along the track."""
+    first, last = link.ends
+    steps = itertools.pairwise(keys[first : last + 1])
+    along_track = sum(change_of_view(key, tracked[key.frame], tracked[later.frame]) for key, later in steps)
+    moved = np.linalg.inv(link.transform) if link.source == first else link.transform
+    along_link = change_of_view(keys[first], tracked[keys[first].frame], moved @ tracked[keys[last].frame])
+    return along_link < LOOP_SHORTCUT * along_track
 
 
 def adjusted_track(kernels: Kernels, tracked: Array, keys: Sequence[KeyFrame]) -> tuple[Array, tuple[Link, ...]]:
-    """The poses of all frames, and the links between key frames, which go by their frames' indices."""
+    """The poses of all frames, and the links between key frames, which go by their frames' indices.
+
+    Without a loop the poses stay: links between clouds are then no better than the tracker's own steps.
+    """
     if len(keys) < LEAST_KEY_FRAMES:
         return tracked, ()
     scans = ScanSet(kernels, [key.scan for key in keys], AlignSettings())
     frames = [key.frame for key in keys]
     alignment = adjusted_alignment(FoundLinks.of(scans, find_links_along_track(scans), np.eye(4)), (), ())
-    if alignment.groups.any():
+    if alignment.groups.any() or not any(_closes_a_loop(link, keys, tracked) for link in alignment.links):
         return tracked, ()
 
     links = []

@@ -1,6 +1,5 @@
 """Phrases that several messages share."""
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -14,13 +13,20 @@ def names_in_words(names: Sequence[str]) -> str:
     return f"{listed} and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else listed
 
 
+def _without_common_start(sentences: Sequence[list[str]]) -> list[list[str]]:
+    """Each keeps at least one of its words."""
+    start = 0
+    while all(start < len(words) - 1 and words[start] == sentences[0][start] for words in sentences):
+        start += 1
+    return [words[start:] for words in sentences]
+
+
 def without_common_ends(names: Sequence[str]) -> list[str]:
     """Less the words that all of them end with, and where they stay long, those that all begin with."""
-    words = [re.findall(r"[^\W_]+|.", name, re.DOTALL) for name in names]
-    shortest = min(map(len, words), default=0)
-    end = len(os.path.commonprefix([own[::-1] for own in words]))
-    words = [own[: len(own) - min(end, shortest - 1)] for own in words]
-    if max(map(len, map("".join, words)), default=0) <= SHORT_NAME:
-        return list(map("".join, words))
-    start = min(len(os.path.commonprefix(words)), min(map(len, words)) - 1)
-    return [("…" if start else "") + "".join(own[start:]) for own in words]
+    if not names:
+        return []
+    backwards = [re.findall(r"[^\W_]+|.", name, re.DOTALL)[::-1] for name in names]
+    beginnings = [words[::-1] for words in _without_common_start(backwards)]
+    if any(len("".join(words)) > SHORT_NAME for words in beginnings):
+        beginnings = _without_common_start(beginnings)
+    return ["".join(words) for words in beginnings]

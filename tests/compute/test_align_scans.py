@@ -5,12 +5,16 @@ import itertools
 import numpy as np
 import pytest
 
-from scan_sets import SMALL_CAMERA, depth_loop, land_grid, land_ring, land_row, set_in
+from scan_sets import SMALL_CAMERA, KnownSet, depth_loop, land_grid, land_ring, land_row, set_in
 from scenes import box_mesh, pose, scan_of
 from voxlume.compute import AlignSettings, Cloud, DataError, SettingError, align_scans, track_depth
-from voxlume.compute.align.multiway import join_check, joining, scan_set
+from voxlume.compute.align import key_frames
+from voxlume.compute.align.multiway import join_check, joining, loops, scan_set
+from voxlume.compute.align.multiway.link_fits import link_as_it_is
+from voxlume.compute.align.multiway.pose_graph import PoseGraph
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.compute.runtime.backends import kernels_for
+from voxlume.training.poses import generated
 
 
 def test_scans_in_any_order_and_pose_become_one_group(backend):
@@ -151,6 +155,7 @@ def test_links_can_be_rejected_and_given():
 
     wrong = align_scans(known.clouds, given_links=[(2, 0, translation(np.array([0.4, 0.3, 0.3])) @ truth)])
     assert wrong.groups.tolist() == [0, 0, 0] and not wrong.trusted
+    assert [link.status for link in wrong.unused_links] == ["contradicted"] and "contradict" in wrong.message
     assert abs(move_points(known.clouds[2], wrong.transforms[2] - truth) - (0.4, 0.3, 0.3)).max() < 1e-3
 
 
@@ -198,6 +203,7 @@ def test_a_loop_of_depth_frames_loses_its_drift(backend):
     )
     before, after = (np.linalg.norm((own - poses)[:, :3, 3], axis=1) for own in (chained, track.poses))
     assert track.trusted and any(abs(link.source - link.target) > 50 for link in track.links)
+    assert abs(np.diff(track.poses - poses, axis=0))[:, :3, 3].max() < 0.01  # no jump at a key frame
     assert before[-1] > 0.03 and after[-1] < before[-1] / 3 and after.max() < before.max() / 3
 
 
@@ -216,3 +222,64 @@ def test_a_large_scan_is_thinned_block_by_block(backend, monkeypatch):
     known.clouds[1][12_345] = np.inf
     with pytest.raises(DataError, match="Point 12345 of scan 1"):
         align_scans(known.clouds, backend=backend)
+
+
+def test_a_track_without_a_loop_keeps_its_poses():
+    track = track_depth(depth_loop(8, turn=35)[0], SMALL_CAMERA)
+    chained = list(itertools.accumulate((step.transform for step in track.steps), np.matmul, initial=np.eye(4)))
+    assert not track.links and np.array_equal(track.poses, chained)
+
+
+def test_frames_between_key_frames_share_their_corrections():
+    corrections = np.array([np.eye(4), pose((0, 0, 8), (0.4, 0, 0))])
+    blended = key_frames._blended(np.tile(np.eye(4), (5, 1, 1)), [0, 4], corrections)
+    assert np.allclose(blended, [pose((0, 0, 2 * frame), (0.1 * frame, 0, 0)) for frame in range(5)])
+
+
+def test_strays_get_only_a_few_searches_each(monkeypatch):
+    searches = []
+    monkeypatch.setattr(joining, "search_between", lambda *_, **__: searches.append(1))
+    align_scans([land_row(1, points=300, shape_seed=seed).turned(seed).clouds[0] for seed in range(30)])
+    assert 30 <= len(searches) <= 4 * 30
+
+
+def test_a_scan_that_no_pair_places_is_tried_against_the_merged_group(monkeypatch):
+    search = joining.search_between
+
+    def search_but_not_for_the_last_alone(scans, sources, targets, *more, **options):
+        is_refused = len(sources) == len(targets) == 1 and 3 in (*sources, *targets)
+        return None if is_refused else search(scans, sources, targets, *more, **options)
+
+    monkeypatch.setattr(joining, "search_between", search_but_not_for_the_last_alone)
+    known = land_grid(2, 2).turned()
+    result = align_scans(known.clouds)
+    assert result.trusted and known.errors(result).max() < 1
+
+
+def test_views_of_a_flat_faced_part_are_not_joined_in_a_mirrored_pose():
+    rng = np.random.default_rng(15)
+    part = generated._part(rng)
+    views = [view for _ in range(4) for view in generated._two_views(part, rng)]
+    known = KnownSet(views, np.tile(np.eye(4), (8, 1, 1)), 3, 0.05).turned(15)
+    result = align_scans(known.clouds)
+    assert result.links and known.errors(result).max() < 1
+
+
+def chain_with_drift(known, degrees):
+    """A graph of the ring's scans, each linked to the one before with that much of a turn too many."""
+    kernels = kernels_for("cpu")
+    thinned = [scan_set.thin_scan(kernels, cloud, "it", np.eye(4), True, None) for cloud in known.clouds]
+    graph = PoseGraph(scan_set.ScanSet(kernels, thinned, AlignSettings()))
+    truth = graph.scans.starting_poses()
+    for index in range(1, len(thinned)):
+        link = link_as_it_is(graph.scans, index, index - 1, truth)
+        sign = 1 if link.source == index else -1
+        graph.add(link._replace(pose=link.pose @ pose((0, 0, sign * degrees), (0, 0, 0))))
+    return graph
+
+
+@pytest.mark.parametrize(("degrees", "may_search", "closes"), [(3, True, True), (3, False, False), (-7, True, False)])
+def test_a_loop_beyond_the_reach_of_icp_is_searched_for_but_not_forced(degrees, may_search, closes):
+    graph = chain_with_drift(land_ring(12), degrees)
+    loops._close_loops(graph, [(0, 11)], may_search)
+    assert ((0, 11) in graph.links) == closes

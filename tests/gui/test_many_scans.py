@@ -176,7 +176,7 @@ def test_a_track_shows_while_it_is_computed(ui, tmp_path):
     seen = []
     panel.controller.track_grew.connect(lambda: seen.append((panel.scene.caption, len(panel.scene.layers))))
     ui.open("align", tmp_path / "frames")
-    assert seen[0] == ("0.png", 1) and seen[-1] == ("7.png", 1) and "key frames" in panel.verdict.label.text()
+    assert seen[0] == ("0.png", 1) and seen[-1] == ("7.png", 1) and "has no loop" in panel.verdict.label.text()
 
 
 def test_a_pairs_settings_end_with_it_and_the_camera_comes_back(ui, panel, no_more_searches):
