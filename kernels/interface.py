@@ -98,6 +98,10 @@ class DepthFilter(NamedTuple):
 
 Tree: TypeAlias = tuple[Array, ...]  # for searching a cloud; each back end has its own layout
 NORMAL_NEIGHBOURS = 20  # the points that a normal is fitted to
+LEAST_PLANE_POINTS = 3
+STRAY_NEIGHBOURS = 8  # whose mean distance tells a stray point
+BOX_MARGIN = 1.001  # a cylinder is this much larger when it is tested against boxes, so that rounding loses no point
+TOUCHING = 1e-6  # the distance within which a triangle touches a place, in a mesh of a size near 1
 FEATURE_BYTES = 64  # two rings of four histograms of eight bins
 FEATURE_BYTES_OF_A_PLANE = (0, 16, 32, 48)  # bins that are full in a plane: neighbours lie in it, with the same normal
 POINT_TO_PLANE, POINT_TO_POINT, GENERALIZED = range(3)  # the metrics of ICP
@@ -333,11 +337,32 @@ class Kernels(Protocol):
     def point_tree(self, points: Array) -> Tree:
         """A search tree, for the methods below."""
 
+    def spatial_order(self, points: Array) -> Array:
+        """Indices in which neighbours mostly follow each other. Queries in that order are searched faster."""
+
     def nearest(self, tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
         """For each query the int32 index of a nearest point and its squared distance; -1 and infinity where none is."""
 
     def surface_normals(self, tree: Tree, queries: Array) -> tuple[Array, Array]:
         """The normal of each query's NORMAL_NEIGHBOURS nearest points, 0 where they coincide, and the farthest's distance."""
+
+    def ball_normals(self, tree: Tree, queries: Array, radius: float) -> Array:
+        """The normal of the points nearer than `radius` to each query; 0 with fewer than LEAST_PLANE_POINTS."""
+
+    def neighbour_distances(self, tree: Tree) -> Array:
+        """float32: each of the tree's points' mean distance to its STRAY_NEIGHBOURS nearest others, or to all that there are."""
+
+    def cylinder_moments(self, tree: Tree, cores: Array, axes: Array, radius: float, depth: float) -> Array:
+        """float32 (N, 3): how many points lie in each core's cylinder, and the mean and the variance of their heights.
+
+        It reaches `depth` each way along its axis, which has the length 1. With an axis of 0, it is empty.
+        """
+
+    def triangle_tree(self, corners: Array) -> Tree:
+        """Of (M, 3, 3) float32 triangles, which are scaled to lie within about 1 of 0 0 0."""
+
+    def mesh_distances(self, tree: Tree, queries: Array) -> Array:
+        """float32: to the nearest point of any triangle, and negative behind it. From in front, its corners run anticlockwise."""
 
     def shape_features(self, tree: Tree, normals: Array, radius: float) -> Array:
         """(N, FEATURE_BYTES) uint8: histograms of the angles between each of the tree's points and its neighbours."""

@@ -1,6 +1,7 @@
 """Synthetic inputs with known answers, for the tests and the benchmarks."""
 
 import numpy as np
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from voxlume.compute import Mesh
@@ -149,3 +150,18 @@ def scan_of(mesh, count, noise=0.0, seed=0):
     areas = np.linalg.norm(np.cross(*(triangles[:, 1:] - triangles[:, :1]).transpose(1, 0, 2)), axis=1)
     chosen = triangles[rng.choice(len(areas), count, p=areas / areas.sum())]
     return np.einsum("ij,ijk->ik", rng.dirichlet((1, 1, 1), count), chosen) + rng.normal(0, noise, (count, 3))
+
+
+def lumpy_mesh(triangles, roughness=0.0, seed=0):
+    """Closed, with about that many triangles that face outwards. `roughness` gives it sharp spikes and saddles."""
+    count = triangles // 2 + 2
+    heights = 1 - (2 * np.arange(count) + 1) / count
+    turns = np.arange(count) * np.pi * (3 - 5**0.5)
+    directions = np.column_stack(
+        (np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights)
+    )
+    faces = ConvexHull(directions).simplices
+    is_inward = np.linalg.det(directions[faces]) < 0
+    faces[is_inward] = faces[is_inward, ::-1]
+    radii = 1 + 0.2 * np.sin(5 * directions[:, :1]) * np.cos(4 * directions[:, 1:2] + 1) + 0.1 * directions[:, 2:] ** 3
+    return Mesh(directions * radii * (1 - roughness * np.random.default_rng(seed).random((count, 1))), faces)

@@ -1,4 +1,4 @@
-"""Searches in the k-d tree: the nearest point, surface normals and shape features. `cuda/neighbours.cu` has the rules.
+"""Searches in the k-d tree: the nearest points, surface normals and shape features. `cuda/neighbours.cu` has the rules.
 
 Distances are squared throughout. A search starts with the root, node 0, on its stack and calls `_next_leaf` until the
 stack is empty. Loops over a leaf take unsigned indices, which spare Numba's test for negative ones.
@@ -11,7 +11,14 @@ import numpy as np
 
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.tree import END, FIRST, LEFT_CHILD
-from voxlume.kernels.interface import FEATURE_BYTES, NORMAL_NEIGHBOURS, Array, Tree
+from voxlume.kernels.interface import (
+    FEATURE_BYTES,
+    LEAST_PLANE_POINTS,
+    NORMAL_NEIGHBOURS,
+    STRAY_NEIGHBOURS,
+    Array,
+    Tree,
+)
 
 f32 = np.float32
 DEEPEST = 1024  # halving a float32 range along three axes ends before this
@@ -145,48 +152,96 @@ def _least_variance_direction(
     return (x / length, y / length, z / length) if length > 0 else (0.0, 0.0, 0.0)
 
 
+@inline
+def _find_closest(tree: Tree, stack: Array, x: f32, y: f32, z: f32, closest: Array) -> None:
+    """Fill `closest` with the distances to the nearest points, in rising order."""
+    axes = tree[0]
+    last = len(closest) - 1
+    closest[:] = np.inf
+    stack[0] = 0
+    size = 1
+    while size:
+        first, end, size = _next_leaf(tree, stack, size, closest[last], x, y, z)
+        for i in range(np.uint64(first), np.uint64(end)):
+            distance = _to_point(axes, i, x, y, z)
+            if distance < closest[last]:
+                for place in range(last, 0, -1):  # an insertion without branches
+                    closest[place] = max(min(closest[place], distance), closest[place - 1])
+                closest[0] = min(closest[0], distance)
+
+
+@inline
+def _fit_plane(tree: Tree, stack: Array, x: f32, y: f32, z: f32, limit: f32, normal: Array) -> float:
+    """Fill `normal` with that of the points within `limit`, and give their number."""
+    axes = tree[0]
+    stack[0] = 0
+    size = 1
+    n = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0  # the offsets' count, sums and second moments
+    while size:
+        first, end, size = _next_leaf(tree, stack, size, limit, x, y, z)
+        for i in range(np.uint64(first), np.uint64(end)):
+            if _to_point(axes, i, x, y, z) < limit:
+                dx, dy, dz = np.float64(axes[0, i] - x), np.float64(axes[1, i] - y), np.float64(axes[2, i] - z)
+                n += 1
+                sx, sy, sz = sx + dx, sy + dy, sz + dz
+                xx += dx * dx
+                xy += dx * dy
+                xz += dx * dz
+                yy += dy * dy
+                yz += dy * dz
+                zz += dz * dz
+    normal[0], normal[1], normal[2] = _least_variance_direction(
+        xx - sx * sx / n, xy - sx * sy / n, xz - sx * sz / n, yy - sy * sy / n, yz - sy * sz / n, zz - sz * sz / n
+    )
+    return n
+
+
 @kernel
 def _normals(tree: Tree, queries: Array, normals: Array, reaches: Array) -> None:
     """One search finds how far the neighbours reach, and a second sums all within that, so that ties need no rule."""
-    axes = tree[0]
     stack = np.empty(DEEPEST, np.int64)
-    k = min(NORMAL_NEIGHBOURS, tree[1].size)
-    closest = np.empty(k, f32)  # in rising order
+    closest = np.empty(min(NORMAL_NEIGHBOURS, tree[1].size), f32)
     for query in range(len(queries)):
         x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
-        closest[:] = np.inf
-        stack[0] = 0
-        size = 1
-        while size:
-            first, end, size = _next_leaf(tree, stack, size, closest[k - 1], x, y, z)
-            for i in range(np.uint64(first), np.uint64(end)):
-                distance = _to_point(axes, i, x, y, z)
-                if distance < closest[k - 1]:
-                    for place in range(k - 1, 0, -1):  # an insertion without branches
-                        closest[place] = max(min(closest[place], distance), closest[place - 1])
-                    closest[0] = min(closest[0], distance)
+        _find_closest(tree, stack, x, y, z, closest)
+        _fit_plane(tree, stack, x, y, z, closest[-1] * f32(TIE_MARGIN), normals[query])
+        reaches[query] = math.sqrt(closest[-1])
 
-        limit = closest[k - 1] * f32(TIE_MARGIN)
-        stack[0] = 0
-        size = 1
-        n = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0  # the offsets' count, sums and second moments
-        while size:
-            first, end, size = _next_leaf(tree, stack, size, limit, x, y, z)
-            for i in range(np.uint64(first), np.uint64(end)):
-                if _to_point(axes, i, x, y, z) < limit:
-                    dx, dy, dz = np.float64(axes[0, i] - x), np.float64(axes[1, i] - y), np.float64(axes[2, i] - z)
-                    n += 1
-                    sx, sy, sz = sx + dx, sy + dy, sz + dz
-                    xx += dx * dx
-                    xy += dx * dy
-                    xz += dx * dz
-                    yy += dy * dy
-                    yz += dy * dz
-                    zz += dz * dz
-        normals[query, 0], normals[query, 1], normals[query, 2] = _least_variance_direction(
-            xx - sx * sx / n, xy - sx * sy / n, xz - sx * sz / n, yy - sy * sy / n, yz - sy * sz / n, zz - sz * sz / n
-        )
-        reaches[query] = math.sqrt(closest[k - 1])
+
+@kernel
+def _ball_normals(tree: Tree, queries: Array, limit: f32, normals: Array) -> None:
+    stack = np.empty(DEEPEST, np.int64)
+    for query in range(len(queries)):
+        x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
+        if _fit_plane(tree, stack, x, y, z, limit, normals[query]) < LEAST_PLANE_POINTS:
+            normals[query] = 0
+
+
+def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
+    queries = np.ascontiguousarray(queries, f32)
+    normals = np.empty(queries.shape, f32)
+    limit = f32(radius * radius)
+    in_parallel(lambda a, b: _ball_normals(tree, queries[a:b], limit, normals[a:b]), len(queries), NORMALS_TASK_POINTS)
+    return normals
+
+
+@kernel
+def _neighbour_distances(tree: Tree, means: Array, begin: int, stop: int) -> None:
+    axes, order = tree[0], tree[1]
+    stack = np.empty(DEEPEST, np.int64)
+    closest = np.empty(min(STRAY_NEIGHBOURS + 1, order.size), f32)  # the first is the point itself
+    for point in range(begin, stop):
+        _find_closest(tree, stack, axes[0, point], axes[1, point], axes[2, point], closest)
+        total = f32(0)
+        for distance in closest:
+            total += np.sqrt(distance)
+        means[order[point]] = total / f32(max(len(closest) - 1, 1))
+
+
+def neighbour_distances(tree: Tree) -> Array:
+    means = np.empty(tree[1].size, f32)
+    in_parallel(partial(_neighbour_distances, tree, means), len(means), NEAREST_TASK_POINTS)
+    return means
 
 
 def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ import cupy as xp
 
 from voxlume.kernels.cuda.clahe import clahe_remap, clahe_tables, tile_histograms
 from voxlume.kernels.cuda.convolution import add_enlarged, convolve
+from voxlume.kernels.cuda.cylinders import cylinder_moments
 from voxlume.kernels.cuda.depth import depth_pyramid
 from voxlume.kernels.cuda.filter import filter_axis
 from voxlume.kernels.cuda.histogram import equalizing_table, histogram, remap
@@ -11,7 +12,7 @@ from voxlume.kernels.cuda.icp import icp_track
 from voxlume.kernels.cuda.labels import add_label_intensities, add_label_moments, label_boxes
 from voxlume.kernels.cuda.matching import agreeing_matches, closest_features, inlier_matches
 from voxlume.kernels.cuda.nearest_other import nearest_other
-from voxlume.kernels.cuda.neighbours import nearest, shape_features, surface_normals
+from voxlume.kernels.cuda.neighbours import ball_normals, nearest, neighbour_distances, shape_features, surface_normals
 from voxlume.kernels.cuda.overlap import overlap_sums
 from voxlume.kernels.cuda.peaks import peaks
 from voxlume.kernels.cuda.refine import icp_refine
@@ -26,7 +27,8 @@ from voxlume.kernels.cuda.runtime import (
     to_host,
 )
 from voxlume.kernels.cuda.sample import farthest_points
-from voxlume.kernels.cuda.tree import point_tree
+from voxlume.kernels.cuda.tree import point_tree, spatial_order
+from voxlume.kernels.cuda.triangles import mesh_distances, triangle_tree
 from voxlume.kernels.cuda.vote import vote
 from voxlume.kernels.cuda.voters import turn_voters, voters
 from voxlume.kernels.cuda.voxel_grid import voxel_means

@@ -1,11 +1,11 @@
-// What a point learns from its neighbours, a thread for each: the nearest one, its normal, and its shape feature.
+// What a point learns from its neighbours, a thread for each: the nearest one, their distance, its normal, and its shape feature.
 
+#include "normals.cuh"
 #include "tree.cuh"
 
 constexpr int NEIGHBOURS = 20;  // NORMAL_NEIGHBOURS in interface.py
+constexpr int STRAY_NEIGHBOURS = 8, LEAST_PLANE_POINTS = 3;  // as in interface.py
 constexpr float TIE_MARGIN = 1.0001f;  // on the last neighbour's squared distance, so that it and its ties count
-constexpr float RIDGE = 1e-6f;  // of the trace: points on a line would otherwise have an adjugate of 0
-constexpr int SQUARINGS = 6;  // which raise the ratio of the eigenvalues to the 64th power
 
 // A feature has two rings of four histograms.
 constexpr int BINS = 8;
@@ -23,29 +23,15 @@ KERNEL nearest(Tree tree, const float3* queries, i64 size, double squared_limit,
     squared[i] = indices[i] < 0 ? INFINITE : limit;
 }
 
-// The direction of least variance, from the rows of a covariance matrix. It is the adjugate's dominant eigenvector,
-// which repeated squaring brings out.
-DEVICE float3 least_variance_direction(float3 x, float3 y, float3 z) {
-    const float unit = 1 / (x.x + y.y + z.z);
-    x = x * unit;
-    y = y * unit;
-    z = z * unit;
-    x.x += RIDGE;
-    y.y += RIDGE;
-    z.z += RIDGE;
-    float3 a = cross(y, z), b = cross(z, x), c = cross(x, y);  // the adjugate's rows
-    for (int i = 0; i < SQUARINGS; i++) {
-        const float over_trace = 1 / (a.x + b.y + c.z);
-        x = a * over_trace;
-        y = b * over_trace;
-        z = c * over_trace;
-        a = {dot(x, x), dot(x, y), dot(x, z)};
-        b = {a.y, dot(y, y), dot(y, z)};
-        c = {a.z, b.z, dot(z, z)};
-    }
-    // Every row now lies along the eigenvector; the one with the largest diagonal entry is the longest.
-    const float3 n = a.x >= fmaxf(b.y, c.z) ? a : b.y >= c.z ? b : c;
-    return dot(n, n) > 0 ? n * (1 / sqrtf(dot(n, n))) : float3{0, 0, 0};
+// The squared distances to the COUNT nearest points, in rising order. A cloud with too few fills the start with zeros.
+template <int COUNT> DEVICE void find_closest(const Tree& tree, float3 p, float (&closest)[COUNT]) {
+#pragma unroll
+    for (int k = 0; k < COUNT; k++) closest[k] = k < COUNT - tree.size ? 0 : INFINITE;
+    search(tree, p, closest[COUNT - 1], [&](float4, float distance) {
+#pragma unroll
+        for (int k = COUNT - 1; k > 0; k--) closest[k] = fmaxf(fminf(closest[k], distance), closest[k - 1]);
+        closest[0] = fminf(closest[0], distance);
+    });
 }
 
 // One search finds how far the neighbours reach, and a second sums all within that, so that ties need no rule.
@@ -53,29 +39,33 @@ KERNEL surface_normals(Tree tree, const float3* queries, i64 size, float3* norma
     const i64 i = thread_index();
     if (i >= size) return;
     const float3 p = queries[i];
-    // Squared distances in rising order. A cloud with too few points fills the start with zeros.
     float closest[NEIGHBOURS];
-#pragma unroll
-    for (int k = 0; k < NEIGHBOURS; k++) closest[k] = k < NEIGHBOURS - tree.size ? 0 : INFINITE;
-    search(tree, p, closest[NEIGHBOURS - 1], [&](float4, float distance) {
-#pragma unroll
-        for (int k = NEIGHBOURS - 1; k > 0; k--) closest[k] = fmaxf(fminf(closest[k], distance), closest[k - 1]);
-        closest[0] = fminf(closest[0], distance);
-    });
-    float3 sum{};
-    float3 x{}, y{}, z{};  // the rows of the second moments
-    float count = 0;
-    search(tree, p, closest[NEIGHBOURS - 1] * TIE_MARGIN, [&](float4 point, float) {
-        const float3 d = place(point) - p;
-        count++;
-        sum = sum + d;
-        x = x + d * d.x;
-        y = y + d * d.y;
-        z = z + d * d.z;
-    });
-    const float3 mean = sum * (1 / count);
-    normals[i] = least_variance_direction(x - sum * mean.x, y - sum * mean.y, z - sum * mean.z);
+    find_closest(tree, p, closest);
+    PlaneFit fit;
+    search(tree, p, closest[NEIGHBOURS - 1] * TIE_MARGIN, [&](float4 point, float) { fit.add(place(point) - p); });
+    normals[i] = fit.normal();
     reaches[i] = sqrtf(closest[NEIGHBOURS - 1]);
+}
+
+KERNEL ball_normals(Tree tree, const float3* queries, i64 size, double squared_radius, float3* normals) {
+    const i64 i = thread_index();
+    if (i >= size) return;
+    const float3 p = queries[i];
+    PlaneFit fit;
+    search(tree, p, (float)squared_radius, [&](float4 point, float) { fit.add(place(point) - p); });
+    normals[i] = fit.count < LEAST_PLANE_POINTS ? float3{0, 0, 0} : fit.normal();
+}
+
+// The threads go in the tree's order, so that a warp's searches visit the same leaves.
+KERNEL neighbour_distances(Tree tree, float* means) {
+    if (thread_index() >= tree.size) return;
+    const float4 centre = tree.points[thread_index()];
+    float closest[STRAY_NEIGHBOURS + 1];  // the first is the point itself
+    find_closest(tree, place(centre), closest);
+    float total = 0;
+#pragma unroll
+    for (int k = 1; k <= STRAY_NEIGHBOURS; k++) total += sqrtf(closest[k]);
+    means[index_of(centre)] = total / clamp(tree.size - 1, 1, STRAY_NEIGHBOURS);
 }
 
 // After FPFH: histograms of four angles between a point and each neighbour, for a near and a far ring. None of the

@@ -31,6 +31,19 @@ def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
     return normals, reaches
 
 
+def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
+    size = len(queries)
+    normals: Array = cupy.empty((size, 3), cupy.float32)
+    _launch("ball_normals", size, tree, dense(queries, cupy.float32), size, float(radius) ** 2, normals)
+    return normals
+
+
+def neighbour_distances(tree: Tree) -> Array:
+    means: Array = cupy.empty(len(tree[0]), cupy.float32)
+    _launch("neighbour_distances", len(means), tree, means)
+    return means
+
+
 def shape_features(tree: Tree, normals: Array, radius: float) -> Array:
     histograms = cupy.empty((len(normals), FEATURE_BYTES), cupy.float32)
     features: Array = cupy.empty(histograms.shape, cupy.uint8)

@@ -3,8 +3,9 @@
 #include "tree.cuh"
 
 // `arrivals` starts at 0, and counts the finished children of each inner node.
+// An item is a point, or with several `corners` a triangle. Its leaf then holds its last corner.
 KERNEL build_tree(
-    const float3* cloud, const i64* order, i64 size, i64 leaves, float4* points, Box* boxes, u32* arrivals
+    const float3* cloud, i64 corners, const i64* order, i64 size, i64 leaves, float4* points, Box* boxes, u32* arrivals
 ) {
     const i64 leaf = thread_index();
     if (leaf >= leaves) return;
@@ -15,8 +16,8 @@ KERNEL build_tree(
     };
     for (i64 i = leaf * LEAF; i < (leaf + 1) * LEAF && leaf * LEAF < size; i++) {
         float4 point{INFINITE, INFINITE, INFINITE, __int_as_float(-1)};
-        if (i < size) {
-            const float3 p = cloud[order[i]];
+        for (int k = 0; k < corners && i < size; k++) {
+            const float3 p = cloud[order[i] * corners + k];
             point = {p.x, p.y, p.z, __int_as_float(order[i])};
             include(point, point);
         }

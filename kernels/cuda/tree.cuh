@@ -34,34 +34,41 @@ DEVICE float to_box(const Box* box, float3 p) {
     });
 }
 
-// Calls `visit(point, squared distance)` for the points that are nearer than `limit`, which it may lower.
-template <class Visit> DEVICE void search(const Tree& tree, float3 p, const float& limit, Visit visit) {
+// Calls `visit_leaf(its first point)` for the leaves whose `distance_to(box)` is below `limit`, which it may lower.
+template <class Distance, class Visit>
+DEVICE void search_leaves(const Tree& tree, Distance distance_to, const float& limit, Visit visit_leaf) {
     u32 node = 1;
     u32 waiting = 0;  // bit k: the sibling k levels up is still to be seen
     while (true) {
         // Descend into the nearer child.
         bool reached = true;
         while (reached && node < tree.leaves) {
-            const float left = to_box(tree.boxes + 2 * node, p);
-            const float right = to_box(tree.boxes + 2 * node + 1, p);
+            const float left = distance_to(tree.boxes + 2 * node);
+            const float right = distance_to(tree.boxes + 2 * node + 1);
             node = 2 * node + (right < left);
             waiting = 2 * waiting + (fmaxf(left, right) < limit);
             reached = fminf(left, right) < limit;
         }
-        if (reached)
-            for (int i = 0; i < LEAF; i++) {
-                const float4 point = __ldg(tree.points + (i64)(node - tree.leaves) * LEAF + i);
-                const float distance = squared_length(place(point) - p);
-                if (distance < limit) visit(point, distance);
-            }
+        if (reached) visit_leaf(tree.points + (i64)(node - tree.leaves) * LEAF);
         // Climb to the nearest waiting sibling that is still within the limit.
         do {
             if (!waiting) return;
             const int up = __ffs(waiting) - 1;
             node = node >> up ^ 1;
             waiting = waiting >> up ^ 1;
-        } while (!(to_box(tree.boxes + node, p) < limit));
+        } while (!(distance_to(tree.boxes + node) < limit));
     }
+}
+
+// Calls `visit(point, squared distance)` for the points that are nearer than `limit`, which it may lower.
+template <class Visit> DEVICE void search(const Tree& tree, float3 p, const float& limit, Visit visit) {
+    search_leaves(tree, [&](const Box* box) { return to_box(box, p); }, limit, [&](const float4* leaf) {
+        for (int i = 0; i < LEAF; i++) {
+            const float4 point = __ldg(leaf + i);
+            const float distance = squared_length(place(point) - p);
+            if (distance < limit) visit(point, distance);
+        }
+    });
 }
 
 // Its index is -1 where no point is nearer than `limit`, which otherwise becomes the squared distance.

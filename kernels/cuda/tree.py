@@ -12,16 +12,25 @@ THREADS = 128
 
 def point_tree(points: Array) -> Tree:
     points = dense(points, cupy.float32)
+    return tree_over(points, points[:, None])
+
+
+def tree_over(points: Array, corners: Array) -> Tree:
+    """Of items that are ordered by their dense `points`, and whose boxes hold their dense (N, count, 3) `corners`."""
     size = len(points)
     filled_leaves = -(-size // LEAF)
     leaves = 1 << (filled_leaves - 1).bit_length()  # the tree is complete
-    order = curve_order(points, cupy.full(1, size, cupy.int64))
+    order = spatial_order(points)
     ordered = cupy.empty((filled_leaves * LEAF, 4), cupy.float32)
     boxes = cupy.empty((2 * leaves, 8), cupy.float32)
     arrivals = cupy.zeros(leaves, cupy.uint32)
-    arguments = (points, order, size, leaves, ordered, boxes, arrivals)
+    arguments = (corners, corners.shape[1], order, size, leaves, ordered, boxes, arrivals)
     function(device(), "tree", "build_tree")(blocks_for(leaves, THREADS), (THREADS,), arguments)
     return ordered[:size], boxes
+
+
+def spatial_order(points: Array) -> Array:
+    return curve_order(dense(points, cupy.float32), cupy.full(1, len(points), cupy.int64))
 
 
 def tree_argument(tree: Tree) -> Array:
