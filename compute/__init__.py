@@ -12,6 +12,8 @@ from voxlume.compute.align.multiway.result import Link, ScanAlignment
 from voxlume.compute.align.result import Alignment, Rival, Step
 from voxlume.compute.align.sequence import Track
 from voxlume.compute.align.settings import AlignSettings, DepthSettings
+from voxlume.compute.clean.api import clean_cloud
+from voxlume.compute.clean.settings import CleanSettings
 from voxlume.compute.detect.api import detect_centres, edit_centres, outline_cells, vote
 from voxlume.compute.detect.detection import Detection
 from voxlume.compute.detect.measure.api import measure_cells
@@ -36,10 +38,12 @@ from voxlume.compute.sample.sampler import Sampling
 from voxlume.compute.sample.settings import SampleSettings
 
 __all__ = [
-    "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "Cloud", "DataError", "DataLossWarning",
+    "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "CleanSettings", "Cloud", "DataError",
+    "DataLossWarning",
     "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image", "Link",
     "Mesh", "Rival", "SampleSettings", "Sampling", "ScanAlignment", "SettingError", "Step", "Track", "Volume",
-    "VoxlumeError", "align_clouds", "align_depth", "align_scans", "detect_centres", "edit_centres", "equalize",
+    "VoxlumeError", "align_clouds", "align_depth", "align_scans", "clean_cloud",
+    "detect_centres", "edit_centres", "equalize",
     "farthest_point_sample", "histogram", "icp_system", "measure_cells", "outline_cells", "read_cloud", "read_image",
     "read_mesh", "read_volume", "sample_cloud", "split_scans", "track_depth", "vote", "write_cloud", "write_image",
     "write_volume",

@@ -14,7 +14,8 @@ import experiments
 from experiments import column, read_rows
 from voxlume import __version__, compute
 from voxlume.compute.detect.gates import Gate
-from voxlume.compute.detect.polygons import lie_in_polygon, parse_polygon
+from voxlume.compute.detect.polygons import parse_polygon
+from voxlume.compute.geometry.polygons import lie_in_polygon
 from voxlume.compute.io.tables.table_writer import with_sensible_digits
 from voxlume.main import main
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from voxlume.compute.detect.gates import Gate
-from voxlume.compute.detect.polygons import lie_in_polygon, parse_polygon
+from voxlume.compute.detect.polygons import parse_polygon
 from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.compute.geometry.polygons import lie_in_polygon
 from voxlume.compute.model.notes import JobWarning
 from voxlume.kernels.interface import Array
 

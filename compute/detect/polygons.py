@@ -23,12 +23,3 @@ def parse_polygon(text: str) -> Array:
 
 def polygon_text(corners: Array) -> str:
     return " ".join(f"{y:.12g},{x:.12g}" for y, x in np.round(corners, CORNER_DECIMALS).tolist())
-
-
-def lie_in_polygon(y: Array, x: Array, corners: Array) -> Array:
-    """By the even-odd rule. A point on an edge that two polygons share lies in one of them."""
-    is_inside = np.zeros(len(y), bool)
-    for (y0, x0), (y1, x1) in zip(corners.tolist(), np.roll(corners, 1, axis=0).tolist(), strict=True):
-        if y0 != y1:
-            is_inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * ((x1 - x0) / (y1 - y0)))
-    return is_inside

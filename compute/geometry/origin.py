@@ -44,3 +44,28 @@ def _origins_among(xp: Any, probes: Array) -> Array:
     central = probes[clouds, distances.argmin(axis=1)]
     origins: Array = xp.where(is_stray[:, None], central, first)
     return origins
+
+
+def as_float32(xp: Any, points: Array, ends: Array) -> Array:
+    """Each cloud as it is where float32 holds it exactly, and otherwise less its first point, or a central one.
+
+    The shift keeps the detail of clouds that lie far from the origin, as survey coordinates do. `ends` are on the host,
+    and say where each cloud ends in `points`.
+    """
+    if points.dtype == np.float32:
+        return points
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = points.astype(np.float32)
+        inexact = (rounded != points).ravel()
+        if len(ends) == 1:
+            if inexact.any():
+                xp.subtract(points, xp.asarray(origin_of(points)), out=rounded, casting="unsafe")
+            return rounded
+        # The same for a batch, without a loop over its clouds or a wait for the device.
+        begins = np.append(0, ends[:-1])
+        inexact_before = xp.concatenate((xp.zeros(1, np.int64), inexact.reshape(-1, 3).any(axis=1).cumsum()))
+        needs_shift = inexact_before[xp.asarray(ends)] > inexact_before[xp.asarray(begins)]
+        origins = origins_of_batch(xp, points, begins, ends) * needs_shift[:, None]
+        cloud_of_point = xp.searchsorted(xp.asarray(ends), xp.arange(len(points)), side="right")
+        xp.subtract(points, origins[cloud_of_point], out=rounded, casting="unsafe")
+    return rounded

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.geometry.meshes import checked_mesh
+from voxlume.compute.geometry.origin import as_float32
 from voxlume.compute.geometry.points import as_points, require_finite
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud, Mesh
@@ -16,7 +17,7 @@ from voxlume.compute.model.notes import warn
 from voxlume.compute.runtime.backends import Backend, host, kernels_for, located_like, put
 from voxlume.compute.runtime.executor import direct_executor
 from voxlume.compute.sample import pipeline
-from voxlume.compute.sample.sampler import Sampling, as_float32
+from voxlume.compute.sample.sampler import Sampling
 from voxlume.compute.sample.settings import SampleSettings
 from voxlume.kernels.interface import Array
 
@@ -103,7 +104,7 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
         (N, 3), all finite. A cloud in longitude and latitude is measured in metres, with a `FileWarning`.
         Of a mesh the vertices are sampled, or with the setting `surface` its surface.
     settings : SampleSettings, optional
-        By default 1000 points are picked.
+        By default 1000 points are picked, and nothing is cleaned away. The indices count all the cloud's points.
     backend : {"auto", "cuda", "cpu"}
         Where to compute.
 
@@ -129,8 +130,8 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
         mesh = checked_mesh(cloud, "the mesh")
         data = pipeline.SampleInput([Cloud(mesh.vertices)], {0: pipeline.MeshSurface(mesh)})
     else:
-        metadata = cloud.metadata if isinstance(cloud, Cloud) else {}
-        data = pipeline.SampleInput([Cloud(as_points(cloud, "cloud"), metadata=metadata)])
+        points = as_points(cloud, "cloud")
+        data = pipeline.SampleInput([replace(cloud, points=points) if isinstance(cloud, Cloud) else Cloud(points)])
     result = pipeline.run(data, settings or DEFAULTS, direct_executor(backend))
     for warning in result.notes.warnings:
         warn(warning.text, FileWarning, stacklevel=2)

@@ -35,6 +35,8 @@ def _summarize(result: SampleResult) -> Summary:
         "indices": sampling.indices,
         "radii": sampling.radii,
     }
+    if result.settings.removes_any:
+        summary["removed"] = result.removed
     if result.data.covers_surfaces(result.settings):
         del summary["indices"]
     return summary

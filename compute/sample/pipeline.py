@@ -65,6 +65,7 @@ class SampleResult(NamedTuple):
     data: SampleInput  # as it was sampled
     settings: SampleSettings
     samplings: Sequence[Sampling]  # one for each cloud, in pick order
+    removed: int  # points, by cleaning
     notes: Notes
 
     def ordered(self) -> list[Sampling]:
@@ -126,6 +127,10 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
     """
     data = data.as_sampled(settings)
 
+    cleaning = settings.selection.cleaning
+    automatic: dict[str, float] = {}
+    removed: list[int] = []
+
     def sample(engine: Engine) -> list[Sampling]:
         samplers = samplers_for(data, engine)
         samplings = []
@@ -133,13 +138,17 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
             picks = sampler.cut(longest, settings)
             points = sampler.points
             samplings.append(Sampling(located_like(points, picks.indices), located_like(points, picks.radii)))
+        if cleaning.removes_any:
+            automatic.update(samplers[0].cleaner.automatic_values(cleaning))
+            removed[:] = [int((~sampler.cleaner.stays(cleaning)).sum()) for sampler in samplers]
         return samplings
 
     unit_warnings = tuple(JobWarning(text) for text in map(describe_measuring, data.clouds) if text)
     notes = data.notes.joined(Notes(unit_warnings))
     if all(getattr(settings, goal) is None for goal in GOALS):
-        notes = notes._replace(automatic={"count": DEFAULT_COUNT})
+        automatic["count"] = DEFAULT_COUNT
     samplings = executor.compute(sample)
+    notes = notes._replace(automatic=automatic)
     if settings.surface and any(len(samplings[index].indices) > MOST_EVEN_SAMPLES for index in data.surfaces):
         notes = notes.joined(Notes((JobWarning(TOO_MANY_FOR_A_SURFACE),)))
-    return SampleResult(data, settings, samplings, notes)
+    return SampleResult(data, settings, samplings, sum(removed), notes)

@@ -39,14 +39,14 @@ def _picks_by(method: str, sampler: Sampler, settings: SampleSettings, farthest:
     count = len(farthest.indices)
 
     def pick() -> Array:
-        points, indices = sampler.cropped(settings.crop)
+        points, indices = sampler.cropped(settings.selection)
         if method == "random":
             picks = random_picks(sampler.kernels, points, count)
         else:
             picks = grid_picks(sampler.kernels, points, count, VOXELS_PER_RADIUS * float(farthest.radii[-1]))
         return picks if indices is None else indices[picks]
 
-    return sampler.cache.get((sampler.token, method, settings.crop, settings.start, count), pick)
+    return sampler.cache.get((sampler.token, method, settings.selection, settings.start, count), pick)
 
 
 def _samplers_with_picks(
@@ -67,7 +67,7 @@ def picks_by_method(data: SampleInput, settings: SampleSettings, method: str, en
 def _joint_coverage(data: SampleInput, settings: SampleSettings, method: str, engine: Engine) -> Coverage:
     coverages = []
     for sampler, picks in _samplers_with_picks(data, settings, method, engine):
-        points, indices = sampler.cropped(settings.crop)
+        points, indices = sampler.cropped(settings.selection)
         picks_in_crop = picks if indices is None else sampler.xp.searchsorted(indices, picks)
         coverages.append(coverage(sampler.kernels, points, picks_in_crop))
     samples, radii, gaps = np.array(coverages).T
@@ -84,7 +84,14 @@ def nearest_samples(data: SampleInput, picks: Sequence[Array], distances: bool, 
     kernels = engine.kernels
     results = []
     for sampler, indices in zip(samplers_for(data, engine), picks, strict=True):
-        points = sampler.cropped(None).points
+        points = sampler.cropped(SampleSettings().selection).points
         nearest, squared = kernels.nearest(kernels.point_tree(points[put(kernels, indices)]), points)
         results.append(host(kernels.xp.sqrt(squared) if distances else nearest))
     return results
+
+
+def staying_points(data: SampleInput, settings: SampleSettings, engine: Engine) -> list[Array | None]:
+    """For each cloud, which points stay after cleaning. None without any."""
+    cleaning = settings.selection.cleaning
+    samplers = samplers_for(data, engine)
+    return [host(sampler.cleaner.stays(cleaning)) if cleaning.removes_any else None for sampler in samplers]

@@ -6,21 +6,20 @@ run are the sampling of size k, so the longest run of each cloud is cached, and 
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.geometry.origin import origin_of, origins_of_batch
+from voxlume.compute.clean.cleaner import Cleaner
+from voxlume.compute.geometry.origin import as_float32
 from voxlume.compute.geometry.points import is_in_box, require_finite
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.runtime.backends import put
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
-from voxlume.compute.sample.settings import DEFAULT_COUNT, SampleSettings
+from voxlume.compute.sample.settings import DEFAULT_COUNT, SampleSettings, Selection
 from voxlume.kernels.interface import Array, Kernels
-
-Bounds = tuple[float, float, float, float, float, float]  # the least x, y and z, then the greatest
 
 # The kernel stops at the first squared gap that is at most its `floor`.
 NO_FLOOR = -1.0
@@ -38,7 +37,7 @@ class Sampling:
         With the order "file" they are sorted, and `radii` stay in the order of picking.
     radii : (K,) float64 array
         The covering radii, in the cloud's units: every point lies within `radii[i]` of one of the picks 0 to i.
-        With a crop box, that holds for the points inside it. For longitude and latitude they are metres.
+        With cleaning or a crop box, that holds for the points that take part. For longitude and latitude they are metres.
     points : (K, 3) float64 array or None
         For a `Mesh`, the samples themselves. Those on its surface are no vertices, so their indices mean nothing.
     """
@@ -55,33 +54,8 @@ class CroppedCloud(NamedTuple):
     indices: Array | None  # in the cloud; None where all of it takes part
 
 
-def as_float32(xp: Any, points: Array, ends: Array) -> Array:
-    """Each cloud as it is where float32 holds it exactly, and otherwise less its first point, or a central one.
-
-    The shift keeps the detail of clouds that lie far from the origin, as survey coordinates do. `ends` are on the host,
-    and say where each cloud ends in `points`.
-    """
-    if points.dtype == np.float32:
-        return points
-    with np.errstate(over="ignore", invalid="ignore"):
-        rounded = points.astype(np.float32)
-        inexact = (rounded != points).ravel()
-        if len(ends) == 1:
-            if inexact.any():
-                xp.subtract(points, xp.asarray(origin_of(points)), out=rounded, casting="unsafe")
-            return rounded
-        # The same for a batch, without a loop over its clouds or a wait for the device.
-        begins = np.append(0, ends[:-1])
-        inexact_before = xp.concatenate((xp.zeros(1, np.int64), inexact.reshape(-1, 3).any(axis=1).cumsum()))
-        needs_shift = inexact_before[xp.asarray(ends)] > inexact_before[xp.asarray(begins)]
-        origins = origins_of_batch(xp, points, begins, ends) * needs_shift[:, None]
-        cloud_of_point = xp.searchsorted(xp.asarray(ends), xp.arange(len(points)), side="right")
-        xp.subtract(points, origins[cloud_of_point], out=rounded, casting="unsafe")
-    return rounded
-
-
 class Sampler(Staged):
-    """One cloud, and its longest run for each crop box and starting point."""
+    """One cloud, and its longest run for each selection and starting point."""
 
     cache: StageCache
 
@@ -89,34 +63,40 @@ class Sampler(Staged):
         super().__init__(kernels, cache)
         self.cloud = cloud
         self.points = cloud.points
+        self.cleaner = Cleaner(kernels, cloud, "the cloud", cache)
 
     @stage
-    def cropped(self, crop: Bounds | None) -> CroppedCloud:
-        """The points inside the crop box, which is in the cloud's own coordinates."""
+    def cropped(self, selection: Selection) -> CroppedCloud:
+        """The points that stay after cleaning, inside the crop box, which is in the cloud's own coordinates."""
         xp = self.xp
+        crop, cleaning = selection
         points = put(self.kernels, self.points)
-        indices = None
+        takes_part = self.cleaner.stays(cleaning) if cleaning.removes_any else None
+        if takes_part is not None and not takes_part.any():
+            raise SettingError(self.cleaner.describe_too_few(0, cleaning))
         if crop is not None:
-            indices = xp.flatnonzero(is_in_box(points, crop))
-            if not indices.size:
+            is_inside = is_in_box(points, crop)
+            takes_part = is_inside if takes_part is None else is_inside & takes_part
+            if not takes_part.any():
                 raise SettingError(f"No point lies inside the crop box {crop}.")
-            points = points[indices]
+        indices = None if takes_part is None else xp.flatnonzero(takes_part)
+        points = points if indices is None else points[indices]
         points = as_float32(xp, in_one_unit(xp, points, self.cloud), np.array([len(points)]))
         require_finite(xp, points, "the cloud")
         return CroppedCloud(points, indices)
 
     def first_pick(self, settings: SampleSettings) -> int:
-        """The starting point's index among the cropped points, or 0 where it lies outside the box."""
+        """The starting point's index among the cropped points, or 0 where it is not among them."""
         if settings.start >= len(self.points):
             raise SettingError(f"start is {settings.start}, but the cloud has only {len(self.points)} points.")
-        indices = self.cropped(settings.crop).indices
+        indices = self.cropped(settings.selection).indices
         if indices is None:
             return settings.start
         return int(self.xp.argmax(indices == settings.start))
 
     def most_picks(self, settings: SampleSettings) -> int:
         """The number of picks that the settings ask for. A spacing may take every point."""
-        size = len(self.cropped(settings.crop).points)
+        size = len(self.cropped(settings.selection).points)
         if settings.spacing is not None:
             return size
         count = settings.count or DEFAULT_COUNT
@@ -126,7 +106,7 @@ class Sampler(Staged):
 
     def run_key(self, settings: SampleSettings) -> Hashable:
         """All that the order of the picks depends on."""
-        return self.token, settings.crop, settings.start
+        return self.token, settings.selection, settings.start
 
     def cached_run(self, settings: SampleSettings) -> Sampling | None:
         """The longest run so far, if it is long enough."""
@@ -154,7 +134,7 @@ def _run_batch(samplers: Sequence[Sampler], settings: SampleSettings, headroom: 
     """A new run for each cloud, from one call of the kernel. The clouds share the index of their first pick."""
     kernels = samplers[0].kernels
     xp = kernels.xp
-    clouds = [sampler.cropped(settings.crop) for sampler in samplers]
+    clouds = [sampler.cropped(settings.selection) for sampler in samplers]
     sizes = np.array([len(cloud.points) for cloud in clouds])
     wanted = np.minimum([int(sampler.most_picks(settings) * headroom) for sampler in samplers], sizes)
     counts = np.minimum(wanted + 1, sizes)  # one more pick is made than is kept: its gap is the last radius

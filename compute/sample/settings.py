@@ -1,18 +1,30 @@
 """The settings of farthest point sampling."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from voxlume.compute.clean.settings import CleanSettings
 from voxlume.compute.model.errors import SettingError
-from voxlume.compute.model.settings import Settings, documented, setting
+from voxlume.compute.model.settings import documented, narrowed, setting
 
 DEFAULT_COUNT = 1000
 GOALS = ("count", "fraction", "spacing")  # the ways of saying when to stop
 
 
+class Selection(NamedTuple):
+    """All that decides which points take part."""
+
+    crop: tuple[float, ...] | None
+    cleaning: CleanSettings
+
+
 @documented
 @dataclass(frozen=True, kw_only=True)
-class SampleSettings(Settings):
-    """When `sample_cloud` stops. Give one of `count`, `fraction` and `spacing`. With none, the count is 1000."""
+class SampleSettings(CleanSettings):
+    """When `sample_cloud` stops, and what it cleans away first.
+
+    Give one of `count`, `fraction` and `spacing`. With none, the count is 1000.
+    """
 
     count: int | None = setting(
         None, int, "Count", "How many points to keep; a smaller cloud is kept whole.",
@@ -40,9 +52,14 @@ class SampleSettings(Settings):
         unit="index", low=0, scope="part", edit=True,
     )  # fmt: skip
     crop: tuple[float, float, float, float, float, float] | None = setting(
-        None, float, "Crop", "Sample only inside this box. If the first point is outside, the first inside is taken.",
+        None, float, "Crop", "Sample only inside this box. If the first point is outside or removed, the first that stays is taken.",
         unit="units", parts=("x0", "y0", "z0", "x1", "y1", "z1"), unset="Whole cloud", scope="file",
     )  # fmt: skip
+
+    @property
+    def selection(self) -> Selection:
+        """The crop box and the cleaning."""
+        return Selection(self.crop, narrowed(self, CleanSettings))
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from voxlume.compute.detect.polygons import LEAST_CORNERS, lie_in_polygon, parse_polygon, polygon_text
+from voxlume.compute.detect.polygons import LEAST_CORNERS, parse_polygon, polygon_text
+from voxlume.compute.geometry.polygons import lie_in_polygon
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.panels.detect.gate_edits import without_polygon
 from voxlume.gui.panels.detect.viewer import Viewer

@@ -1,0 +1,1 @@
+"""Cleaning a cloud, before it is sampled or aligned."""
