@@ -174,6 +174,6 @@ ALIGN = Job(
     check_outputs=_check_outputs,
     batch=BatchRules(shown=("verdict", "overlap", "rmse")),
     summarize=_summarize,
-    output_suffix=partial(suffix_like, kind="cloud", otherwise=".ply"),
+    output_suffix=lambda path, _: suffix_like(path, "cloud", otherwise=".ply"),
     python=python_of,
 )

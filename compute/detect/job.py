@@ -95,7 +95,7 @@ DETECT = Job(
     outputs=OUTPUTS,
     check_outputs=check_outputs,
     summarize=summarize,
-    output_suffix=lambda _: ".csv",
+    output_suffix=lambda *_: ".csv",
     command_settings=_command_settings,
     python=python_lines,
 )

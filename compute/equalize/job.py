@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from voxlume.compute.equalize import pipeline
 from voxlume.compute.equalize.conditions import CONDITIONS
@@ -114,6 +113,6 @@ EQUALIZE = Job(
     },
     check_outputs=_check_outputs,
     summarize=_summarize,
-    output_suffix=partial(suffix_like, kind="image", otherwise=".tif"),
+    output_suffix=lambda path, _: suffix_like(path, "image", otherwise=".tif"),
     python=_python,
 )

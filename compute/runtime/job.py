@@ -148,6 +148,6 @@ class Job:
     outputs: Mapping[str, Output]  # by their flags
     check_outputs: Callable[[Any, Any, Mapping[str, str]], None] = _any_outputs  # raises if the data cannot give them
     summarize: Callable[[Any], Summary]
-    output_suffix: Callable[[Path], str]  # of the main output, for an input of that name
+    output_suffix: Callable[[Path, Any], str]  # of the main output, for an input of that name and the settings
     command_settings: Callable[[Sequence[Source], Any], Any] = lambda _, settings: settings  # if sent data is a file
     python: Callable[[Sequence[ScriptInput], Any], list[str]]  # lines that leave the public function's `result`

@@ -10,6 +10,7 @@ import numpy as np
 from voxlume.compute.geometry.meshes import checked_mesh
 from voxlume.compute.geometry.origin import as_float32
 from voxlume.compute.geometry.points import as_points, require_finite
+from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import FileWarning, SettingError
@@ -136,4 +137,9 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
     for warning in result.notes.warnings:
         warn(warning.text, FileWarning, stacklevel=2)
     (sampling,) = result.ordered()
-    return replace(sampling, points=result.samples().points) if data.surfaces else sampling
+    if not data.surfaces and not result.normalizations():
+        return sampling
+    points = host(result.data.clouds[0].points[sampling.indices])
+    for normalization in result.normalizations():
+        points = move_points(points, normalization.matrix)
+    return replace(sampling, points=located_like(sampling.indices, points))

@@ -8,6 +8,7 @@ import numpy as np
 
 from voxlume.compute.geometry.merging import merge_clouds
 from voxlume.compute.geometry.meshes import surface_points
+from voxlume.compute.geometry.pose import move_cloud
 from voxlume.compute.geometry.reference_system import is_geographic, mixed_units, reference_system_of
 from voxlume.compute.io.inputs import load_cloud, load_mesh
 from voxlume.compute.model.data import Cloud, Mesh
@@ -19,6 +20,7 @@ from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.stages import UNLIMITED
 from voxlume.compute.sample.sampler import Sampler, Sampling, longest_runs
 from voxlume.compute.sample.settings import DEFAULT_COUNT, GOALS, SampleSettings
+from voxlume.compute.sample.training_sets import Normalization, padded
 from voxlume.kernels.interface import Array
 
 KEPT_BYTES_PER_POINT = 80  # of cache: the points, a crop of them, and a few runs with their radii
@@ -69,14 +71,25 @@ class SampleResult(NamedTuple):
     notes: Notes
 
     def ordered(self) -> list[Sampling]:
-        """The samplings, with their indices in the order that the settings ask for."""
-        if self.settings.order == "pick":
-            return list(self.samplings)
-        return [Sampling(picks.indices[picks.indices.argsort()], picks.radii) for picks in self.samplings]
+        """The samplings, with their indices in the order that the settings ask for, and padded if they ask for that."""
+        samplings = list(self.samplings)
+        if self.settings.order == "file":
+            samplings = [Sampling(picks.indices[picks.indices.argsort()], picks.radii) for picks in samplings]
+        count = self.settings.wanted_count
+        return [padded(picks, count) for picks in samplings] if self.settings.pad and count else samplings
+
+    def normalizations(self) -> list[Normalization]:
+        """For each cloud, of its samples without the padding. There are none unless the settings ask for them."""
+        if self.settings.normalize == "none":
+            return []
+        points = (cloud.points[picks.indices] for cloud, picks in zip(self.data.clouds, self.samplings, strict=True))
+        return [Normalization.of(own, self.settings.normalize) for own in points]
 
     def samples(self) -> Cloud:
         """With all their fields. Those of several clouds are merged."""
         clouds = [cloud.take(picks.indices) for cloud, picks in zip(self.data.clouds, self.ordered(), strict=True)]
+        for index, normalization in enumerate(self.normalizations()):
+            clouds[index] = move_cloud(clouds[index], normalization.matrix)
         return clouds[0] if len(clouds) == 1 else merge_clouds(clouds)
 
     def indices(self) -> Array:

@@ -39,7 +39,8 @@ class Sampling:
         The covering radii, in the cloud's units: every point lies within `radii[i]` of one of the picks 0 to i.
         With cleaning or a crop box, that holds for the points that take part. For longitude and latitude they are metres.
     points : (K, 3) float64 array or None
-        For a `Mesh`, the samples themselves. Those on its surface are no vertices, so their indices mean nothing.
+        The samples themselves, where they are centred and scaled, and for a `Mesh`. Those on its surface are no vertices,
+        so their indices mean nothing.
     """
 
     indices: Array

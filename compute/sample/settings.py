@@ -8,6 +8,7 @@ from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.settings import documented, narrowed, setting
 
 DEFAULT_COUNT = 1000
+BATCH_FORMATS = ("ply", "pcd", "las", "laz", "xyz", "csv", "npy")
 GOALS = ("count", "fraction", "spacing")  # the ways of saying when to stop
 
 
@@ -47,6 +48,18 @@ class SampleSettings(CleanSettings):
         "The order of the samples. In pick order the first of them are a sample too; in file order LAZ is much smaller.",
         choices={"pick": "Pick order", "file": "File order"},
     )  # fmt: skip
+    pad: bool = setting(
+        False, bool, "Pad to the count", "Where a cloud has too few points, repeat its samples until there are as many."
+    )
+    normalize: str = setting(
+        "none", str, "Centre and scale", "Move the samples that are written, as networks want them: their mean to 0 0 0 "
+        "and all within 1 of it, or their box into -1 to 1.",
+        choices={"none": "No", "sphere": "Into the unit sphere", "cube": "Into the unit cube"},
+    )  # fmt: skip
+    format: str = setting(
+        "input", str, "Format in a batch", "That of the files which a batch writes. One output has that of its name.",
+        choices={"input": "As each input", **{suffix: f".{suffix}" for suffix in BATCH_FORMATS}},
+    )  # fmt: skip
     start: int = setting(
         0, int, "First point", "The index of the first pick, among the finite points.",
         unit="index", low=0, scope="part", edit=True,
@@ -55,6 +68,11 @@ class SampleSettings(CleanSettings):
         None, float, "Crop", "Sample only inside this box. If the first point is outside or removed, the first that stays is taken.",
         unit="units", parts=("x0", "y0", "z0", "x1", "y1", "z1"), unset="Whole cloud", scope="file",
     )  # fmt: skip
+
+    @property
+    def wanted_count(self) -> int | None:
+        """None where a fraction or a spacing is the goal."""
+        return (self.count or DEFAULT_COUNT) if self.fraction is None and self.spacing is None else None
 
     @property
     def selection(self) -> Selection:

@@ -16,9 +16,9 @@ from voxlume.compute.workflow.output_paths import file_identity, places_of
 NUMBER_IN_NAME = re.compile(r"-[0-9]+(?=\.[^.]+$)")  # as in a-2.csv
 
 
-def _possible_names(job: Job, path: Path) -> Iterator[str]:
+def _possible_names(job: Job, path: Path, state: JobState) -> Iterator[str]:
     """The input's name with the output's suffix, and then with a number from 2."""
-    suffix = job.output_suffix(path)
+    suffix = job.output_suffix(path, state.settings)
     yield path.stem + suffix
     for number in itertools.count(2):
         yield f"{path.stem}-{number}{suffix}"
@@ -87,7 +87,7 @@ def _names_in(job: Job, states: Sequence[JobState], folder: Path, owners: Mappin
         for index, path in enumerate(inputs):
             if index in names:
                 continue
-            for name in earlier_names.get(next(_possible_names(job, path)), ()):
+            for name in earlier_names.get(next(_possible_names(job, path, states[index])), ()):
                 if name.casefold() not in taken and fits(index, name):
                     names[index] = name
                     taken.add(name.casefold())
@@ -99,6 +99,8 @@ def _names_in(job: Job, states: Sequence[JobState], folder: Path, owners: Mappin
             taken.add(name.casefold())
     for index, path in enumerate(inputs):
         if index not in names:
-            names[index] = next(name for name in _possible_names(job, path) if name.casefold() not in taken)
+            names[index] = next(
+                name for name in _possible_names(job, path, states[index]) if name.casefold() not in taken
+            )
             taken.add(names[index].casefold())
     return [names[index] for index in range(len(states))]

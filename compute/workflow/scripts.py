@@ -98,7 +98,7 @@ def as_command(job: Job, state: JobState, powershell: bool = os.name == "nt") ->
     if _is_batch(job, state):
         path = f"./{job.name}-results"
     else:
-        path = f"./{_stem(state)}-{job.name}{job.output_suffix(Path(state.sources[0].name))}"
+        path = f"./{_stem(state)}-{job.name}{job.output_suffix(Path(state.sources[0].name), state.settings)}"
     commands = _commands(job, state, MAIN_OUTPUT, path, itertools.count(1))
     if powershell:
         return "\n".join(" ".join(map(_quoted_for_powershell, words)) for words in commands)

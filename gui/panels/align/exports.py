@@ -14,7 +14,7 @@ TEXT_FORMATS = {"Text": (".txt",)}
 
 
 def exports_of(data: AlignInput, first_name: str) -> list[Export]:
-    suffix = ALIGN.output_suffix(Path(first_name))
+    suffix = ALIGN.output_suffix(Path(first_name), None)
     merged = Export("Merged cloud", "merged", f"-merged{suffix}", writable_formats("cloud"))
     if isinstance(data, FrameFolder):
         return [Export("Trajectory in TUM format", "trajectory", "-trajectory.txt", TEXT_FORMATS), merged]

@@ -225,7 +225,7 @@ class EqualizeController(Controller):
         if self.data.picture.stack:
             title = "Result" if self.data.time_lapse is None else "Result of this time point"
             return [Export(title, MAIN_OUTPUT, "-equalized.tif", writable_formats("volume"), needs_result=False)]
-        suffix = self.job.output_suffix(Path(self.state.sources[0].name))
+        suffix = self.job.output_suffix(Path(self.state.sources[0].name), self.settings)
         return [Export("Result", MAIN_OUTPUT, f"-equalized{suffix}", writable_formats("image"), needs_result=False)]
 
     def losses_in(self, path: str) -> list[str]:

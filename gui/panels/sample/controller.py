@@ -152,7 +152,7 @@ class SampleController(Controller):
 
     def exports(self) -> list[Export]:
         title = "Farthest-point samples, merged" if len(self.sampled.clouds) > 1 else "Farthest-point samples"
-        suffix = self.job.output_suffix(Path(self.state.sources[0].name))
+        suffix = self.job.output_suffix(Path(self.state.sources[0].name), self.settings)
         samples = Export(title, MAIN_OUTPUT, f"-samples{suffix}", writable_formats("cloud"), needs_result=False)
         indices = Export("Their indices", "indices", "-indices.txt", {"Indices": INDEX_SUFFIXES}, needs_result=False)
         return [samples] if self._covers_surfaces else [samples, indices]
