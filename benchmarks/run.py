@@ -20,6 +20,7 @@ SUITES = (
     "align",
     "poses",
     "scans",
+    "distances",
     "files",
     "datasets",
     "window",

@@ -7,6 +7,9 @@ docs/architecture.md says how the folders below fit together.
 """
 
 from voxlume.compute.align.api import align_clouds, align_depth, align_scans, icp_system, track_depth
+from voxlume.compute.align.distances.api import compare_surfaces
+from voxlume.compute.align.distances.result import SurfaceComparison
+from voxlume.compute.align.distances.settings import CompareSettings
 from voxlume.compute.align.multiway.loading import split_scans
 from voxlume.compute.align.multiway.result import Link, ScanAlignment
 from voxlume.compute.align.result import Alignment, Rival, Step
@@ -38,13 +41,11 @@ from voxlume.compute.sample.sampler import Sampling
 from voxlume.compute.sample.settings import SampleSettings
 
 __all__ = [
-    "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "CleanSettings", "Cloud", "DataError",
-    "DataLossWarning",
-    "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError", "FileWarning", "Image", "Link",
-    "Mesh", "Rival", "SampleSettings", "Sampling", "ScanAlignment", "SettingError", "Step", "Track", "Volume",
-    "VoxlumeError", "align_clouds", "align_depth", "align_scans", "clean_cloud",
-    "detect_centres", "edit_centres", "equalize",
-    "farthest_point_sample", "histogram", "icp_system", "measure_cells", "outline_cells", "read_cloud", "read_image",
-    "read_mesh", "read_volume", "sample_cloud", "split_scans", "track_depth", "vote", "write_cloud", "write_image",
-    "write_volume",
+    "AlignSettings", "Alignment", "AmbiguousFileError", "BackendError", "CleanSettings", "Cloud", "CompareSettings",
+    "DataError", "DataLossWarning", "DepthSettings", "DetectSettings", "Detection", "EqualizeSettings", "FileError",
+    "FileWarning", "Image", "Link", "Mesh", "Rival", "SampleSettings", "Sampling", "ScanAlignment", "SettingError",
+    "Step", "SurfaceComparison", "Track", "Volume", "VoxlumeError", "align_clouds", "align_depth", "align_scans",
+    "clean_cloud", "compare_surfaces", "detect_centres", "edit_centres", "equalize", "farthest_point_sample",
+    "histogram", "icp_system", "measure_cells", "outline_cells", "read_cloud", "read_image", "read_mesh", "read_volume",
+    "sample_cloud", "split_scans", "track_depth", "vote", "write_cloud", "write_image", "write_volume",
 ]  # fmt: skip

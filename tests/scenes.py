@@ -165,3 +165,10 @@ def lumpy_mesh(triangles, roughness=0.0, seed=0):
     faces[is_inward] = faces[is_inward, ::-1]
     radii = 1 + 0.2 * np.sin(5 * directions[:, :1]) * np.cos(4 * directions[:, 1:2] + 1) + 0.1 * directions[:, 2:] ** 3
     return Mesh(directions * radii * (1 - roughness * np.random.default_rng(seed).random((count, 1))), faces)
+
+
+def rolling_ground(size, noise=0.02, spacing=0.1, seed=0):
+    """A square of it, in metres, whose size follows from the points' spacing."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, spacing * size**0.5, (2, size))
+    return np.column_stack((x, y, np.sin(x / 3) * np.cos(y / 4) + 0.1 * x + rng.normal(0, noise, size)))

@@ -20,7 +20,7 @@ def check_units(clouds: Mapping[str, object], may_scale: bool = False) -> None:
             )
         if units := mixed_units(cloud):
             warn(
-                f"The {name} has x and y in the unit {units[0].name}, but z in the unit {units[1].name}. They are aligned "
+                f"The {name} has x and y in the unit {units[0].name}, but z in the unit {units[1].name}. They are taken "
                 "as if they were one, so tilts and distances are distorted.",
                 FileWarning,
             )

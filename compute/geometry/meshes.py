@@ -11,6 +11,7 @@ from voxlume.kernels.interface import Array
 
 # The multiples of these spread evenly over a square. They are 1/g and 1/g^2, where g^3 = g + 1.
 SQUARE_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
+QUICKLY_CHECKED_FACES = 100  # if one of the first has an area, the others need no look
 
 
 class SurfacePoints(NamedTuple):
@@ -33,7 +34,8 @@ def checked_mesh(mesh: Mesh, name: str) -> Mesh:
     if not np.isfinite(vertices).all():
         raise DataError(f"A vertex of {name} is NaN or infinite.")
     checked = Mesh(vertices, faces)
-    if not area_vectors(checked).any():
+    first_faces = Mesh(vertices, faces[:QUICKLY_CHECKED_FACES])
+    if not (area_vectors(first_faces).any() or area_vectors(checked).any()):
         raise DataError(f"The faces of {name} have no area.")
     return checked
 

@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 from reference.sample import farthest_points
 from scenes import cloud, terrain
 from voxlume.compute import SampleSettings, align_clouds, farthest_point_sample, sample_cloud
+from voxlume.compute.geometry.origin import as_float32
 from voxlume.compute.geometry.points import extent_without_strays
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.sample.compare import grid_picks
-from voxlume.compute.sample.sampler import as_float32
 
 UTM = np.array([512_000.0, 5_403_000.0, 310.0])
 SURVEY = cloud("cube", 3000) * np.array([5.0, 5.0, 0.2]) + UTM

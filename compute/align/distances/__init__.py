@@ -1,0 +1,1 @@
+"""Signed distances from a cloud to a reference cloud or mesh."""
