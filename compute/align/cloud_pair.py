@@ -20,6 +20,7 @@ LEAST_POINTS = 3  # that can hold a pose
 # A mesh stands for points on its surface. They lie this many to the smaller scan's radius, so that a voxel has a few.
 MESH_POINTS_IN_RADIUS = 75
 MOST_MESH_POINTS = 1_000_000
+SHOWN_MESH_POINTS = 300_000  # about one for each pixel that a mesh covers
 
 
 class CloudPair(NamedTuple):
@@ -33,6 +34,11 @@ class CloudPair(NamedTuple):
         """What is aligned: the source's points or its surface, and the target's if there is one."""
         clouds = (self.source, self.target)
         return [mesh or cloud.points for cloud, mesh in zip(clouds, self.meshes, strict=True) if cloud is not None]
+
+
+def points_of_mesh(mesh: Mesh) -> Array:
+    """Those that stand for it where points are coloured, picked or compared: some on its surface, and its vertices."""
+    return np.concatenate((surface_points(mesh, SHOWN_MESH_POINTS).points, mesh.vertices))
 
 
 def _radius_of(shape: Array | Mesh) -> float:

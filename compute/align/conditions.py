@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from voxlume.compute.align.cameras import PRESETS
+from voxlume.compute.align.cleaning import ScanCleaning
 from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.distances.settings import DistanceSettings
 from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.pipeline import AlignInput, FrameFolder, FramePair, chosen_input
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
@@ -28,14 +30,18 @@ def _is_of(*kinds: type) -> Callable[[AlignInput, AlignJobSettings], bool]:
 
 
 CONDITIONS = (
-    Condition(tuple(specs(AlignSettings)), "to clouds", _is_of(CloudPair, ManyScans)),
+    Condition((*specs(AlignSettings), *specs(ScanCleaning)), "to clouds", _is_of(CloudPair, ManyScans)),
     Condition((*specs(DepthSettings), "camera", "intrinsics"), "to depth frames", _is_of(FramePair, FrameFolder)),
     Condition(
         ("pose", "pairs", *specs(ReadOptions)),
         "to a source and a target, not to a folder of frames",
         _is_of(CloudPair, ManyScans, FramePair),
     ),
-    Condition(("pose", "pairs", "region"), "to a source and a target, not to many scans", _is_of(CloudPair, FramePair)),
+    Condition(
+        ("pose", "pairs", "region", "lassos", "target_lassos", *specs(DistanceSettings)),
+        "to a source and a target",
+        _is_of(CloudPair, FramePair),
+    ),
     Condition(("fixed", "merged_spacing", "rejected_links", "given_links"), "with --together", _is_of(ManyScans)),
     Condition(("scan_pair",), "with --together", lambda data, _: isinstance(data, ManyScans)),
     Condition(("search",), "without a starting pose", _may_search),

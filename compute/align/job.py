@@ -34,6 +34,7 @@ OUTPUTS_OF_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
         (CloudPair, FramePair),
         "a source and a target. Many scans have --poses, and depth frames a --trajectory",
     ),
+    "distances": ((CloudPair, FramePair), "a source and a target"),
     "trajectory": ((FrameFolder,), "one folder of depth frames in place of the source and the target"),
     **dict.fromkeys(
         ("poses", "links", "moved_scans"), ((ManyScans,), "many scans: give --together, and no --scan-pair")
@@ -67,6 +68,11 @@ def _write_merged(path: str, result: AlignResult, overwrite: bool) -> None:
 
 def _write_matrix(path: str, result: PairResult, overwrite: bool) -> None:
     write_text(path, matrix_text(result.alignment.transform), overwrite)
+
+
+def _write_distances(path: str, result: PairResult, overwrite: bool) -> None:
+    assert result.distances is not None
+    write_cloud(path, result.distances.cloud(), overwrite=overwrite)
 
 
 def _write_trajectory(path: str, result: FolderResult, overwrite: bool) -> None:
@@ -106,7 +112,9 @@ def _summarize(result: AlignResult) -> Summary:
     }
     if len(result.pair_residuals):
         summary["pair_residuals"] = result.pair_residuals.tolist()
-    return summary
+    if any(stays is not None for stays in result.stays):
+        summary["removed"] = [0 if stays is None else int((~stays).sum()) for stays in result.stays]
+    return summary if result.distances is None else summary | result.distances.summary()
 
 
 def _read_initial(path: str) -> dict[str, object]:
@@ -161,6 +169,12 @@ ALIGN = Job(
                 ".ply",
                 partial(python_of_sent, MERGED_POINTS),
             ),
+        ),
+        "distances": Output(
+            help="the moved source, with its signed distance to the target and that distance's uncertainty",
+            write=_write_distances,
+            suffixes=writable_suffixes("cloud"),
+            run_options=lambda _: {"with_distances": True},
         ),
         "trajectory": Output(help="a folder's poses, in TUM format", write=_write_trajectory),
         "poses": Output(help="the matrices of many scans, as text, CSV or JSON", write=of_many.write_poses),

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from voxlume.compute.align.camera_choice import find_camera
-from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points
+from voxlume.compute.align.cleaning import ScanToClean, clean_scans
+from voxlume.compute.align.cloud_pair import LEAST_POINTS, MOST_MESH_POINTS, CloudPair, fitted_points, points_of_mesh
 from voxlume.compute.align.control_points import pair_residuals
+from voxlume.compute.align.distances.measuring import Distances, measure_distances
 from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory, frames_in, read_depth, track_files
 from voxlume.compute.align.multiway import pipeline as multiway
 from voxlume.compute.align.multiway.loading import ManyScans, load_many, scans_in
@@ -22,9 +24,10 @@ from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings
 from voxlume.compute.align.tracker import DepthTracker, as_depth, depth_cloud, depth_scale_of
 from voxlume.compute.align.units import check_units
+from voxlume.compute.geometry.cloud_metadata import with_sensor_at_origin
 from voxlume.compute.geometry.merging import merge_clouds
 from voxlume.compute.geometry.points import as_points
-from voxlume.compute.geometry.pose import as_rigid_pose, move_cloud
+from voxlume.compute.geometry.pose import as_rigid_pose, move_cloud, move_points
 from voxlume.compute.geometry.reference_system import reference_system_of
 from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh
 from voxlume.compute.io.reading import read_image
@@ -75,6 +78,13 @@ class PairResult(NamedTuple):
     pair_residuals: Array  # of the settings' pairs
     camera: DepthCamera | None  # for depth frames
     notes: Notes
+    stays: tuple[Array | None, ...] = (None, None)  # which points of the files the cleaned `data` has
+    distances: Distances | None = None  # if they were asked for
+
+    @property
+    def all_notes(self) -> Notes:
+        """With those of the distances."""
+        return self.notes if self.distances is None else self.notes.joined(self.distances.notes)
 
     def _as_cloud(self, scan: Cloud | Array | None) -> Cloud:
         if isinstance(scan, Cloud):
@@ -86,6 +96,16 @@ class PairResult(NamedTuple):
         """The source, in the target's reference system."""
         source = self._as_cloud(self.data.source)
         return move_cloud(source, self.alignment.transform, reference_system_of(self.data.target))
+
+    def compared_shapes(self) -> tuple[Cloud | Mesh, Cloud]:
+        """The target, and the moved source, which of a mesh is points on its surface."""
+        if isinstance(self.data, FramePair):
+            return with_sensor_at_origin(self._as_cloud(self.data.target)), self.moved()
+        source_mesh, target_mesh = self.data.meshes
+        target = target_mesh or self._as_cloud(self.data.target)
+        if source_mesh is None:
+            return target, self.moved()
+        return target, Cloud(move_points(points_of_mesh(source_mesh), self.alignment.transform))
 
     def merged(self) -> Cloud:
         return merge_clouds((self._as_cloud(self.data.target), self.moved()))
@@ -150,28 +170,70 @@ def chosen_input(data: AlignInput, settings: AlignJobSettings) -> AlignInput:
     return data
 
 
-def run(data: AlignInput, settings: AlignJobSettings, executor: Executor) -> AlignResult:
+def run(data: AlignInput, settings: AlignJobSettings, executor: Executor, with_distances: bool = False) -> AlignResult:
     data = chosen_input(data, settings)
     if isinstance(data, ManyScans):
         return multiway.run(data, settings, executor)
     if isinstance(data, FrameFolder):
-        (result,) = track_folder(data, settings, executor)
-        assert isinstance(result, FolderResult)
-        return result
+        (tracked,) = track_folder(data, settings, executor)
+        assert isinstance(tracked, FolderResult)
+        return tracked
     if data.target is None:
         raise SettingError("align takes a source and a target, one folder of depth frames, or many scans --together.")
-    if isinstance(data, CloudPair):
-        with collecting_notes() as collector:
-            alignment, voxel = align_cloud_pair(data, settings, settings.initial, executor)
-        automatic = {"voxel": voxel} if settings.voxel is None else {}
-        notes = data.notes.joined(collector.notes())._replace(automatic=automatic)
-        return PairResult(data, alignment, pair_residuals(settings.pairs, alignment.transform), None, notes)
+    result = (
+        _run_clouds(data, settings, executor) if isinstance(data, CloudPair) else _run_frames(data, settings, executor)
+    )
+    if not with_distances:
+        return result
+    result = compared(result, settings, executor)
+    return result._replace(notes=result.all_notes)
+
+
+def cleaned_pair(
+    data: CloudPair, settings: AlignJobSettings, executor: Executor
+) -> tuple[CloudPair, tuple[Array | None, ...]]:
+    """Also gives which points of each cloud stay. It may lack its target."""
+    sides = zip(
+        ("the source", "the target"),
+        (data.source, data.target),
+        data.meshes,
+        (settings.lassos, settings.target_lassos),
+        strict=True,
+    )
+    scans = [
+        ScanToClean(name, cloud, mesh is not None, lassos) for name, cloud, mesh, lassos in sides if cloud is not None
+    ]
+    source, *target = cleaned = clean_scans(scans, settings, executor)
+    notes = data.notes._replace(automatic=source.automatic)
+    pair = data._replace(source=source.cloud, target=target[0].cloud if target else None, notes=notes)
+    return pair, tuple(scan.stays for scan in cleaned)
+
+
+def _run_clouds(data: CloudPair, settings: AlignJobSettings, executor: Executor) -> PairResult:
+    with collecting_notes() as collector:
+        data, stays = cleaned_pair(data, settings, executor)
+        alignment, voxel = align_cloud_pair(data, settings, settings.initial, executor)
+    automatic = {"voxel": voxel} if settings.voxel is None else {}
+    notes = data.notes.joined(collector.notes()._replace(automatic=automatic))
+    return PairResult(data, alignment, pair_residuals(settings.pairs, alignment.transform), None, notes, stays)
+
+
+def _run_frames(data: FramePair, settings: AlignJobSettings, executor: Executor) -> PairResult:
+    assert data.target is not None
     camera = depth_camera(data.path, data.source, settings)
     given = settings.for_frames.initial
     start = None if given is None else as_rigid_pose(given, "The starting pose")
     alignment = align_frame_pair(data.source, data.target, camera.intrinsics, camera.settings, start, executor)
     residuals = pair_residuals(settings.pairs, alignment.transform)
     return PairResult(data, alignment, residuals, camera, data.notes.joined(camera.notes))
+
+
+def compared(result: PairResult, settings: AlignJobSettings, executor: Executor) -> PairResult:
+    """With the signed distances at its pose. Those that it has are kept, unless their settings have changed."""
+    distances = result.distances
+    if distances is None or distances.settings != settings.comparing:
+        distances = measure_distances(*result.compared_shapes(), settings.comparing, executor)
+    return result._replace(distances=distances._replace(set_tolerance=settings.tolerance))
 
 
 def depth_camera(path: Path, frame: Array, settings: AlignJobSettings) -> DepthCamera:

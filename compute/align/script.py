@@ -51,6 +51,14 @@ def _python_of_many(sources: Sequence[ScriptInput], settings: AlignJobSettings) 
             f"    *compute.split_scans({cloud})," if _holds_many(source) else f"    {_python_of_shape(cloud, source)},"
         )
     lines.append("]")
+    rules = settings.rules_for(None)
+    if settings.scan_pair is not None and (settings.lassos or settings.target_lassos):
+        raise SettingError("A lasso on one of many scans can be copied only as a command.")
+    if rules.removes_any:
+        cleaned = (
+            f"scan if isinstance(scan, compute.Mesh) else scan.take(compute.clean_cloud(scan, {settings_text(rules)}))"
+        )
+        lines.append(f"scans = [{cleaned} for scan in scans]")
     if settings.scan_pair is not None:
         initial = "" if settings.initial is None else f", initial={settings.initial.tolist()}"
         shapes = ", ".join(f"scans[{index}]" for index in settings.scan_pair)
@@ -83,8 +91,24 @@ def python_of(sources: Sequence[ScriptInput], settings: AlignJobSettings) -> lis
     return [
         f"source = {reader_text('read_cloud', sources[0])}",
         f"target = {reader_text('read_cloud', sources[1])}",
+        *_python_of_cleaning("source", sources[0], settings, settings.lassos),
+        *_python_of_cleaning("target", sources[1], settings, settings.target_lassos),
         f"result = compute.align_clouds({shapes}, {settings_text(narrowed(settings, AlignSettings))}{initial})",
     ]
+
+
+def _python_of_cleaning(
+    variable: str, source: ScriptInput, settings: AlignJobSettings, lassos: tuple[str, ...]
+) -> list[str]:
+    """The file is read only where a rule depends on its fields."""
+    rules = settings.rules_for(None, lassos)
+    if isinstance(source, FileSource) and (rules.classes or rules.ranges):
+        rules = settings.rules_for(load_cloud(source), lassos)
+    return (
+        [f"{variable} = {variable}.take(compute.clean_cloud({variable}, {settings_text(rules)}))"]
+        if rules.removes_any
+        else []
+    )
 
 
 def _python_of_shape(cloud: str, source: ScriptInput) -> str:

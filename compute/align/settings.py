@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from voxlume.compute.align.cameras import INTRINSICS, PRESETS
+from voxlume.compute.align.cleaning import ScanCleaning
 from voxlume.compute.align.control_points import pose_from_pairs
+from voxlume.compute.align.distances.settings import DistanceSettings
 from voxlume.compute.geometry.classes import MOST_CLASS
 from voxlume.compute.geometry.pose import LAST_ROW, MOST_SCALE_ERROR, as_scaled_pose, scale_of
 from voxlume.compute.model.errors import DataError
@@ -113,7 +115,7 @@ class DepthSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AlignJobSettings(AlignSettings, DepthSettings):
+class AlignJobSettings(DistanceSettings, ScanCleaning, AlignSettings, DepthSettings):
     """What the command line and the panel set beyond those. In Python, these are arguments."""
 
     camera: str = setting(

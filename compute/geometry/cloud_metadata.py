@@ -13,6 +13,7 @@
 | `value_counts` | For each PCD field with several values a point, how many |
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,11 @@ class CoordinateGrid(NamedTuple):
 def sensor_poses_of(cloud: Cloud) -> tuple[SensorPose, ...]:
     """At least one."""
     return tuple(cloud.metadata.get("sensor_poses", (UNKNOWN_SENSOR_POSE,)))
+
+
+def with_sensor_at_origin(cloud: Cloud) -> Cloud:
+    """For points that are known to be in their sensor's frame."""
+    return replace(cloud, metadata={**cloud.metadata, "sensor_poses": (SensorPose(np.eye(4), stated=True),)})
 
 
 def grid_of(cloud: Cloud) -> CoordinateGrid | None:

@@ -1,6 +1,7 @@
 """The public function of signed distances."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from voxlume.compute.align.distances.m3c2 import m3c2
@@ -84,9 +85,4 @@ def compare_surfaces(
     else:
         cores = None if at is None else places
         result = m3c2(kernels, _as_cloud(reference, "the reference"), compared, settings or DEFAULTS, cores, normals)
-    return replace(
-        result,
-        distances=located_like(places, result.distances),
-        uncertainty=located_like(places, result.uncertainty),
-        significant=located_like(places, result.significant),
-    )
+    return result.with_arrays(partial(located_like, places))

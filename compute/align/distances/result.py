@@ -1,7 +1,8 @@
 """Signed distances, and their statistics."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,15 @@ class SurfaceComparison:
     normal_radius: float | None = None
     cylinder_radius: float | None = None
     max_depth: float | None = None
+
+    def with_arrays(self, change: Callable[[Array], Array]) -> "SurfaceComparison":
+        """With that applied to each of its three arrays."""
+        return replace(
+            self,
+            distances=change(self.distances),
+            uncertainty=change(self.uncertainty),
+            significant=change(self.significant),
+        )
 
 
 class DistanceStatistics(NamedTuple):

@@ -3,16 +3,17 @@
 `search.py` finds the links, and `found_links.py` adjusts the poses. A correction repeats only the second.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.align.cleaning import CleanScan, ScanCleaning, ScanToClean, clean_scans
 from voxlume.compute.align.multiway import search as searching
 from voxlume.compute.align.multiway.adjustment import PoseLink
 from voxlume.compute.align.multiway.found_links import FoundLinks, adjusted_alignment
-from voxlume.compute.align.multiway.loading import ManyScans, check_scan
+from voxlume.compute.align.multiway.loading import ManyScans, NamedScan, check_scan
 from voxlume.compute.align.multiway.result import Link, ScanAlignment
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings
 from voxlume.compute.geometry.merging import merge_clouds
@@ -30,7 +31,9 @@ from voxlume.kernels.interface import Array
 
 
 class Search(NamedTuple):
-    settings: AlignSettings  # all that it depends on
+    settings: AlignSettings  # with the cleaning, all that it depends on
+    cleaning: ScanCleaning
+    cleaned: Sequence[CleanScan]
     found: FoundLinks
     given: Mapping[tuple[float, ...], PoseLink]  # by the rows of the setting `given_links`
     notes: Notes
@@ -96,7 +99,7 @@ class ManyScansResult(NamedTuple):
         transforms = self.transforms
         for index in np.flatnonzero(members).tolist():
             progress.checkpoint()
-            cloud = self.data.scans[index].cloud
+            cloud = self.search.cleaned[index].cloud
             yield index, cloud if index == self.fixed else move_cloud(cloud, transforms[index], system)
 
     def merged(self) -> Cloud:
@@ -121,6 +124,18 @@ def search_settings(settings: AlignSettings) -> AlignSettings:
     return replace(narrowed(settings, AlignSettings), region=None)
 
 
+def _search(data: ManyScans, settings: AlignSettings, cleaning: ScanCleaning, executor: Executor) -> Search:
+    with collecting_notes() as collector:
+        to_clean = [ScanToClean(scan.name, scan.cloud, scan.mesh is not None) for scan in data.scans]
+        cleaned = clean_scans(to_clean, cleaning, executor)
+        found = searching.search(_with_clouds(data, cleaned), settings, None, executor)
+    return Search(settings, cleaning, cleaned, found, {}, collector.notes())
+
+
+def _with_clouds(data: ManyScans, cleaned: Sequence[CleanScan]) -> list[NamedScan]:
+    return [scan._replace(cloud=own.cloud) for scan, own in zip(data.scans, cleaned, strict=True)]
+
+
 def run(
     data: ManyScans, settings: AlignJobSettings, executor: Executor, earlier: Search | None = None
 ) -> ManyScansResult:
@@ -131,12 +146,12 @@ def run(
         check_scan(settings.fixed, count, "fixed")
 
     search = earlier
-    if search is None or search.settings != search_settings(settings):
-        with collecting_notes() as collector:
-            found = searching.search(data.scans, search_settings(settings), None, executor)
-        search = Search(search_settings(settings), found, {}, collector.notes())
+    cleaning = replace(narrowed(settings, ScanCleaning), lassos=(), target_lassos=())
+    if search is None or (search.settings, search.cleaning) != (search_settings(settings), cleaning):
+        search = _search(data, search_settings(settings), cleaning, executor)
+    scans = _with_clouds(data, search.cleaned)
     measured = {
-        row: search.given.get(row) or searching.measure_given(data.scans, search.settings, search.found, link, executor)
+        row: search.given.get(row) or searching.measure_given(scans, search.settings, search.found, link, executor)
         for row, link in zip(settings.given_links, given, strict=True)
     }
     search = search._replace(given=measured)

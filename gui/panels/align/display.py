@@ -5,19 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.cloud_pair import CloudPair
+from voxlume.compute.align.cloud_pair import CloudPair, points_of_mesh
 from voxlume.compute.align.frame_folder import TrackSoFar, Trajectory
 from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.pipeline import DepthCamera, FramePair, depth_camera
 from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.geometry.classes import classes_in
-from voxlume.compute.geometry.meshes import surface_points
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
 
-MESH_POINTS = 300_000  # about one for each pixel that a mesh covers
 MOST_POINTS_OF_MANY = 30_000_000
 
 
@@ -53,7 +51,7 @@ def _display_scan(cloud: Cloud, mesh: Mesh | None) -> DisplayScan:
     if mesh is None:
         colours = None if cloud.colors is None else packed_colours(cloud.colors)
         return DisplayScan(cloud, LocalPoints.of(cloud.points), colours, None, classes_in(cloud))
-    points = np.concatenate((surface_points(mesh, MESH_POINTS).points, mesh.vertices))
+    points = points_of_mesh(mesh)
     local = LocalPoints.of(points)
     return DisplayScan(Cloud(points), local, None, LocalMesh.of(mesh, local.origin), [])
 

@@ -15,7 +15,7 @@ from voxlume.compute.model.wording import without_common_ends
 from voxlume.gui.panels.controller import Controller
 from voxlume.kernels.interface import Array
 
-NO_START = {"pose": None, "pairs": (), "region": None}
+NO_START = {"pose": None, "pairs": (), "region": None, "lassos": (), "target_lassos": ()}
 
 
 def _ends_of(row: Sequence[float]) -> Pair:
@@ -125,7 +125,7 @@ class ScanEditing(QObject):
         if settings.scan_pair is not None:
             values |= {"scan_pair": None, **NO_START}
             if self.search is not None:
-                values |= vars(self.search.settings)
+                values |= vars(self.search.settings) | vars(self.search.cleaning)
             elif settings.motion in SCALING_MOTIONS:  # a workspace has reopened at the pair
                 values["motion"] = "rigid"
         self._controller.edit(**values)
