@@ -15,7 +15,7 @@ def _colour_bars(scene: SceneView) -> list[ColourBar]:
     if scene.colour_scale is None:
         return []
     title, low, high = scene.colour_scale
-    return [ColourBar(title, colour_table(scene.settings.colour_map), (low, high))]
+    return [ColourBar(title, colour_table(scene.colour_map), (low, high))]
 
 
 def scene_figure(scene: SceneView) -> FigureSource:
@@ -32,5 +32,5 @@ def scene_figure(scene: SceneView) -> FigureSource:
         legends = FigureLegends(scene.camera.per_pixel * scene.width() / width, scene.unit, names, bars)
         return lambda: with_legends(resized(pixels, height, width), legends, settings)
 
-    options = {"scale_bar": True, "overlays": True, "names": names, "colour_bar": bars}
+    options = {"scale_bar": not scene.camera.perspective, "overlays": True, "names": names, "colour_bar": bars}
     return FigureSource(own_width, [name for name, applies in options.items() if applies], prepare)

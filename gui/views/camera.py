@@ -1,4 +1,4 @@
-"""The orthographic camera of the 3-D view, and its standard directions.
+"""The camera of the 3-D view, and its standard directions.
 
 It computes in float64: survey coordinates are so large that the view would jitter in float32.
 """
@@ -11,6 +11,9 @@ import numpy as np
 from voxlume.kernels.interface import Array
 
 DRAG_PIXELS_PER_RADIAN = 160  # a drag of 500 pixels, which fits in a view, is about half a turn
+
+FOCAL_LENGTH = 700  # pixels, in perspective: a view that is 900 wide spans about 65 degrees
+NEAREST_W = 0.01  # in perspective, nothing shows that is nearer to the eye than this share of the centre's distance
 
 # By how much stored axes may miss being orthonormal: far more than rounding, and about a pixel across a view.
 ROTATION_TOLERANCE = 1e-3
@@ -56,6 +59,14 @@ VIEWS = {
     "Oblique": _view_axes(azimuth=18, elevation=24),
 }
 
+
+def axes_facing(normal: Array) -> Array:
+    """Those of a camera that looks at a plane from its normal's side, with z up."""
+    x, y, z = normal.tolist()
+    azimuth = math.degrees(math.atan2(x, -y)) if x or y else 0
+    return _view_axes(azimuth, elevation=math.degrees(math.atan2(z, math.hypot(x, y))))
+
+
 # For data with y down and z ahead, as depth cameras and image stacks give it. It is turned a little, to show depth.
 BEHIND_SENSOR = rotation_from_vector(np.radians([14, -16, 0])) @ np.diag([1.0, -1, -1])
 
@@ -68,19 +79,26 @@ class Camera:
         axes: A rotation matrix whose rows point right, up and at the viewer.
         centre: The world point in the middle of the view.
         pivot: The world point that the camera orbits.
-        per_pixel: The scale, in world units per pixel.
+        per_pixel: The scale, in world units per pixel. In perspective it is that at the centre.
+        perspective: Whether it has an eye, `FOCAL_LENGTH` pixels before the centre. Otherwise it is orthographic.
     """
 
     axes: Array = field(default_factory=lambda: VIEWS["Oblique"])
     centre: Array = field(default_factory=lambda: np.zeros(3))
     pivot: Array = field(default_factory=lambda: np.zeros(3))
     per_pixel: float = 1.0
+    perspective: bool = False
 
     def matrix(self) -> Array:
-        """The 4 x 4 matrix from the world to pixels from the middle of the view: right, up, and towards the viewer."""
+        """The 4 x 4 matrix from the world to pixels from the middle of the view: right, up, towards the viewer, and w.
+
+        Right and up are still to be divided by w. In perspective that is 0 at the eye and 1 at the centre.
+        """
         offset = -self.axes @ self.centre
         matrix = np.eye(4)
         matrix[:3] = np.column_stack((self.axes, offset)) / self.per_pixel
+        if self.perspective:
+            matrix[3] -= matrix[2] / FOCAL_LENGTH
         return matrix
 
     def along_screen(self, right: float, down: float) -> Array:
@@ -102,6 +120,12 @@ class Camera:
         """Moves sideways, so that the scene follows the drag."""
         self.centre = self.centre - self.along_screen(right, down)
 
+    def walk(self, right: float, ahead: float) -> None:
+        """Moves by that many pixels, and takes the pivot along."""
+        step = (right * self.axes[0] - ahead * self.axes[2]) * self.per_pixel
+        self.centre = self.centre + step
+        self.pivot = self.centre
+
     def zoom(self, factor: float, right: float, down: float) -> None:
         """Magnifies by `factor`. What lies at this offset from the middle of the view stays in place."""
         if MIN_PER_PIXEL < self.per_pixel / factor < MAX_PER_PIXEL:
@@ -121,6 +145,8 @@ class Camera:
         self.pivot = self.centre
         extent_on_screen = (high - low)[:2]
         per_pixel = float(max(extent_on_screen / (width, height))) * FIT_PADDING
+        if self.perspective:  # the eye steps back, since the near side looks larger
+            per_pixel += float(high[2] - low[2]) / 2 / FOCAL_LENGTH
         self.per_pixel = per_pixel or 1 / height  # a single point has no extent, so the view is one unit high
 
     def to_list(self) -> list[float]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from voxlume.compute.geometry.points import probe_points
 from voxlume.compute.geometry.pose import move_points, translation
-from voxlume.compute.model.data import Mesh
+from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.gui.widgets.colours import GRAY
 from voxlume.kernels.interface import Array
 
@@ -82,6 +82,27 @@ class LocalMesh(NamedTuple):
         return cls((mesh.vertices - origin).astype(np.float32), mesh.faces.astype(np.uint32))
 
 
+class Projection(NamedTuple):
+    """Where a view has the world's points.
+
+    Attributes:
+        to_pixels: As `Camera.matrix` gives it.
+        across_slab: As `slab.across` gives it.
+    """
+
+    to_pixels: Array
+    across_slab: Array
+
+    @property
+    def convergence(self) -> float:
+        """1 over the focal length in pixels, or 0 without perspective."""
+        return float(np.linalg.norm(self.to_pixels[3, :3]) / np.linalg.norm(self.to_pixels[2, :3]))
+
+    def after(self, pose: Array) -> "Projection":
+        """For points that this pose takes into the world."""
+        return Projection(self.to_pixels @ pose, self.across_slab @ pose)
+
+
 @dataclass(eq=False)
 class PointLayer:
     """A point cloud, and how it is drawn.
@@ -98,6 +119,10 @@ class PointLayer:
         box: The low (x, y, z) and the high (x, y, z), before the pose, of a box outside which points are dimmed.
         brightness: A factor on the colours of the points that are not dimmed.
         surface: A mesh that the points lie on. It is drawn in their place, unless they have values.
+        stays: A bool for each point, False where cleaning has removed it.
+        shows_removed: Whether those are drawn, in red.
+        cloud: What the points came from, where their coordinates and fields can be read.
+        indices: Each point's in that cloud, if they are only a part of it.
     """
 
     local: LocalPoints
@@ -111,15 +136,26 @@ class PointLayer:
     box: Sequence[float] | None = None
     brightness: float = 1.0
     surface: LocalMesh | None = None
+    stays: Array | None = None
+    shows_removed: bool = False
+    cloud: Cloud | None = None
+    indices: Array | None = None
 
     @property
     def to_world(self) -> Array:
         """The 4 x 4 matrix from the local points to the world."""
         return np.asarray(self.pose @ translation(self.local.origin))
 
+    @property
+    def drawn(self) -> Array | None:
+        """A bool for each point, if some are hidden."""
+        return None if self.shows_removed else self.stays
+
     def probes(self) -> Array:
-        """A subsample of the points in the world, enough to fit a camera to."""
-        return move_points(probe_points(self.local.points), self.to_world)
+        """A subsample of the drawn points in the world, enough to fit a camera to."""
+        probes = probe_points(self.local.points)
+        drawn = None if self.drawn is None else probe_points(self.drawn)
+        return move_points(probes[drawn] if drawn is not None and drawn.any() else probes, self.to_world)
 
 
 @dataclass(eq=False)

@@ -20,6 +20,7 @@ from voxlume.kernels.interface import Array
 MAX_SCALE_BAR_LENGTH = 120
 MAX_COLOUR_BAR_LENGTH = 150
 
+LEGEND_WIDTH = 0.6  # of the view, after which a row of the legend ends, so that it stays clear of the colour bar
 COLOUR_BAR_WIDTH = 12  # pixels
 MAX_TITLE_LENGTH = 40  # characters; a title may be a field's name from a file, of any length
 GRADIENT_STRIDE = 15  # table entries between the gradient's stops; it divides 255, so both ends get a stop
@@ -77,12 +78,13 @@ def _shared_digits(low: float, high: float) -> int:
     return max(int(math.log10(magnitude / difference)), 0)
 
 
-def draw_legend(painter: QPainter, colours: Mapping[str, str]) -> None:
-    """Each text in its colour, in a row at the widget's top left."""
-    left = float(MARGIN)
+def draw_legend(painter: QPainter, frame: QRectF, colours: Mapping[str, str]) -> None:
+    """Each text in its colour, in rows from the top left."""
+    at = QPointF(MARGIN, MARGIN)
     for text, colour in colours.items():
-        box = draw_label(painter, QPointF(left, MARGIN), text, colour)
-        left = box.right() + 4
+        box = draw_label(painter, at, text, colour)
+        is_row_full = box.right() > LEGEND_WIDTH * frame.width()
+        at = QPointF(MARGIN, box.bottom() + 4) if is_row_full else QPointF(box.right() + 4, box.top())
 
 
 def draw_world_axes(painter: QPainter, frame: QRectF, camera_axes: Array) -> None:

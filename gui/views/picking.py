@@ -1,10 +1,12 @@
 """Finds the point under the pointer. It runs on the CPU, so it needs no OpenGL and any thread can do it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.geometry.pose import move_points
+from voxlume.gui.views.camera import NEAREST_W
+from voxlume.gui.views.layers import Projection
 from voxlume.kernels.interface import Array
 
 PICK_RADIUS = 10  # pixels within which a point can be picked, so that a sparse cloud need not be hit exactly
@@ -13,11 +15,17 @@ HIT_BONUS = 1e9  # more than any depth in pixels, so that a direct hit outranks 
 DISTANCE_WEIGHT = 4  # pixels of depth per pixel from the pointer, so that on one surface the closest hit wins
 
 
-def pick_point(clouds: Sequence[tuple[Array, Array]], right: float, up: float) -> tuple[int, int] | None:
+class PickedCloud(NamedTuple):
+    points: Array  # (N, 3)
+    projection: Projection
+    drawn: Array | None = None  # a bool for each point, if some are hidden
+
+
+def pick_point(clouds: Sequence[PickedCloud], right: float, up: float) -> tuple[int, int] | None:
     """Of the points directly under the pointer the foremost, and otherwise the closest on the screen.
 
     Args:
-        clouds: For each cloud, its (N, 3) points and the 4 x 4 matrix that takes them to pixels.
+        clouds: In which to look. Their points that do not show are passed over.
         right: The pointer's position, in pixels right of the middle of the view.
         up: Likewise, above the middle.
 
@@ -26,12 +34,12 @@ def pick_point(clouds: Sequence[tuple[Array, Array]], right: float, up: float) -
     """
     best_score = -np.inf
     best = None
-    for cloud_index, (points, to_pixels) in enumerate(clouds):
-        candidates = _near_column(points, to_pixels, right)
+    for cloud_index, cloud in enumerate(clouds):
+        candidates = _shown(cloud, _near_column(cloud.points, cloud.projection.to_pixels, right))
         if not candidates.size:
             continue
-        x, y, depth = move_points(points[candidates], to_pixels).T
-        distances = np.hypot(x - right, y - up)
+        x, y, depth, w = _products(cloud.projection.to_pixels, cloud.points[candidates])
+        distances = np.hypot(x / w - right, y / w - up)
         scores = _scores(distances, depth)
         if scores.max() > best_score:
             best_score = scores.max()
@@ -39,11 +47,23 @@ def pick_point(clouds: Sequence[tuple[Array, Array]], right: float, up: float) -
     return best
 
 
+def _products(rows: Array, points: Array) -> Array:
+    """Of each row of four with each point's (x, y, z, 1)."""
+    return np.asarray(rows[:, :3] @ points.T + rows[:, 3:])
+
+
 def _near_column(points: Array, to_pixels: Array, right: float) -> Array:
     """The indices of the points whose x on the screen is near the pointer's. This spares projecting all in full."""
-    x_row = to_pixels[0].astype(np.float32)
-    x_distances = np.abs(points @ x_row[:3] + (x_row[3] - right))
-    return np.flatnonzero(x_distances < PICK_RADIUS)
+    x_row, _, _, w_row = to_pixels
+    offset, reach = _products(np.array([x_row - right * w_row, PICK_RADIUS * w_row], np.float32), points)
+    return np.flatnonzero(abs(offset) < reach)
+
+
+def _shown(cloud: PickedCloud, indices: Array) -> Array:
+    projection = cloud.projection
+    across, w = _products(np.array([projection.across_slab, projection.to_pixels[3]]), cloud.points[indices])
+    indices = indices[(abs(across) <= 1) & (w >= NEAREST_W)]
+    return indices if cloud.drawn is None else np.compress(cloud.drawn[indices], indices)
 
 
 def _scores(distances: Array, depth: Array) -> Array:

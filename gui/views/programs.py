@@ -19,7 +19,8 @@ from vispy.gloo.context import FakeCanvas
 
 from voxlume.gui.views import shaders
 from voxlume.gui.views.drawing import colour_table
-from voxlume.gui.views.layers import PointLayer, VolumeLayer
+from voxlume.gui.views.layers import PointLayer, Projection, VolumeLayer
+from voxlume.gui.widgets.colours import RED, rgb_of
 from voxlume.kernels.interface import Array
 
 SCREEN_TRIANGLE = np.array([[-1, -1], [3, -1], [-1, 3]], np.float32)  # one triangle that covers the whole image
@@ -57,6 +58,20 @@ class _ColourMode(IntEnum):
         return cls.COLOUR_MAP if layer.span else cls.PACKED
 
 
+class _RemovalMode(IntEnum):
+    """The values of the point shader's `removal_mode`."""
+
+    NONE = 0
+    HIDDEN = 1
+    COLOURED = 2
+
+    @classmethod
+    def of(cls, layer: PointLayer) -> "_RemovalMode":
+        if layer.stays is None:
+            return cls.NONE
+        return cls.COLOURED if layer.shows_removed else cls.HIDDEN
+
+
 class _Upload(NamedTuple):
     """A vertex buffer that holds every `stride`-th row of `array`."""
 
@@ -91,19 +106,22 @@ class _LayerBuffers:
         upload = self.uploads.get(key)
         if upload is None or upload.array is not array or upload.stride != stride:
             components = 3 if array.ndim > 1 else 1
-            rows = np.ascontiguousarray(array[::stride]).reshape(-1, components)
+            rows = np.ascontiguousarray(array[::stride], np.float32).reshape(-1, components)
             upload = _Upload(array, stride, gloo.VertexBuffer(rows))
             self.uploads[key] = upload
         return upload.buffer
 
 
-def _set_layer_uniforms(program: Any, layer: PointLayer, world_to_pixels: Array, more: dict[str, Any]) -> None:
+def _set_layer_uniforms(program: Any, layer: PointLayer, projection: Projection, more: dict[str, Any]) -> None:
     """Those that points and surfaces share, and `more`."""
     box = UNBOUNDED_BOX
     if layer.box:
         box = np.reshape(layer.box, (2, 3)) - layer.local.origin
+    local = projection.after(layer.to_world)
     uniforms = {
-        "to_pixels": (world_to_pixels @ layer.to_world).T,  # OpenGL stores a matrix by columns
+        "to_pixels": local.to_pixels.T,  # OpenGL stores a matrix by columns
+        "across_slab": local.across_slab,
+        "convergence": projection.convergence,
         "colour": QColor(layer.colour).getRgbF()[:3],  # type: ignore[index]
         "box_low": box[0],
         "box_high": box[1],
@@ -127,7 +145,7 @@ class PointProgram:
         self._program["half_size"] = _half_size(width, height)
         self._colour_map.set_data(colour_table(colour_map)[None])
 
-    def draw(self, layer: PointLayer, world_to_pixels: Array, stride: int, diameter: float, moving: bool) -> None:
+    def draw(self, layer: PointLayer, projection: Projection, stride: int, diameter: float, moving: bool) -> None:
         """Draws every `stride`-th point of the layer."""
         gloo.set_state(depth_test=True, blend=False)
         points = layer.local.points
@@ -136,21 +154,25 @@ class PointProgram:
         if not vertex_count:
             return
         buffers = self._buffers.setdefault(layer, _LayerBuffers())
-        for attribute, array in (("position", points), ("value", buffers.values_of(layer))):
-            buffer = buffers.buffer_for(attribute, array, stride, moving)
+        positions = buffers.buffer_for("position", points, stride, moving)
+        values = buffers.buffer_for("value", buffers.values_of(layer), stride, moving)
+        stays = values if layer.stays is None else buffers.buffer_for("stays", layer.stays, stride, moving)
+        for attribute, buffer in (("position", positions), ("value", values), ("stays", stays)):
             self._program[attribute] = buffer[:vertex_count]
-        self._set_uniforms(layer, world_to_pixels, diameter)
+        self._set_uniforms(layer, projection, diameter)
         self._program.draw("points")
 
-    def _set_uniforms(self, layer: PointLayer, world_to_pixels: Array, diameter: float) -> None:
+    def _set_uniforms(self, layer: PointLayer, projection: Projection, diameter: float) -> None:
         low, high = layer.span or (0, 1)
         uniforms = {
             "size": diameter,
             "lift": LIFT * diameter if layer.lifted else 0,
             "colour_mode": _ColourMode.of(layer),
+            "removal_mode": _RemovalMode.of(layer),
+            "removed_colour": np.divide(rgb_of(RED), 255),
             "span": (low, high - low or 1),
         }
-        _set_layer_uniforms(self._program, layer, world_to_pixels, uniforms)
+        _set_layer_uniforms(self._program, layer, projection, uniforms)
 
 
 class SurfaceProgram:
@@ -164,13 +186,13 @@ class SurfaceProgram:
     def begin_frame(self, width: int, height: int) -> None:
         self._program["half_size"] = _half_size(width, height)
 
-    def draw(self, layer: PointLayer, world_to_pixels: Array) -> None:
+    def draw(self, layer: PointLayer, projection: Projection) -> None:
         assert layer.surface is not None
         gloo.set_state(depth_test=True, blend=False)
         if layer not in self._buffers:
             self._buffers[layer] = gloo.VertexBuffer(layer.surface.vertices), gloo.IndexBuffer(layer.surface.faces)
         self._program["position"], faces = self._buffers[layer]
-        _set_layer_uniforms(self._program, layer, world_to_pixels, {})
+        _set_layer_uniforms(self._program, layer, projection, {})
         self._program.draw("triangles", faces)
 
 

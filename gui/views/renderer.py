@@ -15,8 +15,7 @@ from PySide6.QtGui import QImage
 
 from voxlume.gui import system
 from voxlume.gui.views.context import Context
-from voxlume.gui.views.layers import Layer, PointLayer, VolumeLayer
-from voxlume.kernels.interface import Array
+from voxlume.gui.views.layers import Layer, PointLayer, Projection, VolumeLayer
 
 SOFTWARE_DRIVERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")  # parts of their names
 
@@ -88,13 +87,19 @@ class Renderer:
         self._volumes = programs.VolumeProgram(volume_side)
 
     def draw(
-        self, layers: Sequence[Layer], camera_matrix: Array, width: int, height: int, device_ratio: float, style: Style
+        self,
+        layers: Sequence[Layer],
+        projection: Projection,
+        width: int,
+        height: int,
+        device_ratio: float,
+        style: Style,
     ) -> QImage:
         """Draws one frame.
 
         Args:
             layers: What to draw, in this order.
-            camera_matrix: The 4 x 4 matrix from the world to the widget's pixels, as `Camera.matrix` gives it.
+            projection: To the widget's pixels. A volume takes neither perspective nor a section.
             width: The widget's width.
             height: The widget's height.
             device_ratio: The widget's device pixel ratio.
@@ -106,7 +111,8 @@ class Renderer:
         resolution = device_ratio if style.for_figure else self._resolution(layers, device_ratio, style.moving)
         image_width = max(round(width * resolution), 1)
         image_height = max(round(height * resolution), 1)
-        world_to_pixels = np.diag([resolution, resolution, resolution, 1]) @ camera_matrix
+        world_to_pixels = np.diag([resolution, resolution, resolution, 1]) @ projection.to_pixels
+        projection = projection._replace(to_pixels=world_to_pixels)
 
         self.context.make_current()
         with self._compositor.first_pass(image_width, image_height):
@@ -117,11 +123,11 @@ class Renderer:
                 if isinstance(layer, VolumeLayer):
                     self._volumes.draw(layer, world_to_pixels)
                 elif self._shows_surface(layer, style.moving):
-                    self._surfaces.draw(layer, world_to_pixels)
+                    self._surfaces.draw(layer, projection)
                 else:
                     stride = self._stride(layer, layers, style.moving)
                     diameter = _point_diameter(layer, style, resolution, stride)
-                    self._points.draw(layer, world_to_pixels, stride, diameter, style.moving)
+                    self._points.draw(layer, projection, stride, diameter, style.moving)
         return self._compositor.second_pass(
             strength=SHADING_STRENGTH if style.shading else 0.0,
             radius=max(round(SHADING_RADIUS * resolution), 1),

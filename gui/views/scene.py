@@ -3,11 +3,11 @@
 The renderer draws the layers into an image. This widget paints that image, and then lines and labels over it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -24,14 +24,15 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolButton, QWidget
 from voxlume.compute.geometry.pose import move_points
 from voxlume.gui import system
 from voxlume.gui.notices import unexpected
-from voxlume.gui.views.camera import VIEWS, Camera
+from voxlume.gui.views.camera import NEAREST_W, VIEWS, Camera
 from voxlume.gui.views.drawing import draw_label, set_pen
 from voxlume.gui.views.gestures import ARROW_KEYS, Gesture, Gestures, Handler, wheel_notches
-from voxlume.gui.views.layers import CUBE_CORNERS, Layer, PointLayer
+from voxlume.gui.views.layers import CUBE_CORNERS, Layer, PointLayer, Projection
 from voxlume.gui.views.legends import draw_colour_bar, draw_legend, draw_scale_bar, draw_world_axes
-from voxlume.gui.views.picking import pick_point
+from voxlume.gui.views.picking import PickedCloud, pick_point
 from voxlume.gui.views.renderer import Renderer, Style, prepare_opengl, shared_renderer
-from voxlume.gui.views.scene_settings import SceneSettings
+from voxlume.gui.views.scene_settings import DIVERGING_MAP, SceneSettings
+from voxlume.gui.views.slab import Slab, across, lie_in
 from voxlume.gui.views.stored_camera import checked_numbers
 from voxlume.gui.widgets.basics import action, tool_button
 from voxlume.gui.widgets.colours import CANVAS, CANVAS_TEXT
@@ -42,6 +43,8 @@ REST_DELAY_MS = 200  # without a change, until full detail is drawn; longer than
 MAX_CLICK_DELAY_MS = 300  # a click waits to see if it becomes a double click, but not so long that it feels slow
 ZOOM_PER_NOTCH = 1.2  # about four notches of the wheel double the size
 ARROW_KEY_DRAG = 20  # pixels of drag that an arrow key stands for, which turn the view by about 7 degrees
+WALK_STEP = 40  # pixels at the view's centre, for each press of a key
+WALK_KEYS = {Qt.Key.Key_W: (0, 1), Qt.Key.Key_S: (0, -1), Qt.Key.Key_A: (-1, 0), Qt.Key.Key_D: (1, 0)}  # right, ahead
 MAX_PAINT_COORDINATE = 1e5  # pixels; far off any screen, yet well within the range that QPainter handles
 MOST_RENDERED_SIDE = 8192  # pixels of a figure, which any driver can draw into; a larger one is enlarged
 PIN_RADIUS = 6  # pixels; the ring leaves the point inside it visible
@@ -51,15 +54,18 @@ CUBE_EDGES = np.array([(0, 1), (0, 2), (0, 4), (1, 3), (1, 5), (2, 3), (2, 6), (
 
 
 class SceneView(QWidget):
-    """Shows point clouds and volumes through an orthographic camera.
+    """Shows point clouds and volumes.
 
     Drag to orbit, right-drag or Shift-drag to pan, wheel to zoom, double-click to set the pivot. The arrow keys drag,
-    and Enter clicks in the middle. After changing an attribute, call `redraw` or `fit`.
+    and Enter clicks in the middle. In perspective, W, A, S and D walk.
+    After changing an attribute, call `redraw` or `fit`.
 
     Attributes:
         layers: What is shown.
         settings: The point size, the shading and the colour map.
         camera: The camera.
+        slab: The section, outside which nothing shows.
+        diverging: Whether the colour map for values with a sign replaces that of the settings.
         fitted: Whether the camera still frames all layers, and so is fitted again when the widget is resized.
         unit: The world's unit of length, for the scale bar.
         colour_scale: The title and the low and high value of the colour bar, or None for no bar.
@@ -67,6 +73,7 @@ class SceneView(QWidget):
         caption: A text that is shown in place of the legend.
         decorate: Is called at each paint, to draw over the layers.
         clicked: Is called with the pixel of a left click that is not part of a double click.
+        hovered: Is called with the pointer's pixel as it moves with no button down, and otherwise with None.
         gestures: Passes clicks and drags to the active tool.
         worker: Runs what is too slow for the GUI thread.
         renderer: None until OpenGL has started, and after it has failed.
@@ -78,6 +85,8 @@ class SceneView(QWidget):
         self.layers: list[Layer] = []
         self.settings = SceneSettings()
         self.camera = Camera()
+        self.slab: Slab | None = None
+        self.diverging = False
         self.fitted = True
         self.unit = ""
         self.colour_scale: tuple[str, float, float] | None = None
@@ -85,6 +94,7 @@ class SceneView(QWidget):
         self.caption = ""
         self.decorate: Callable[[QPainter], None] = lambda _: None
         self.clicked: Callable[[QPointF], None] = lambda _: None
+        self.hovered: Callable[[QPointF | None], None] = lambda _: None
         self.gestures = Gestures()
         self.worker = worker
         self.renderer: Renderer | None = None
@@ -101,6 +111,7 @@ class SceneView(QWidget):
 
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMouseTracking(True)
         self.setAccessibleName("3-D view")
         self.setMinimumSize(240, 160)
 
@@ -129,12 +140,23 @@ class SceneView(QWidget):
     # The camera
 
     def fit(self) -> None:
-        """Frames all layers, without turning the camera."""
+        """Frames all layers, or their part in the section, without turning the camera."""
         self.fitted = True
-        probes = [layer.probes() for layer in self.layers]
-        if any(len(points) for points in probes):
-            self.camera.fit(np.nan_to_num(np.concatenate(probes)), self.width(), self.height())
+        probes = self.probes()
+        in_slab = probes[lie_in(self.slab, probes)]
+        if len(probes):
+            self.camera.fit(in_slab if len(in_slab) > 1 else probes, self.width(), self.height())
         self.redraw()
+
+    def probes(self) -> Array:
+        """Some points of each layer, in the world."""
+        probes = np.concatenate([np.zeros((0, 3)), *(layer.probes() for layer in self.layers)])
+        return np.asarray(np.nan_to_num(probes))
+
+    def set_perspective(self, perspective: bool) -> None:
+        if perspective != self.camera.perspective:
+            self.camera.perspective = perspective
+            self._refit_or_redraw()
 
     def turn_to(self, axes: Array) -> None:
         """Frames all layers from a direction, such as one of `VIEWS`."""
@@ -170,6 +192,7 @@ class SceneView(QWidget):
         if numbers is None or orbit is None:
             self.fit()
             return
+        orbit.perspective = self.camera.perspective
         self.camera = orbit
         self.fitted = bool(numbers[-1])
         self._refit_or_redraw()
@@ -196,20 +219,35 @@ class SceneView(QWidget):
         """How far a pixel lies right of and below the middle of the view."""
         return at.x() - self.width() / 2, at.y() - self.height() / 2
 
+    def projection(self) -> Projection:
+        return Projection(self.camera.matrix(), across(self.slab))
+
+    def _w_of(self, points: Array) -> Array:
+        w_row = self.camera.matrix()[3]
+        return np.asarray(points @ w_row[:3] + w_row[3])
+
     def to_pixels(self, points: Array) -> Array:
         """World points (..., 3) as the widget's x and y (..., 2)."""
-        right_and_up = move_points(points, self.camera.matrix())[..., :2]
+        w = np.maximum(self._w_of(points), NEAREST_W)
+        right_and_up = move_points(points, self.camera.matrix())[..., :2] / w[..., None]
         right_and_down = right_and_up * (1, -1)
         middle = (self.width() / 2, self.height() / 2)
         return np.asarray(right_and_down + middle)
 
-    def pick(self, at: QPointF, layers: Sequence[PointLayer], found: Callable[[int, int], object]) -> None:
+    def pick(
+        self, at: QPointF, layers: Sequence[PointLayer], found: Callable[[int, int], object], key: Hashable = None
+    ) -> None:
         """Searches in the background for a point at that pixel.
 
         If there is one, `found` is called with the index of its layer among `layers` and its index in that layer.
+        A later search supersedes it only if both have the same `key`.
         """
         right, down = self.from_middle(at)
-        clouds = [(layer.local.points, self.camera.matrix() @ layer.to_world) for layer in layers]
+        projection = self.projection()
+        clouds = [
+            PickedCloud(layer.local.points[: layer.count], projection.after(layer.to_world), layer.drawn)
+            for layer in layers
+        ]
         shown_at_start = [layer for layer in layers if layer in self.layers]
 
         def report(hit: tuple[int, int] | None) -> None:
@@ -218,8 +256,7 @@ class SceneView(QWidget):
             if hit and still_shown:
                 found(*hit)
 
-        unique_key = object()  # so that a later pick does not supersede this one
-        self.worker.in_background(unique_key, partial(pick_point, clouds, right, -down), report, unexpected)
+        self.worker.in_background(key or object(), partial(pick_point, clouds, right, -down), report, unexpected)
 
     # Mouse and keys
 
@@ -251,7 +288,11 @@ class SceneView(QWidget):
         self.gestures.press(event, self._default_handler_for)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.gestures.move(event)
+        is_gesture = self.gestures.move(event)
+        self.hovered(None if is_gesture else event.position())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered(None)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.gestures.move(event, ended=True)
@@ -280,10 +321,18 @@ class SceneView(QWidget):
             down, right = ARROW_KEYS[key]
             shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
             self._drag(ARROW_KEY_DRAG * right, ARROW_KEY_DRAG * down, turning=not shift)
+        elif key in WALK_KEYS and self.camera.perspective:
+            right, ahead = WALK_KEYS[key]
+            self.camera.walk(WALK_STEP * right, WALK_STEP * ahead)
+            self._camera_moved()
         else:
             event.ignore()
 
     # Painting
+
+    @property
+    def colour_map(self) -> str:
+        return DIVERGING_MAP if self.diverging else self.settings.colour_map
 
     def redraw(self, moving: bool = False) -> None:
         """Renders the layers again. While the view is `moving`, or changes in quick succession, it has less detail."""
@@ -301,11 +350,9 @@ class SceneView(QWidget):
     def rendered(self, width: int, with_axes: bool) -> Array:
         """The layers alone in full detail, as (H, W, 3) uint8. It is about that wide, as far as the driver can."""
         assert self.renderer is not None
-        style = Style(
-            self.settings.point_size, self.settings.shading, self.settings.colour_map, moving=False, for_figure=True
-        )
+        style = Style(self.settings.point_size, self.settings.shading, self.colour_map, moving=False, for_figure=True)
         ratio = min(width / self.width(), MOST_RENDERED_SIDE / max(self.width(), self.height()))
-        image = self.renderer.draw(self.layers, self.camera.matrix(), self.width(), self.height(), ratio, style)
+        image = self.renderer.draw(self.layers, self.projection(), self.width(), self.height(), ratio, style)
         image = image.convertToFormat(QImage.Format.Format_RGBX8888)
         image.setDevicePixelRatio(image.width() / self.width())
         if with_axes:
@@ -325,10 +372,10 @@ class SceneView(QWidget):
                 self._paint_scene(painter, frame)
 
     def _render_layers(self, renderer: Renderer) -> None:
-        style = Style(self.settings.point_size, self.settings.shading, self.settings.colour_map, self._moving)
+        style = Style(self.settings.point_size, self.settings.shading, self.colour_map, self._moving)
         try:
             self._image = renderer.draw(
-                self.layers, self.camera.matrix(), self.width(), self.height(), self.devicePixelRatioF(), style
+                self.layers, self.projection(), self.width(), self.height(), self.devicePixelRatioF(), style
             )
         except Exception as error:  # drivers fail in many ways
             self.renderer = None
@@ -347,20 +394,22 @@ class SceneView(QWidget):
         painter.drawImage(frame, self._image)
         self.decorate(painter)
         draw_world_axes(painter, frame, self.camera.axes)
-        draw_scale_bar(painter, frame, self.camera.per_pixel, self.unit)
+        if not self.camera.perspective:
+            draw_scale_bar(painter, frame, self.camera.per_pixel, self.unit)
         if self.colour_scale:
             title, low, high = self.colour_scale
-            draw_colour_bar(painter, frame, self.settings.colour_map, title, low, high)
+            draw_colour_bar(painter, frame, self.colour_map, title, low, high)
         if self.caption:
-            draw_legend(painter, {self.caption: CANVAS_TEXT})
+            draw_legend(painter, frame, {self.caption: CANVAS_TEXT})
         else:
-            draw_legend(painter, self.legend)
+            draw_legend(painter, frame, self.legend)
 
     # For `decorate` to draw with, in the world's coordinates
 
     def draw_lines(self, painter: QPainter, starts: Array, ends: Array) -> None:
-        """Lines between (N, 3) points, with the painter's pen."""
+        """Lines between (N, 3) points, with the painter's pen. Those that reach behind the eye are left out."""
         lines = np.hstack((self._to_paintable_pixels(starts), self._to_paintable_pixels(ends)))
+        lines = lines[np.minimum(self._w_of(starts), self._w_of(ends)) >= NEAREST_W]
         painter.drawLines([QLineF(*line) for line in lines.tolist()])
 
     def draw_box(self, painter: QPainter, low: Sequence[float], high: Sequence[float]) -> None:
@@ -371,6 +420,8 @@ class SceneView(QWidget):
 
     def draw_pin(self, painter: QPainter, point: Array, text: str, colour: str, text_colour: str = "") -> None:
         """A ring around a point, with the text beside it."""
+        if self._w_of(point) < NEAREST_W:
+            return
         x, y = self._to_paintable_pixels(point).tolist()
         centre = QPointF(x, y)
         set_pen(painter, colour, width=2)

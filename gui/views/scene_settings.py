@@ -6,6 +6,7 @@ from voxlume.compute.model.settings import Settings, setting
 
 # pyqtgraph's name of each colour map, with its label.
 COLOUR_MAPS = {"inferno": "Inferno", "viridis": "Viridis", "turbo": "Turbo", "magma": "Magma"}
+DIVERGING_MAP = "CET-D1"  # blue, white and red, for values with a sign
 
 
 @dataclass(frozen=True, kw_only=True)

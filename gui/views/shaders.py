@@ -7,11 +7,30 @@ that texture by its nearness and fills in the background.
 vispy finds variables with a regular expression, so each needs a declaration of its own.
 """
 
-POINT_VERTEX = """
+from voxlume.gui.views.camera import NEAREST_W
+
+_PERSPECTIVE = f"""
+uniform float convergence;    // 1 over the focal length in pixels, or 0 without perspective
+
+const float NEAREST_W = {NEAREST_W};
+
+// In perspective, a step in depth counts as many pixels as the same step sideways would cover there.
+float towards_viewer(vec4 projected) {{
+    return convergence > 0.0 ? -log(max(projected.w, NEAREST_W)) / convergence : projected.z;
+}}
+"""
+
+POINT_VERTEX = (
+    _PERSPECTIVE
+    + """
 attribute vec3 position;
 attribute float value;
+attribute float stays;        // 0 for a point that cleaning has removed
 
-uniform mat4 to_pixels;       // to pixels from the middle of the view: right, up, towards the viewer
+uniform mat4 to_pixels;       // to pixels from the middle of the view: right, up, towards the viewer, and w
+uniform vec4 across_slab;     // the position's product with this lies from -1 to 1 within the section
+uniform float removal_mode;   // 0: `stays` means nothing, 1: removed points are hidden, 2: they have `removed_colour`
+uniform vec3 removed_colour;
 uniform vec3 half_size;       // half the image's width and height, and the depth scale, in pixels
 uniform float size;           // the diameter in pixels
 uniform float lift;           // pixels by which the point is moved towards the viewer
@@ -30,6 +49,7 @@ const float FIRST_TEXEL = 0.002;         // the middles of the first and the las
 const float LAST_TEXEL = 0.998;
 const float OUTSIDE_BRIGHTNESS = 0.25;   // points outside the box are dim, but still give context
 const float NEARNESS_OFFSET = 1e5;       // pixels; keeps the nearness positive far behind the view's centre
+const vec4 CLIPPED = vec4(2.0, 2.0, 2.0, 1.0);
 
 vec3 point_colour() {
     if (colour_mode > 1.5) {
@@ -44,19 +64,26 @@ vec3 point_colour() {
 }
 
 void main() {
-    vec3 pixel = (to_pixels * vec4(position, 1.0)).xyz;
-    pixel.z += lift;
+    vec4 projected = to_pixels * vec4(position, 1.0);
+    vec3 pixel = vec3(projected.xy / projected.w, towards_viewer(projected) + lift);
     // This maps every depth into (-1, 1), so that no near or far plane cuts the cloud.
     float depth = -pixel.z / (abs(pixel.z) + half_size.z);
     gl_Position = vec4(pixel.xy / half_size.xy, depth, 1.0);
     gl_PointSize = size;
 
+    bool is_removed = removal_mode > 0.5 && stays < 0.5;
+    bool is_in_slab = abs(dot(across_slab, vec4(position, 1.0))) <= 1.0;
+    if (!is_in_slab || projected.w < NEAREST_W || (is_removed && removal_mode < 1.5)) {
+        gl_Position = CLIPPED;
+    }
+
     bool outside = any(lessThan(position, box_low)) || any(greaterThan(position, box_high));
     float gain = outside ? OUTSIDE_BRIGHTNESS : brightness;
     float nearness = max(pixel.z + NEARNESS_OFFSET, 1.0);
-    colour_and_nearness = vec4(point_colour() * gain, nearness);
+    colour_and_nearness = vec4((is_removed ? removed_colour : point_colour()) * gain, nearness);
 }
 """
+)
 
 POINT_FRAGMENT = """
 #version 120
@@ -75,32 +102,39 @@ void main() {
 }
 """
 
-SURFACE_VERTEX = """
+SURFACE_VERTEX = (
+    _PERSPECTIVE
+    + """
 attribute vec3 position;
 
 uniform mat4 to_pixels;       // these two as for points
 uniform vec3 half_size;
 
-varying vec3 pixel;
+varying vec4 projected_place;
 varying vec3 place;
 
 void main() {
     place = position;
-    pixel = (to_pixels * vec4(position, 1.0)).xyz;
-    gl_Position = vec4(pixel.xy / half_size.xy, 0.0, 1.0);
+    projected_place = to_pixels * vec4(position, 1.0);
+    // With this z, OpenGL cuts the facet off where w falls below NEAREST_W.
+    gl_Position = vec4(projected_place.xy / half_size.xy, -NEAREST_W, projected_place.w);
 }
 """
+)
 
 # Each facet is lit from above the viewer, on either side.
-SURFACE_FRAGMENT = """
-#version 120
+SURFACE_FRAGMENT = (
+    "#version 120"
+    + _PERSPECTIVE
+    + """
 uniform vec3 half_size;
+uniform vec4 across_slab;
 uniform vec3 colour;
 uniform vec3 box_low;
 uniform vec3 box_high;
 uniform float brightness;
 
-varying vec3 pixel;
+varying vec4 projected_place;
 varying vec3 place;
 
 const vec3 LIGHT = vec3(-0.25, 0.65, 0.72);
@@ -110,17 +144,21 @@ const float NEARNESS_OFFSET = 1e5;
 const float SETBACK = 3.0;               // pixels, so that points which lie on the surface show
 
 void main() {
-    vec3 normal = normalize(cross(dFdx(pixel), dFdy(pixel)));
+    vec3 normal = normalize(cross(dFdx(projected_place.xyz), dFdy(projected_place.xyz)));
+    if (abs(dot(across_slab, vec4(place, 1.0))) > 1.0) {
+        discard;
+    }
     float light = AMBIENT + (1.0 - AMBIENT) * abs(dot(normal, LIGHT));
     bool outside = any(lessThan(place, box_low)) || any(greaterThan(place, box_high));
     float gain = outside ? OUTSIDE_BRIGHTNESS : brightness;
 
     // The points' depth is not linear, so it cannot be interpolated between a large facet's corners.
-    float z = pixel.z - SETBACK;
+    float z = towards_viewer(projected_place) - SETBACK;
     gl_FragDepth = 0.5 - 0.5 * z / (abs(z) + half_size.z);
     gl_FragColor = vec4(colour * light * gain, max(z + NEARNESS_OFFSET, 1.0));
 }
 """
+)
 
 # For the programs that compute every pixel of the image.
 SCREEN_VERTEX = """
