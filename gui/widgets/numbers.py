@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QSlider
 
 BOX_WIDTH = 74  # pixels, which leaves most of a row to its label or slider
 BOX_DIGITS = 12  # significant digits: enough for survey coordinates, and too few to show float64's rounding errors
+WHOLE_DIGITS = 9  # significant digits, as a calibration file has them...
+WHOLE_DECIMALS = 3  # ...and at least millimetres
 STEP_KEYS = {Qt.Key.Key_Up: 1, Qt.Key.Key_Down: -1}
 # With Ctrl, these select all and work the clipboard.
 TEXT_SHORTCUT_KEYS = (Qt.Key.Key_A, Qt.Key.Key_C, Qt.Key.Key_V, Qt.Key.Key_X)
@@ -24,6 +26,12 @@ PAGE_STEPS = 10  # likewise, of Page Up
 def decimal_exponent(value: float) -> int:
     """The power of ten of a number's first digit: 2 for 314, -2 for 0.0314, and 0 for zero."""
     return math.floor(math.log10(abs(value) or 1))
+
+
+def whole_number_text(value: float, largest: float) -> str:
+    """With the decimals that keep a coordinate or an intrinsic whole. They are those of the largest number beside it."""
+    decimals = max(WHOLE_DIGITS - 1 - decimal_exponent(largest), WHOLE_DECIMALS)
+    return f"{round(value, decimals) + 0.0:.{BOX_DIGITS}g}"  # adding zero turns -0 into 0
 
 
 def typed_number(text: str, whole: bool = False) -> float | str | None:

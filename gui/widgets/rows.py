@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QSiz
 from voxlume.compute.model.settings import Spec
 from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.basics import STRETCH, action, arrange, as_tooltip, button, format_number, label, tool_button
-from voxlume.gui.widgets.numbers import BOX_WIDTH, NumberBox, NumberSlider, decimal_exponent
+from voxlume.gui.widgets.numbers import BOX_WIDTH, NumberBox, NumberSlider, decimal_exponent, whole_number_text
 
 # Widths in pixels, which make the rows of a panel line up.
 CHOICE_WIDTH = 178
@@ -24,6 +24,7 @@ LIST_MARGIN = 30  # beside the longest label of an open list, for its scroll bar
 WIDEST_LIST = 420
 WIDE_BOX_WIDTH = 200  # the most for a tuple's boxes, when no sliders share their room
 
+BOX_MEMBERS = 6  # the two corners of a box
 MAX_VISIBLE_CHOICES = 20  # twice Qt's default, so that most lists need no scrolling
 MAX_UNIT_LENGTH = 10  # characters; a unit may come from a file, and must not widen the panel
 
@@ -254,6 +255,8 @@ class NumberRow(Row):
                 cells.append(self.sliders[index])
             cells.append(self.boxes[index])
             line, place_in_line = divmod(index, members_per_line)
+            if len(self.boxes) == BOX_MEMBERS:  # a line for each axis
+                place_in_line, line = divmod(index, 3)
             label_column = place_in_line * len(cells)
             for column, cell in enumerate(cells, start=label_column):
                 grid.addWidget(cell, line, column)
@@ -263,9 +266,7 @@ class NumberRow(Row):
     def _members_per_line(self) -> int:
         if self.sliders:
             return 1
-        if len(self.boxes) % 3 == 0:
-            return 3  # a point, or the two corners of a box
-        return 2
+        return 3 if len(self.boxes) == 3 else 2
 
     def adapt(self, span: tuple[float, float] | None = None, unit: str | None = None, automatic: Any = None) -> None:
         """Sets what depends on the data: the sliders' range, the unit and the automatic value. None keeps each."""
@@ -319,6 +320,8 @@ class NumberRow(Row):
             return "" if self._is_tuple else "–"
         # All members get the decimals of the largest, so that a tiny one beside it reads as 0.
         largest = max(abs(member) for member in self._members(self.automatic))
+        if len(self.boxes) > 3:  # two to a line, which have room for it
+            return whole_number_text(automatic, largest)
         decimals = max(AUTOMATIC_TUPLE_DIGITS - 1 - decimal_exponent(largest), 0)
         digits = AUTOMATIC_TUPLE_DIGITS if self._is_tuple else AUTOMATIC_DIGITS
         text = format_number(round(automatic, decimals), digits)
