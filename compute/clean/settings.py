@@ -23,7 +23,7 @@ class CleanRules(Settings):
     stray_factor: float | None = setting(
         None, float, "Stray beyond", "A point is a stray if its mean distance to those is more than this many times the "
         "usual one. Unless set: two standard deviations above the mean, and at least 3.",
-        unit="× usual", low=1, slider=(1.2, 50), log=True, unset="Automatic", only={"strays": (True,)},
+        unit="times", low=1, slider=(1.2, 50), log=True, unset="Automatic", only={"strays": (True,)},
     )  # fmt: skip
     ranges: tuple[str, ...] = setting(
         (), str, "Range", "Keep the points whose field, or x, y or z, lies between two limits, such as 'z -inf 12.5'. "

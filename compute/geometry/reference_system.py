@@ -22,6 +22,7 @@ SQUARED_ECCENTRICITY = FLATTENING * (2 - FLATTENING)
 
 UNIT_TOLERANCE = 1e-4  # relative: the foot and the US survey foot count as one unit
 PLACEHOLDER_NAMES = ("", "unknown", "unnamed")  # what GDAL and PROJ call any system that is given by its parameters
+SHORT_NAMES = {"metre": "m", "foot": "ft", "US survey foot": "US ft"}
 
 
 class Unit(NamedTuple):
@@ -94,6 +95,30 @@ def in_one_unit(xp: Any, points: Array, cloud: Any) -> Array:
         scaled: Array = points * xp.asarray([1, 1, vertical.size / horizontal.size])
         return scaled
     return points
+
+
+def length_unit(cloud: Any) -> str:
+    """The name of the unit that `in_one_unit` gives. Empty where the file does not say."""
+    system = reference_system_of(cloud)
+    unit = METRE if is_geographic(cloud) else system and system.horizontal
+    return "" if unit is None or unit.is_angle else SHORT_NAMES.get(unit.name, unit.name)
+
+
+def unit_of_coordinates(cloud: Any) -> str:
+    """Likewise, but empty too unless x, y and z as they stand are lengths in that unit."""
+    return "" if is_geographic(cloud) or mixed_units(cloud) else length_unit(cloud)
+
+
+def offset_between(start: Array, end: Array, cloud: Any) -> Array:
+    """From one of a cloud's points to another, in its `length_unit`. For longitude and latitude: east, north and up."""
+    ends = in_one_unit(np, np.array([start, end], np.float64), cloud)
+    offset: Array = ends[1] - ends[0]
+    if not is_geographic(cloud):
+        return offset
+    above_start = in_one_unit(np, np.add([start], (0, 0, 1.0)), cloud)[0]
+    up = (above_start - ends[0]) / np.linalg.norm(above_start - ends[0])
+    east = np.cross((0, 0, 1), up) / np.hypot(*up[:2])
+    return np.asarray(np.array([east, np.cross(up, east), up]) @ offset)
 
 
 def _geocentric(xp: Any, points: Array, angle_unit: Unit, height_unit: Unit) -> Array:

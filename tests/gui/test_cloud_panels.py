@@ -48,6 +48,9 @@ def test_picking_cropping_and_measuring(ui, panel):
     scene, middle = panel.scene, np.linalg.norm(SURVEY - SURVEY.mean(axis=0), axis=1).argmin()
     ui.key(Qt.Key.Key_1)
     ui.click(scene, on_screen(scene, SURVEY[middle]))
+    assert panel.controller.settings.start == 0  # a plain click changes nothing
+    ui.key(Qt.Key.Key_K)
+    ui.click(scene, on_screen(scene, SURVEY[middle]))
     assert (
         np.linalg.norm(SURVEY[panel.controller.settings.start] - SURVEY[middle]) < 2
         and panel.controller.picks[0].indices[0] == panel.controller.settings.start
@@ -58,7 +61,7 @@ def test_picking_cropping_and_measuring(ui, panel):
     ui.key(Qt.Key.Key_M)
     for index in (5, 9):
         ui.click(scene, on_screen(scene, SURVEY[index]))
-    assert np.allclose(panel.tools.measured, SURVEY[[5, 9]], atol=2)
+    assert np.allclose([end.position() for end in panel.tools.shared.measurement.ends], SURVEY[[5, 9]], atol=2)
 
 
 def test_orbit_pan_zoom_and_pivot(ui, panel):

@@ -22,6 +22,7 @@ from voxlume.compute.sample.job import SAMPLE
 from voxlume.compute.sample.pipeline import SampleInput, SampleResult
 from voxlume.compute.sample.preview import METHODS, RadiusCurve
 from voxlume.compute.sample.settings import DEFAULT_COUNT, GOALS, SampleSettings
+from voxlume.gui.panels.clouds.view_settings import CloudViewSettings
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.exports import Export, Send
 from voxlume.gui.panels.loader import Loaded
@@ -34,7 +35,6 @@ from voxlume.gui.panels.sample.display import (
     display_clouds,
 )
 from voxlume.gui.views.layers import LocalPoints
-from voxlume.gui.views.scene_settings import SceneSettings
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.interface import Array
 from voxlume.resources import SAMPLES
@@ -44,13 +44,14 @@ MOST_POINTS_COMPARED_UNASKED = 2_000_000  # beyond this the comparison would hol
 
 
 @dataclass(frozen=True, kw_only=True)
-class ViewSettings(SceneSettings):
+class ViewSettings(CloudViewSettings):
     method: str = setting(
         "farthest", str, "Show", "Another way of sampling as many points, to compare. It is not exported.",
         choices=METHODS,
     )  # fmt: skip
     colour: str = setting("file", str, "Colour by", "What the cloud's colours show.")
     cloud: bool = setting(True, bool, "Show the whole cloud", "Otherwise only the samples, in the cloud's colours.")
+    samples: bool = setting(True, bool, "Show the samples", "Without them, the cloud's colours are easier to read.")
 
 
 class ShownPicks(NamedTuple):
@@ -64,6 +65,7 @@ class ShownPicks(NamedTuple):
 class _Sampled(NamedTuple):
     result: SampleResult
     picks: list[ShownPicks]
+    stays: list[Array | None]
 
 
 def covering_radius(result: SampleResult) -> float:
@@ -84,6 +86,7 @@ class SampleController(Controller):
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self.picks: list[ShownPicks] = []
+        self.stays: list[Array | None] = []  # for each cloud, which points are left after cleaning
         self.colours = Colours([])
         self.comparison: list[Coverage] = []  # for each of the `METHODS`, once it has come
         self._compared: SampleSettings | None = None  # the settings that it was asked for
@@ -161,6 +164,7 @@ class SampleController(Controller):
         self._covers_surfaces = self.data.covers_surfaces(self.settings)
         self._offer_surfaces()
         self.picks = []
+        self.stays = [None] * len(self.sampled.clouds)
         self.colours = Colours([None] * len(self.sampled.clouds))
         self.comparison = []
         self._compared = None
@@ -222,7 +226,7 @@ class SampleController(Controller):
                 ShownPicks(chosen, LocalPoints(cloud.points[chosen], cloud.origin), curve)
                 for chosen, cloud, curve in zip(indices, clouds, curves, strict=True)
             ]
-            yield _Sampled(result, picks)
+            yield _Sampled(result, picks, executor.compute(partial(preview.staying_points, data, settings)))
             if colouring in BY_SAMPLES:
                 nearest = executor.compute(partial(preview.nearest_samples, data, indices, colouring == "distance"))
                 yield colours_by_samples(colouring, nearest, max(map(len, indices)), covering_radius(result))
@@ -230,6 +234,7 @@ class SampleController(Controller):
         def done(part: _Sampled | Colours) -> None:
             if isinstance(part, _Sampled):
                 self.picks = part.picks
+                self.stays = part.stays
                 self.accept_result(state, part.result, part.result.notes)
             elif colouring == self.colouring:
                 self._accept_colours(part)

@@ -11,11 +11,14 @@ from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.sample.pipeline import MeshSurface, SampleInput
 from voxlume.compute.sample.settings import SampleSettings
+from voxlume.gui.panels.clouds.class_colours import colours_by_class
+from voxlume.gui.panels.clouds.clean_section import CloudContents
 from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
 
 COLOURINGS = {
     "file": "The file's colours",
+    "classes": "Class",
     "height": "Height",
     "plain": "One colour",
     "order": "Pick order",
@@ -38,6 +41,7 @@ class DisplayClouds(NamedTuple):
     diagonal: float  # of the first, without strays, in the unit of the spacing
     colourings: dict[str, str]  # that these clouds allow, each with its label
     meshes: Mapping[int, LocalMesh]  # of the clouds that lie on one, by their indices
+    contents: CloudContents
 
 
 class ColourScale(NamedTuple):
@@ -69,6 +73,9 @@ def _display(clouds: Sequence[Cloud], surfaces: Mapping[int, MeshSurface]) -> Di
     colourings = dict(COLOURINGS)
     if all(cloud.colors is None for cloud in clouds):
         del colourings["file"]
+    contents = CloudContents.joined([CloudContents.of(cloud) for cloud in clouds])
+    if not contents.classes:
+        del colourings["classes"]
     fields = {name for cloud in clouds for name, values in cloud.fields.items() if _is_one_number(values)}
     colourings |= {FIELD_PREFIX + name: f"Field {name}" for name in sorted(fields)}
     probes = in_one_unit(np, probe_points(clouds[0].points), clouds[0])
@@ -77,7 +84,7 @@ def _display(clouds: Sequence[Cloud], surfaces: Mapping[int, MeshSurface]) -> Di
     meshes = {index: LocalMesh.of(surface.mesh, local[index].origin) for index, surface in surfaces.items()}
     if meshes and "file" not in colourings:  # it is one colour that shows them as surfaces, so that comes first
         colourings = {"plain": colourings["plain"], **colourings}
-    return DisplayClouds(local, np.array([low, high]), diagonal, colourings, meshes)
+    return DisplayClouds(local, np.array([low, high]), diagonal, colourings, meshes, contents)
 
 
 def _is_one_number(values: Array) -> bool:
@@ -97,6 +104,8 @@ def colours_of_clouds(clouds: Sequence[Cloud], colouring: str) -> Colours:
     """For a colouring that does not depend on the samples."""
     if colouring == "file":
         return Colours([None if cloud.colors is None else packed_colours(cloud.colors) for cloud in clouds])
+    if colouring == "classes":
+        return Colours([colours_by_class(cloud) for cloud in clouds])
     if colouring == "plain":
         return Colours([None] * len(clouds))
     name = colouring.removeprefix(FIELD_PREFIX)
@@ -106,6 +115,21 @@ def colours_of_clouds(clouds: Sequence[Cloud], colouring: str) -> Colours:
     with np.errstate(over="ignore"):  # counted from `low`, since float32 cannot hold a GPS time
         values = [None if column is None else (column - low).astype(np.float32) for column in columns]
     return Colours(values, ColourScale(name, float(low), max(highs)))
+
+
+def limits_of_staying(colours: Colours, stays: Sequence[Array | None]) -> tuple[float, float]:
+    """The ends of their scale for the points that cleaning has left."""
+    scale = colours.scale
+    assert scale is not None
+    probes = [
+        probe_points(values)[probe_points(mask)]
+        for values, mask in zip(colours.values, stays, strict=True)
+        if values is not None and mask is not None
+    ]
+    if not sum(map(len, probes)):
+        return scale.low, scale.high
+    low, high = contrast_limits(np.concatenate(probes))
+    return scale.low + low, scale.low + high
 
 
 def colours_by_samples(colouring: str, nearest: Sequence[Array], most_samples: int, radius: float) -> Colours:
