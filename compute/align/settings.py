@@ -13,7 +13,7 @@ from voxlume.compute.align.distances.settings import DistanceSettings
 from voxlume.compute.geometry.classes import MOST_CLASS
 from voxlume.compute.geometry.pose import LAST_ROW, MOST_SCALE_ERROR, as_scaled_pose, scale_of
 from voxlume.compute.model.errors import DataError
-from voxlume.compute.model.settings import Settings, documented, setting, setting_from
+from voxlume.compute.model.settings import Settings, documented, reset, setting, setting_from, specs
 from voxlume.kernels.interface import Array, Intrinsics
 
 MOTIONS = {
@@ -175,6 +175,11 @@ class AlignJobSettings(DistanceSettings, ScanCleaning, AlignSettings, DepthSetti
     @property
     def has_start(self) -> bool:
         return self.pose is not None or self.initial is not None
+
+    @property
+    def without_distances(self) -> "AlignJobSettings":
+        """All that the pose depends on."""
+        return reset(self, specs(DistanceSettings))
 
     @property
     def for_frames(self) -> "AlignJobSettings":

@@ -1,6 +1,7 @@
 """The Align panel's state and requests: a pair's alignment with its residuals, many scans, or a folder's track."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,15 +33,17 @@ from voxlume.gui.panels.align.display import (
     DisplayPair,
     DisplayScan,
     DisplayTrack,
-    classes_of_all,
     display_many,
     display_pair,
     display_track,
+    for_all_points,
     points_key,
 )
+from voxlume.gui.panels.align.distance_map import DistanceMap
 from voxlume.gui.panels.align.exports import exports_of
 from voxlume.gui.panels.align.scan_editing import ScanEditing
 from voxlume.gui.panels.align.view_settings import ViewSettings
+from voxlume.gui.panels.clouds.clean_section import CloudContents
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.exports import Export, Send
 from voxlume.gui.panels.loader import Loaded
@@ -54,6 +57,13 @@ class HalfPair(NamedTuple):
 
     side: int  # 0 for the source, and 1 for the target
     point: Array
+
+
+class Cleaned(NamedTuple):
+    """What cleaning has left of a pair. It shows before the alignment has come."""
+
+    stays: Sequence[Array | None] = (None, None)
+    automatic: Mapping[str, Any] = {}
 
 
 def _is_folder(source: Source) -> bool:
@@ -71,6 +81,7 @@ class AlignController(Controller):
     result: AlignResult | None
 
     pair_changed = Signal()
+    cleaned_changed = Signal()
     track_grew = Signal()  # while it is computed
     voxel_found = Signal(float)  # the size that these clouds get unless one is set
     residuals_changed = Signal()
@@ -79,9 +90,10 @@ class AlignController(Controller):
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self.many = ScanEditing(self)
+        self.distance_map = DistanceMap(self, lambda: self.pair)
         self.forget_results()
         self.view.changed.connect(self._follow_view)
-        self.inputs.opened.connect(lambda _: self.view.edit(hidden=None))
+        self.inputs.opened.connect(lambda _: self.view.edit(hidden=None, signed_limit=None))
 
     @staticmethod
     def prepare_display(data: AlignInput) -> list[DisplayScan]:
@@ -96,6 +108,8 @@ class AlignController(Controller):
         self.many.forget_unless_of(self.data)
         self.open_pair = self._wanted_pair()  # of many scans, the two that show in their place
         self.pair: DisplayPair | None = None
+        self.cleaned = Cleaned()
+        self.distance_map.forget()
         self.track: DisplayTrack | None = None
         self.residuals: Residuals | None = None
         self.forget_half_pair()
@@ -118,11 +132,12 @@ class AlignController(Controller):
         return isinstance(self.data, CloudPair | ManyScans)
 
     @property
-    def classes(self) -> list[int]:
-        """Those that the clouds on screen have."""
+    def contents(self) -> CloudContents:
+        """Of the clouds on screen."""
+        scans = [] if self.pair is None else self.pair.scans
         if self.shows_many and self.loader.loaded is not None:
-            return classes_of_all(self.loader.loaded.display)
-        return [] if self.pair is None else classes_of_all(self.pair.scans)
+            scans = self.loader.loaded.display
+        return CloudContents.joined([scan.contents for scan in scans])
 
     @property
     def motion(self) -> str:
@@ -188,16 +203,18 @@ class AlignController(Controller):
         self.inputs.open(sources)
 
     def swap(self) -> None:
-        """The pairs and the starting pose come along, reversed."""
+        """The pairs, the starting pose and the lassos come along, reversed."""
         settings = self.settings
         reversed_start = {
             "pairs": [(*pair[3:], *pair[:3]) for pair in settings.pairs],
             "pose": settings.pose and pose_setting(np.linalg.inv(settings.matrix)),
+            "lassos": settings.target_lassos,
+            "target_lassos": settings.lassos,
         }
         if self.open_pair is not None:
             self.edit(scan_pair=self.open_pair[::-1], region=None, **reversed_start)
             return
-        has_start = bool(settings.pairs or settings.pose) and self.inputs.latest == self.state.sources
+        has_start = any(reversed_start.values()) and self.inputs.latest == self.state.sources
         self.inputs.open(self.inputs.latest[::-1])
         if has_start:
             self.inputs.when_opened(lambda: self.edit(**reversed_start))
@@ -338,25 +355,43 @@ class AlignController(Controller):
     def _request_alignment(self, data: CloudPair | FramePair, state: JobState) -> None:
         settings = state.settings
         has_points = self.pair is not None and self.pair.key == points_key(data, settings)
+        if self._differs_only_in_distances(state):
+            assert isinstance(self.result, PairResult)
+            self.requests.withdraw("align")
+            self.accept_result(state, self.result, self.result.notes)
+            self.distance_map.refresh()
+            return
 
-        def work(executor: Executor) -> Iterator[DisplayPair | float | AlignResult]:
+        def work(executor: Executor) -> Iterator[DisplayPair | Cleaned | float | AlignResult]:
             if not has_points:
                 yield display_pair(data, settings)
-            if data.target is None:
-                return
-            if isinstance(data, CloudPair) and min(len(data.source.points), len(data.target.points)) >= LEAST_POINTS:
-                yield executor.compute(partial(preview.automatic_voxel, data, settings))
-            yield pipeline.run(data, settings, executor)
+            if isinstance(data, CloudPair):
+                clean, stays = pipeline.cleaned_pair(data, settings, executor)
+                yield Cleaned(stays, clean.notes.automatic)
+                if clean.target is not None and min(len(clean.source.points), len(clean.target.points)) >= LEAST_POINTS:
+                    yield executor.compute(partial(preview.automatic_voxel, clean, settings))
+            if data.target is not None:
+                yield pipeline.run(data, settings, executor)
 
-        def done(part: DisplayPair | float | PairResult) -> None:
+        def done(part: DisplayPair | Cleaned | float | PairResult) -> None:
             if isinstance(part, DisplayPair):
                 self._accept_pair(part)
+            elif isinstance(part, Cleaned):
+                self.cleaned = part
+                self.cleaned_changed.emit()
             elif isinstance(part, float):
                 self.voxel_found.emit(part)
             else:
                 self._accept_alignment(state, part)
 
         self.requests.compute("align", work, done, "Aligning")
+
+    def _differs_only_in_distances(self, state: JobState) -> bool:
+        """From that of the pair's result on screen, whose cleaning still shows too."""
+        if self.computed is None or self.computed == state or not isinstance(self.result, PairResult):
+            return False
+        has_own_cleaning = all(map(operator.is_, self.result.stays, self.cleaned.stays))
+        return has_own_cleaning and self.computed.settings.without_distances == state.settings.without_distances
 
     def _accept_pair(self, pair: DisplayPair) -> None:
         if self.pair is None or self.pair.key != pair.key:
@@ -377,24 +412,33 @@ class AlignController(Controller):
         self.step = len(result.alignment.history) - 1
         self.accept_result(state, result, result.notes)
         self._request_residuals()
+        self.distance_map.refresh()
 
     def _follow_view(self, changed: set[str]) -> None:
         if "colour" in changed:
             self._request_residuals()
+            self.distance_map.refresh()
 
     def _request_residuals(self) -> None:
         result = self.result
         if not isinstance(result, PairResult) or self.pair is None:
             return
-        source = self.pair.scans[0].cloud
+        clouds = result.data if isinstance(result.data, CloudPair) else self.pair.clouds
+        source = clouds.source if clouds.meshes[0] is None else self.pair.scans[0].cloud
         of_all_points = self.view.settings.colour == "distance"
         inlier_distance = result.alignment.inlier_distance
-        step = partial(preview.residuals, self.pair.clouds, source, self.shown_pose, inlier_distance, of_all_points)
+        step = partial(preview.residuals, clouds, source, self.shown_pose, inlier_distance, of_all_points)
         rival = self.rival
+
+        def work(executor: Executor) -> Residuals:
+            residuals = executor.compute(step)
+            if residuals.all_distances is None:
+                return residuals
+            return residuals._replace(all_distances=for_all_points(residuals.all_distances, result.stays[0]))
 
         def done(residuals: Residuals) -> None:
             if result is self.result and rival == self.rival:
                 self.residuals = residuals
                 self.residuals_changed.emit()
 
-        self.requests.compute("residuals", lambda executor: executor.compute(step), done)
+        self.requests.compute("residuals", work, done)

@@ -1,6 +1,6 @@
 """The scans and a folder's merged frames as they are drawn. All of it runs off the GUI thread."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from voxlume.compute.align.multiway.loading import ManyScans
 from voxlume.compute.align.pipeline import DepthCamera, FramePair, depth_camera
 from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
-from voxlume.compute.geometry.classes import classes_in
 from voxlume.compute.model.data import Cloud, Mesh
+from voxlume.gui.panels.clouds.class_colours import colours_by_class
+from voxlume.gui.panels.clouds.clean_section import CloudContents
 from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
 
@@ -22,9 +23,9 @@ MOST_POINTS_OF_MANY = 30_000_000
 class DisplayScan(NamedTuple):
     cloud: Cloud  # of a mesh, points on its surface and its vertices, which can be picked
     local: LocalPoints
-    colours: Array | None  # packed
+    colours: dict[str, Array | None]  # packed, for the colourings "file" and "classes"
     surface: LocalMesh | None
-    classes: list[int]
+    contents: CloudContents
 
 
 class DisplayPair(NamedTuple):
@@ -36,6 +37,7 @@ class DisplayPair(NamedTuple):
 
 
 class DisplayTrack(NamedTuple):
+    cloud: Cloud
     local: LocalPoints
     frames: Array  # of each point, in rising order
     positions: Array  # of the camera, at each frame so far
@@ -49,15 +51,23 @@ def points_key(data: CloudPair | FramePair, settings: AlignJobSettings) -> Hasha
 
 def _display_scan(cloud: Cloud, mesh: Mesh | None) -> DisplayScan:
     if mesh is None:
-        colours = None if cloud.colors is None else packed_colours(cloud.colors)
-        return DisplayScan(cloud, LocalPoints.of(cloud.points), colours, None, classes_in(cloud))
+        colours = {
+            "file": None if cloud.colors is None else packed_colours(cloud.colors),
+            "classes": colours_by_class(cloud),
+        }
+        return DisplayScan(cloud, LocalPoints.of(cloud.points), colours, None, CloudContents.of(cloud))
     points = points_of_mesh(mesh)
     local = LocalPoints.of(points)
-    return DisplayScan(Cloud(points), local, None, LocalMesh.of(mesh, local.origin), [])
+    return DisplayScan(Cloud(points), local, {}, LocalMesh.of(mesh, local.origin), CloudContents([], {}))
 
 
-def classes_of_all(scans: Sequence[DisplayScan]) -> list[int]:
-    return sorted({number for scan in scans for number in scan.classes})
+def for_all_points(values: Array, stays: Array | None, filler: float = np.nan) -> Array:
+    """From a value for each point that stays after cleaning."""
+    if stays is None:
+        return values
+    filled = np.full(len(stays), filler, values.dtype)
+    filled[stays] = values
+    return filled
 
 
 def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> DisplayPair:
@@ -70,14 +80,20 @@ def display_pair(data: CloudPair | FramePair, settings: AlignJobSettings) -> Dis
     return DisplayPair(points_key(data, settings), clouds, scans, camera, bounds)
 
 
+def shown_of_many(data: ManyScans) -> slice:
+    """The points of each scan that the view can draw."""
+    return slice(None, None, sum(len(scan.cloud.points) for scan in data.scans) // MOST_POINTS_OF_MANY + 1)
+
+
 def display_many(data: ManyScans) -> list[DisplayScan]:
-    """Thinned to what the view can draw."""
-    stride = sum(len(scan.cloud.points) for scan in data.scans) // MOST_POINTS_OF_MANY + 1
-    return [_display_scan(scan.cloud.take(slice(None, None, stride)), scan.mesh) for scan in data.scans]
+    shown = shown_of_many(data)
+    return [_display_scan(scan.cloud.take(shown), scan.mesh) for scan in data.scans]
 
 
 def display_track(track: Trajectory | TrackSoFar) -> DisplayTrack:
     merged = track.merged
     frames = merged.fields["frame"]
     depth_range = contrast_limits(merged.points[frames == 0, 2])
-    return DisplayTrack(LocalPoints.of(merged.points), frames.astype(np.float32), track.poses[:, :3, 3], depth_range)
+    return DisplayTrack(
+        merged, LocalPoints.of(merged.points), frames.astype(np.float32), track.poses[:, :3, 3], depth_range
+    )

@@ -28,4 +28,7 @@ def exports_of(data: AlignInput, first_name: str) -> list[Export]:
     if data.target is None:
         return []
     moved = Export("Moved source", MAIN_OUTPUT, f"-moved{suffix}", writable_formats("cloud"))
-    return [Export("Matrix", "matrix", "-matrix.txt", TEXT_FORMATS), moved, merged]
+    distances = Export(
+        "Moved source with signed distances", "distances", f"-distances{suffix}", writable_formats("cloud")
+    )
+    return [Export("Matrix", "matrix", "-matrix.txt", TEXT_FORMATS), moved, merged, distances]

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from voxlume.compute.align.cloud_pair import CloudPair
 from voxlume.compute.align.multiway.pipeline import ManyScansResult
 from voxlume.compute.align.pipeline import FolderResult, FrameFolder, PairResult
 from voxlume.compute.align.settings import MOTIONS, AlignSettings
@@ -15,24 +16,31 @@ from voxlume.compute.model.settings import Spec, specs
 from voxlume.compute.model.sources import FileSource, Source
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.gui.panels.align.controller import AlignController
+from voxlume.gui.panels.align.distance_evidence import DistanceEvidence
 from voxlume.gui.panels.align.evidence import Evidence
 from voxlume.gui.panels.align.link_table import LinkTable, OpenPairBar
 from voxlume.gui.panels.align.pair_table import PairEditor
 from voxlume.gui.panels.align.pose_section import PoseSection
 from voxlume.gui.panels.align.rival_bar import RivalBar
 from voxlume.gui.panels.align.rows import (
+    CYLINDER_ROWS,
     DEPTH_ROWS,
+    DISTANCE_ROWS,
     PART_ROWS,
     SETTING_ROWS,
     VIEW_ROWS,
+    adapt_to_distances,
     adapt_to_voxel,
     rows_left_out,
     view_rows_left_out,
 )
 from voxlume.gui.panels.align.scan_list import ScanList
-from voxlume.gui.panels.align.tools import PAIRS, REGION, Tools
-from voxlume.gui.panels.align.view_settings import COLOURINGS, COLOURINGS_OF_MANY
+from voxlume.gui.panels.align.tools import LASSO_SETTINGS, NUDGE, PAIRS, REGION, Tools
+from voxlume.gui.panels.align.view_settings import COLOURINGS, COLOURINGS_OF_MANY, DISTANCE_COLOURINGS
 from voxlume.gui.panels.align.viewer import Viewer
+from voxlume.gui.panels.clouds.clean_section import CleanSection
+from voxlume.gui.panels.clouds.section_row import SectionRow
+from voxlume.gui.panels.clouds.tools import LASSO
 from voxlume.gui.panels.figure_dialog import FigureSource
 from voxlume.gui.panels.panel import Contents, Panel, split
 from voxlume.gui.panels.scene_figure import scene_figure
@@ -49,6 +57,7 @@ from voxlume.kernels.interface import Array
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
 MOTIONS_OF_MANY = {motion: label for motion, label in MOTIONS.items() if motion != "similarity"}
 EVIDENCE_HEIGHT = 135  # pixels, at first
+MAP_HELP = "How far the source lies above or below the target. For scans that lie right already, set Motion to none."
 MANY_SCANS_HINT = "Click a link to open its pair, or a ring to select its scan. Drag to orbit, right-drag to pan."
 
 
@@ -75,21 +84,26 @@ class AlignPanel(Panel):
         self.scene = self.viewer.scene
         self.scene.decorate = self._draw
         self.tools = Tools(self.controller, self.viewer)
+        self.tools.shared.finished = lambda: self.set_mode("")
         self.player = Player("Step", "The pose after this many steps.")
         self.player.moved.connect(self._go_to_step)
         self.rivals = RivalBar(self.controller)
         self.evidence = Evidence()
+        self.distance_evidence = DistanceEvidence(lambda limit: self.controller.view.edit(signed_limit=limit))
         self.pairs = PairEditor(self.controller)
         self.scan_list = ScanList(self.controller.many)
         self.links = LinkTable(self.controller.many)
         self.open_pair = OpenPairBar(self.controller)
         self._below = QStackedWidget()
         self._below.addWidget(self.evidence)
+        self._below.addWidget(self.distance_evidence)
         self._below.addWidget(self.pairs)
         self._below.addWidget(self.links)
         self.controller.many.selection_changed.connect(self._show_many)
         self.controller.many.link_selection_changed.connect(self.scene.update)
         self.controller.pair_changed.connect(self._show_pair)
+        self.controller.cleaned_changed.connect(self._show_cleaned)
+        self.controller.distance_map.changed.connect(self._show_distances)
         self.controller.track_grew.connect(self._show_growing_track)
         self.controller.rival_changed.connect(self._show_rival)
         self.controller.voxel_found.connect(partial(adapt_to_voxel, self.form))
@@ -102,7 +116,14 @@ class AlignPanel(Panel):
             split(views, self._below, EVIDENCE_HEIGHT),
             self._sections(),
             "Drag to orbit, right-drag to pan, wheel to zoom, double-click to set the pivot.",
-            figures=[self.verdict, self.rivals, self.pose.report, self.pose.matrix, self.links.table],
+            figures=[
+                self.verdict,
+                self.rivals,
+                self.pose.report,
+                self.pose.matrix,
+                self.links.table,
+                self.distance_evidence.statistics,
+            ],
             modes=self.tools.modes(),
             buttons=[self.scene.views_button()],
         )
@@ -119,16 +140,27 @@ class AlignPanel(Panel):
         self.pose = PoseSection(self.controller)
         self.form.use_row("classes", ClassesRow(specs(AlignSettings)["classes"], None))
         self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
+        self.clean = CleanSection(self.controller, self.form, self.view_form, "keep_classes", LASSO_SETTINGS)
+        self.map_distances = button("Map the signed distances", partial(self._colour_by, "signed"), MAP_HELP)
+        self.distances = Section("Distances", *self.form.rows_for(*DISTANCE_ROWS))
+        self.view_form.use_row("limits", self.viewer.limits)
+        self.view_form.use_row("section", SectionRow(self.scene))
+        self.view_form["colour"].edited.connect(self._colour_by)
         return [
             Section(
                 "Scans", *self.sides, self.scan_list, scan_buttons, *self.form.rows_for("motion", "merged_spacing")
             ),
             self.pose,
-            self.send,
+            arrange(QWidget(), self.map_distances, self.send, down=True),
+            self.distances,
+            self.clean,
             Section("Settings", *self.form.rows_for(*SETTING_ROWS, *DEPTH_ROWS)),
             self.part,
             Section("View", *self.view_form.rows_for(*VIEW_ROWS)),
         ]
+
+    def _colour_by(self, colouring: str) -> None:
+        self.controller.view.edit(colour=colouring, limits=None, target=colouring not in DISTANCE_COLOURINGS)
 
     def _go_to_step(self, step: int) -> None:
         self.controller.show_step(step)
@@ -147,6 +179,8 @@ class AlignPanel(Panel):
     def charts(self) -> dict[str, Chart]:
         if self.controller.shows_many:
             return {}
+        if self.controller.distance_map.shown is not None:
+            return {"the signed distances": self.distance_evidence.plot.chart()}
         evidence = self.evidence
         plots = {
             "the error": evidence.error,
@@ -161,9 +195,12 @@ class AlignPanel(Panel):
         is_pair = not (is_many or isinstance(controller.data, FrameFolder))
         self.viewer.show_data(same_files)
         self.set_mode("")
-        for name, mode in self.header.modes.items():
-            mode.setEnabled(is_pair and not controller.awaits_target)
-            mode.setVisible(not is_many and (controller.has_clouds or name != REGION))
+        self.tools.shared.forget_points()
+        for name in (PAIRS, NUDGE, REGION):
+            self.header.modes[name].setEnabled(is_pair and not controller.awaits_target)
+            self.header.modes[name].setVisible(not is_many and (controller.has_clouds or name != REGION))
+        self.header.modes[LASSO].setVisible(isinstance(controller.data, CloudPair))
+        self.clean.setVisible(controller.has_clouds)
         self.pose.setVisible(is_pair)
         self._swap.setVisible(is_pair)
         has_own_files = not is_many and controller.open_pair is None
@@ -172,12 +209,12 @@ class AlignPanel(Panel):
         self.scan_list.setVisible(is_many)
         self.player.setVisible(not is_many)
         self.open_pair.display()
-        self.view_form["colour"].offer(COLOURINGS_OF_MANY if is_many else COLOURINGS)
+        self._offer_contents()
         self.form["motion"].offer(MOTIONS_OF_MANY if is_many else MOTIONS)
         self._show_below()
         self.send.setEnabled(not controller.awaits_target)
 
-        for name in ("intrinsics", "depth_scale", "voxel", "region"):
+        for name in ("intrinsics", "depth_scale", "voxel", "region", "tolerance", *CYLINDER_ROWS):
             self.form[name].clear_automatic()
         self.evidence.clear_results(for_pair=is_pair)
         self.rivals.display()
@@ -190,9 +227,18 @@ class AlignPanel(Panel):
         if is_many:
             self._show_new_scans()
 
+    def _offer_contents(self) -> None:
+        """What can be chosen for the clouds on screen."""
+        contents = self.controller.contents
+        colourings = dict(COLOURINGS_OF_MANY if self.controller.shows_many else COLOURINGS)
+        if not contents.classes and self.controller.view.settings.colour != "classes":
+            del colourings["classes"]
+        self.view_form["colour"].offer(colourings)
+        self.form["classes"].offer(contents.classes)
+        self.clean.offer(contents)
+
     def _show_new_scans(self) -> None:
         scans = self.controller.data.scans
-        self.form["classes"].offer(self.controller.classes)
         self.reading.setText(f"{len(scans)} scans, {sum(len(scan.cloud.points) for scan in scans):,} points")
         if self.controller.view.settings.colour not in COLOURINGS_OF_MANY:
             self.controller.view.edit(colour="sides")
@@ -213,6 +259,7 @@ class AlignPanel(Panel):
         self.pose.display()
         self._leave_out_rows()
         settings = self.controller.settings
+        self.clean.display(settings)
         if settings.region or settings.classes:
             self.part.fold(False)
         self.viewer.refresh()
@@ -226,6 +273,26 @@ class AlignPanel(Panel):
         self.view_form.leave_out(view_rows_left_out(self.controller))
         if self.controller.shows_many:
             self.scan_list.display()
+        self._show_distances()
+
+    def _show_distances(self) -> None:
+        """It refreshes the view too."""
+        controller = self.controller
+        distance_map = controller.distance_map
+        self.distances.setVisible(distance_map.is_wanted)
+        self.map_distances.setVisible(controller.pair is not None and not distance_map.is_wanted)
+        self.map_distances.setEnabled(not controller.awaits_target)
+        if distance_map.shown is None:
+            self.distance_evidence.clear()
+        else:
+            self.distance_evidence.display(distance_map.shown, distance_map.limit, self.scene.unit)
+            adapt_to_distances(self.form, distance_map.shown.distances)
+            self.view_form["signed_limit"].adapt(automatic=distance_map.shown.automatic_limit)
+        self._show_below()
+        self.viewer.refresh()
+
+    def _show_cleaned(self) -> None:
+        self.clean.display_outcome(*self.controller.cleaned)
         self.viewer.refresh()
 
     def go_back(self) -> None:
@@ -242,15 +309,19 @@ class AlignPanel(Panel):
         self._show_below()
 
     def _show_below(self) -> None:
-        for_one_pair = self.pairs if self.mode == PAIRS else self.evidence
+        evidence = self.distance_evidence if self.controller.distance_map.is_wanted else self.evidence
+        for_one_pair = self.pairs if self.mode == PAIRS else evidence
         self._below.setCurrentWidget(self.links if self.controller.shows_many else for_one_pair)
 
     def _show_pair(self) -> None:
         pair = self.controller.pair
         assert pair is not None
         self.viewer.show_new_points()
+        self.tools.shared.forget_points()
+        self._show_distances()
+        self.view_form.display(self.controller.view.settings)  # the section's sliders span these points
         if pair.camera is None:
-            self.form["classes"].offer(self.controller.classes)
+            self._offer_contents()
             self.form["region"].adapt(automatic=tuple(pair.bounds.ravel().tolist()))
             self._leave_out_rows()
             self.reading.setText(" and ".join(map(_size_in_words, pair.clouds.shapes)))
@@ -284,11 +355,13 @@ class AlignPanel(Panel):
         self.pairs.table.display()
         self.pose.display()
         self.open_pair.display()
+        self._show_distances()
         self._show_rival()
 
     def _show_result_of_many(self, result: ManyScansResult) -> None:
         self.verdict.say(result.message, "good" if result.alignment.trusted else "warning")
         adapt_to_voxel(self.form, result.search.voxel)
+        self.clean.display_outcome([scan.stays for scan in result.search.cleaned], result.notes.automatic)
         self.viewer.many.place()
         self._show_many()
         self.viewer.refit()

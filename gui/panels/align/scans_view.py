@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter
 from voxlume.compute.align.multiway.result import Link
 from voxlume.compute.geometry.pose import translation
 from voxlume.gui.panels.align.controller import AlignController
-from voxlume.gui.panels.align.display import DisplayScan
+from voxlume.gui.panels.align.display import DisplayScan, shown_of_many
 from voxlume.gui.panels.align.scan_colours import GRADE_COLOURS, scan_colour
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import PointLayer
@@ -77,7 +77,8 @@ class ScansView:
         loaded = self._controller.loader.loaded
         self._scans = loaded.display if loaded is not None and self._controller.shows_many else ()
         self.layers = [
-            PointLayer(scan.local, scan_colour(index), surface=scan.surface) for index, scan in enumerate(self._scans)
+            PointLayer(scan.local, scan_colour(index), surface=scan.surface, cloud=scan.cloud)
+            for index, scan in enumerate(self._scans)
         ]
         self.place()
 
@@ -89,6 +90,9 @@ class ScansView:
             return
         for layer, transform in zip(self.layers, result.transforms, strict=True):
             layer.pose = transform
+        shown = shown_of_many(self._controller.data)
+        for layer, cleaned in zip(self.layers, result.search.cleaned, strict=True):
+            layer.stays = None if cleaned.stays is None else cleaned.stays[shown]
         groups = result.alignment.groups
         shifts = _side_by_side([layer.probes() for layer in self.layers], groups, result.fixed)
         for layer, shift in zip(self.layers, shifts, strict=True):
@@ -100,7 +104,8 @@ class ScansView:
         selected = self._many.selected
         brightness = BEHIND_LINKS if settings.links and not selected else 1
         for index, (layer, scan) in enumerate(zip(self.layers, self._scans, strict=True)):
-            layer.values = scan.colours if settings.colour == "file" else None
+            layer.values = scan.colours.get(settings.colour)
+            layer.shows_removed = settings.removed
             layer.brightness = DIMMED if selected and index not in selected else brightness
         hidden = self._many.hidden
         self._scene.layers = [layer for index, layer in enumerate(self.layers) if index not in hidden]

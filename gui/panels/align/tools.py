@@ -7,7 +7,9 @@ from PySide6.QtGui import QPainter
 from voxlume.compute.align.control_points import pairs_needed
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.gui.panels.align.controller import AlignController
+from voxlume.gui.panels.align.display import DisplayPair
 from voxlume.gui.panels.align.viewer import Viewer
+from voxlume.gui.panels.clouds.tools import MEASURE, CloudTools
 from voxlume.gui.panels.header import Mode
 from voxlume.gui.views.box_tool import BOX_HINT, BoxTool
 from voxlume.gui.views.camera import DRAG_PIXELS_PER_RADIAN, rotation_from_vector
@@ -19,6 +21,7 @@ from voxlume.kernels.interface import Array
 PAIRS = "Pick pairs"
 NUDGE = "Nudge"
 REGION = "Stable region"
+LASSO_SETTINGS = ("lassos", "target_lassos")
 PAIRS_HINT = "Click the same place on both scans, or type or paste coordinates in the table. Esc shows the result."
 NUDGE_HINT = "Drag to move the source, Shift-drag to turn it. It is refined from where you let go."
 
@@ -29,6 +32,7 @@ APART = 0.55  # of the two scans' widths together: half would have them touch
 
 class Tools:
     def __init__(self, controller: AlignController, viewer: Viewer) -> None:
+        self.shared = CloudTools(controller, viewer.scene, self._lasso_poses)
         self._controller = controller
         self._viewer = viewer
         self._scene = viewer.scene
@@ -41,12 +45,19 @@ class Tools:
             Mode(PAIRS, "K", "pairs", PAIRS_HINT),
             Mode(NUDGE, "N", "move", NUDGE_HINT, self._nudge),
             Mode(REGION, "C", "box", BOX_HINT, self._mark_region),
+            *self.shared.modes(),
         ]
+
+    def _lasso_poses(self) -> dict[str, Array]:
+        """A lasso is for the clouds that show, and not for a mesh."""
+        sides = zip(LASSO_SETTINGS, self._viewer.layers, strict=False)
+        return {name: layer.pose for name, layer in sides if layer in self._scene.layers and layer.surface is None}
 
     def begin(self, mode: str) -> None:
         was_picking = self._mode == PAIRS
         self._mode = mode
         self._controller.forget_half_pair()
+        self.shared.forget_points()
         is_picking = mode == PAIRS and len(self._viewer.layers) == 2
         self._viewer.held_pose = self._pose_beside_target() if is_picking else None
         self.update_prompt()
@@ -54,13 +65,17 @@ class Tools:
         if is_picking or was_picking:
             self._scene.fit()
         if mode == REGION and self._controller.pair is not None:
-            self._box_tool.look_along_an_axis(self._controller.pair.scans[-1].cloud.points)
+            self._look_along_an_axis(self._controller.pair)
+
+    def _look_along_an_axis(self, pair: DisplayPair) -> None:
+        self._controller.view.edit(perspective=False)
+        self._box_tool.look_along_an_axis(pair.scans[-1].cloud.points)
 
     def _mark_region(self, press: Gesture) -> Handler | None:
         pair = self._controller.pair
         if not press.left or pair is None:
             return None
-        self._box_tool.look_along_an_axis(pair.scans[-1].cloud.points)
+        self._look_along_an_axis(pair)
         return self._box_tool.handler(self._controller.settings.region or pair.bounds)
 
     def _pose_beside_target(self) -> Array:
@@ -88,7 +103,9 @@ class Tools:
         return "Click for another pair. Esc shows the result"
 
     def _click(self, at: QPointF) -> None:
-        if self._controller.shows_many:
+        if self._mode == MEASURE:
+            self.shared.measurement.click(at)
+        elif self._controller.shows_many:
             self._viewer.many.click(at)
         elif self._mode == PAIRS:
             self._scene.pick(at, self._viewer.layers, self._take_point)
@@ -133,6 +150,7 @@ class Tools:
         if self._controller.has_clouds and not self._controller.shows_many:
             self._box_tool.draw(painter, self._controller.settings.region)
         self._draw_pairs(painter)
+        self.shared.draw(painter)
 
     def _draw_pairs(self, painter: QPainter) -> None:
         """Numbered, with a line for each. Outside the tool their points lie together, and are labelled once."""

@@ -3,15 +3,28 @@
 from dataclasses import dataclass
 
 from voxlume.compute.model.settings import setting
-from voxlume.gui.views.scene_settings import SceneSettings
+from voxlume.gui.panels.clouds.view_settings import CloudViewSettings
 
-COLOURINGS = {"sides": "Source and target", "distance": "Distance to the target", "file": "The files' colours"}
-COLOURINGS_OF_MANY = {"sides": "Scan", "file": COLOURINGS["file"]}
+COLOURINGS = {
+    "sides": "Source and target",
+    "signed": "Signed distance",
+    "distance": "Distance to the target",
+    "file": "The files' colours",
+    "classes": "Class",
+}
+DISTANCE_COLOURINGS = ("signed", "distance")  # those of the source alone, which the target would speckle
+COLOURINGS_OF_MANY = {"sides": "Scan", "file": COLOURINGS["file"], "classes": COLOURINGS["classes"]}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ViewSettings(SceneSettings):
+class ViewSettings(CloudViewSettings):
     colour: str = setting("sides", str, "Colour by", "What the points' colours show.", choices=COLOURINGS)
+    signed_limit: float | None = setting(
+        None, float, "Colour limit", "The distance, to either side, at which the colours end. Or drag it in the histogram.",
+        unit="units", positive=True, unset="Automatic",
+    )  # fmt: skip
+    source: bool = setting(True, bool, "Show the source", "It is still aligned and exported.")
+    target: bool = setting(True, bool, "Show the target", "It is still aligned and exported.")
     lines: bool = setting(True, bool, "Lines between pairs", "From some source points to their nearest in the target.")
     links: bool = setting(True, bool, "Links between scans", "Coloured by how well they fit. A click opens one.")
     hidden: tuple[int, ...] | None = setting(

@@ -1,22 +1,31 @@
 """The 3-D view of two scans at any step of their alignment, of many scans, or of a folder's frames along their track."""
 
+from itertools import compress
+
 import numpy as np
 from PySide6.QtGui import QPainter
 
 from voxlume.compute.align.pipeline import FolderResult, PairResult
 from voxlume.compute.align.preview import COLOURED_REACH
 from voxlume.compute.geometry.pose import move_points
+from voxlume.compute.geometry.reference_system import unit_of_coordinates
+from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.align.controller import AlignController
 from voxlume.gui.panels.align.display import DisplayTrack
+from voxlume.gui.panels.align.distance_map import ShownDistances
 from voxlume.gui.panels.align.scans_view import ScansView
+from voxlume.gui.panels.align.view_settings import ViewSettings
+from voxlume.gui.panels.clouds.class_colours import class_legend
 from voxlume.gui.views.camera import BEHIND_SENSOR, VIEWS
 from voxlume.gui.views.drawing import set_pen
 from voxlume.gui.views.layers import PointLayer
 from voxlume.gui.views.scene import SceneView
 from voxlume.gui.widgets.colours import BLUE, GRAY, GREEN, ORANGE
+from voxlume.gui.widgets.range_row import RangeRow
 from voxlume.kernels.interface import Array
 
 SIDE_COLOURS = {"source": ORANGE, "target": BLUE}
+NOT_SIGNIFICANT = "#6b727d"  # darker than any colour of the signed distances
 
 
 class Viewer:
@@ -27,6 +36,7 @@ class Viewer:
         self.layers: list[PointLayer] = []  # the source's and the target's, or the one of a folder
         self.many = ScansView(controller, self.scene)
         self._camera_of_many: list[float] = []  # as it was when one of their pairs was opened
+        self.limits = RangeRow(specs(ViewSettings)["limits"])  # for the sidebar
         self._controller = controller
 
         # While a tool is in use
@@ -40,6 +50,8 @@ class Viewer:
         self.scene.unit = "" if of_clouds else "m"
         if self.many.layers and self._controller.open_pair is not None:
             self._camera_of_many = self.scene.camera_state()
+        if self._controller.shows_many:
+            self.scene.unit = unit_of_coordinates(self._controller.data.scans[0].cloud)
         self.many.show_data()
         self.refresh()
         is_back_from_pair = self._controller.shows_many and self._controller.many.result is not None
@@ -52,9 +64,12 @@ class Viewer:
     def show_new_points(self) -> None:
         controller = self._controller
         if controller.track is not None:
-            self.layers = [PointLayer(controller.track.local, values=controller.track.frames)]
+            track = controller.track
+            self.layers = [PointLayer(track.local, values=track.frames, cloud=track.cloud)]
         elif controller.pair is not None:
             self.layers = [PointLayer(scan.local, surface=scan.surface) for scan in controller.pair.scans]
+            if controller.has_clouds:
+                self.scene.unit = unit_of_coordinates(controller.pair.scans[-1].cloud)
         self.refresh()
         self.refit()
 
@@ -67,6 +82,7 @@ class Viewer:
         self.scene.settings = self._controller.view.settings
         self.scene.layers = [*self.layers]
         self.scene.colour_scale = None
+        self.scene.diverging = False
         self.scene.caption = self.prompt
         self.scene.legend = {}
         if self._controller.shows_many:
@@ -75,27 +91,35 @@ class Viewer:
             self._show_frames(self._controller.track)
         elif self.layers:
             self._show_scans()
+        if self._controller.view.settings.colour == "classes":
+            self.scene.legend = class_legend(self._controller.contents.classes)
         self.scene.redraw()
 
     def _show_frames(self, track: DisplayTrack) -> None:
         controller = self._controller
         frames = controller.data.frames
         self.layers[0].count = int(np.searchsorted(track.frames, controller.step, "right"))
-        self.layers[0].span = (0, len(frames) - 1)
-        self.scene.colour_scale = ("frame", *self.layers[0].span)
+        self._show_colour_scale("frame", (0, len(frames) - 1))
         self.scene.caption = frames[controller.step].name
 
     def _show_scans(self) -> None:
         controller = self._controller
         assert controller.pair is not None
-        colouring = controller.view.settings.colour
+        view = controller.view.settings
+        colouring = view.colour
         for layer, scan, side in zip(self.layers, controller.pair.scans, SIDE_COLOURS, strict=False):
             layer.colour = SIDE_COLOURS[side]
-            layer.values = scan.colours if colouring == "file" else None
+            layer.values = scan.colours.get(colouring)
+            layer.cloud = scan.cloud
+            layer.shows_removed = view.removed and colouring != "signed"  # whose red means another thing
             layer.span = None
             layer.lifted = False
             if colouring == "sides":
                 self.scene.legend[side] = layer.colour
+        for layer, stays in zip(self.layers, controller.cleaned.stays, strict=False):
+            layer.stays = stays
+        if self.held_pose is None:
+            self.scene.layers = list(compress(self.layers, (view.source, view.target)))
         if len(self.layers) == 2 and controller.has_clouds:
             self.layers[1].box = controller.settings.region
         self.layers[0].pose = controller.shown_pose if self.held_pose is None else self.held_pose
@@ -104,10 +128,30 @@ class Viewer:
         if colouring == "distance" and distances is not None and isinstance(controller.result, PairResult):
             source, target = self.layers
             source.values = distances
-            source.span = (0, COLOURED_REACH * controller.result.alignment.inlier_distance)
             source.lifted = True
             target.colour = GRAY
-            self.scene.colour_scale = ("distance", *source.span)
+            self._show_colour_scale("distance", (0, COLOURED_REACH * controller.result.alignment.inlier_distance))
+        elif controller.distance_map.shown is not None:
+            self._show_signed_distances(controller.distance_map.shown, controller.distance_map.limit)
+
+    def _show_colour_scale(self, title: str, automatic: tuple[float, float]) -> None:
+        """That of the first layer."""
+        self.limits.adapt(automatic)
+        low, high = self.layers[0].span = self._controller.view.settings.limits or automatic
+        self.scene.colour_scale = (title, low, high)
+
+    def _show_signed_distances(self, shown: ShownDistances, limit: float) -> None:
+        source, target = self.layers
+        source.values = shown.values
+        source.cloud = shown.cloud
+        source.span = (-limit, limit)
+        source.colour = NOT_SIGNIFICANT
+        source.lifted = True
+        target.colour = GRAY
+        self.scene.diverging = True
+        self.scene.colour_scale = (f"distance in {self.scene.unit}" if self.scene.unit else "distance", -limit, limit)
+        if shown.distances.comparison.cylinder_radius is not None:
+            self.scene.legend = {"gray: no significant change": GRAY}
 
     def draw(self, painter: QPainter) -> None:
         """The camera's track, or the lines between pairs."""
@@ -117,9 +161,15 @@ class Viewer:
             self.many.draw(painter)
         elif controller.track is not None:
             self._draw_track(painter, controller.track.positions[: controller.step + 1])
-        elif residuals is not None and controller.view.settings.lines and self.held_pose is None:
+        elif residuals is not None and self._shows_lines():
             set_pen(painter, "white", 1, alpha=170)
             self.scene.draw_lines(painter, move_points(residuals.line_starts, self.layers[0].pose), residuals.line_ends)
+
+    def _shows_lines(self) -> bool:
+        """Only between two whole scans that both show."""
+        view = self._controller.view.settings
+        shows_both = len(self.scene.layers) == 2 and self.scene.slab is None
+        return bool(view.lines and view.colour != "signed" and shows_both and self.held_pose is None)
 
     def _draw_track(self, painter: QPainter, positions: Array) -> None:
         """With the links between key frames, which cross it where it closes a loop."""
