@@ -34,6 +34,16 @@ def test_a_pit_is_measured_and_still_ground_is_not_significant(backend, depth, s
     assert 0.02 < result.significant[from_pit > 1.5].mean() < 0.1
 
 
+def test_a_small_deep_pit_is_within_the_automatic_depth_but_strays_are_not(backend):
+    before, after = np.random.default_rng(0).uniform(0, (100, 100, 0.05), (2, 40_000, 3))
+    in_pit = np.linalg.norm(after[:, :2] - 50, axis=1) < 1.5
+    after[in_pit, 2] -= 8
+    after[:20, 2] += np.arange(20) + 30
+    result = compare_surfaces(before, after, backend=backend)
+    assert in_pit.mean() < 0.001 and np.isfinite(result.distances[in_pit]).all() and result.max_depth < 15
+    assert result.distances[in_pit].min() < -6
+
+
 def test_it_follows_its_rule_in_blocks_and_with_given_normals(backend, monkeypatch):
     monkeypatch.setattr(places, "BLOCK_POINTS", 70)
     before, after = rolling_ground(3000, seed=1), rolling_ground(2000, seed=2) + np.array((0, 0, 0.03))

@@ -7,7 +7,7 @@ the two means, and its uncertainty follows from their spreads.
 import numpy as np
 
 from voxlume.compute.align.distances.places import blocks_of, centred
-from voxlume.compute.align.distances.radii import IndexedCloud, with_radii
+from voxlume.compute.align.distances.radii import IndexedCloud, deepened, with_radii
 from voxlume.compute.align.distances.result import SurfaceComparison
 from voxlume.compute.align.distances.settings import CompareSettings
 from voxlume.compute.align.distances.sides import PositiveSide
@@ -89,28 +89,39 @@ def m3c2(
     all_cores = after_points if at is None else centred(kernels, at, centre, "at")
     given_normals = None if normals is None else put(kernels, normals)
 
-    used = with_radii(kernels, settings, before, after)
-    assert used.normal_radius and used.cylinder_radius and used.max_depth
     side = PositiveSide(kernels, settings.orientation, reference, compared, centre)
     distances = xp.empty(len(all_cores), np.float32)
     uncertainty = xp.empty(len(all_cores), np.float32)
     significant = xp.empty(len(all_cores), bool)
-    walls = 0
-    for block in blocks_of(kernels, all_cores):
-        cores = all_cores.take(block, axis=0)
-        if given_normals is None:
-            axes = _normals_at(kernels, before, cores, used.normal_radius, side)
-            walls += ((abs(axes[:, 2]) < WALL_COS) & (_dot(axes, axes) > 0)).sum()
-        else:
-            axes = _of_length_one(kernels, given_normals.take(block, axis=0))
-        moments = [
-            kernels.cylinder_moments(cloud.tree, cores, axes, used.cylinder_radius, used.max_depth)
-            for cloud in (before, after)
-        ]
-        distances[block], uncertainty[block], significant[block] = _compare_cylinders(kernels, *moments)
 
-    if settings.orientation == "auto" and side.rule == "up" and int(walls) > MOST_WALLS * len(all_cores):
-        warn(NO_SIDE_UP.format(share=int(walls) / len(all_cores)), FileWarning, flag_hint="That is --orientation.")
+    def measure(used: CompareSettings) -> int:
+        """Fills those three, and gives the count of cores on walls."""
+        assert used.normal_radius and used.cylinder_radius and used.max_depth
+        walls = 0
+        for block in blocks_of(kernels, all_cores):
+            cores = all_cores.take(block, axis=0)
+            if given_normals is None:
+                axes = _normals_at(kernels, before, cores, used.normal_radius, side)
+                walls += ((abs(axes[:, 2]) < WALL_COS) & (_dot(axes, axes) > 0)).sum()
+            else:
+                axes = _of_length_one(kernels, given_normals.take(block, axis=0))
+            moments = [
+                kernels.cylinder_moments(cloud.tree, cores, axes, used.cylinder_radius, used.max_depth)
+                for cloud in (before, after)
+            ]
+            distances[block], uncertainty[block], significant[block] = _compare_cylinders(kernels, *moments)
+        return int(walls)
+
+    used = with_radii(kernels, settings, before, after)
+    walls = measure(used)
+    if settings.max_depth is None and at is None:
+        deeper = deepened(kernels, used, before, after, missed=after_points[xp.isnan(distances)])
+        if deeper != used:
+            used = deeper
+            measure(used)
+
+    if settings.orientation == "auto" and side.rule == "up" and walls > MOST_WALLS * len(all_cores):
+        warn(NO_SIDE_UP.format(share=walls / len(all_cores)), FileWarning, flag_hint="That is --orientation.")
     return SurfaceComparison(
         distances, uncertainty, significant, used.normal_radius, used.cylinder_radius, used.max_depth
     )

@@ -21,10 +21,9 @@ ROUGHNESS_ROUNDS = 2  # a ball that is too small also hides some of the roughnes
 
 GAP_PROBES = 20_000
 GAP_QUANTILE = 0.999
-STRAIGHT_COS = (
-    0.7  # a point lies over the reference, and not beside its edge, if the way there is about along the normal
-)
-DEPTH_MARGIN = 1.5  # times the largest gap
+STRAIGHT_COS = 0.7  # a point lies over the reference, not beside its edge, if its offset is about along the normal
+DEPTH_MARGIN = 1.5  # times the gap that the depth is for
+LEAST_DEEP_POINTS = 5  # fewer beyond the depth could not be a significant change
 LEAST_DEPTH = 2.0  # normal radii
 
 
@@ -44,24 +43,36 @@ def _normal_radius(kernels: Kernels, reference: IndexedCloud, reach: float) -> f
     radius = least
     for _ in range(ROUGHNESS_ROUNDS):
         normals = kernels.ball_normals(reference.tree, probes, radius)
-        variances = host(kernels.cylinder_moments(reference.tree, probes, normals, CYLINDER_REACHES * reach, radius))[
-            :, 2
-        ]
+        moments = kernels.cylinder_moments(reference.tree, probes, normals, CYLINDER_REACHES * reach, radius)
+        variances = host(moments[:, 2])
         radius = float(np.clip(NORMAL_ROUGHNESSES * np.sqrt(np.median(variances)), least, most))
     return radius
 
 
-def _largest_gap(kernels: Kernels, reference: IndexedCloud, compared: IndexedCloud, normal_radius: float) -> float:
-    probes = compared.points[:: len(compared.points) // GAP_PROBES + 1]
+def _gaps(
+    kernels: Kernels, reference: IndexedCloud, compared: IndexedCloud, points: Array, normal_radius: float
+) -> Array:
+    """How far some of those compared points lie over or under the reference. It is 0 for strays and beside its edge."""
+    probes = points[:: len(points) // GAP_PROBES + 1]
     partners = reference.points.take(kernels.nearest(reference.tree, probes)[0], axis=0)
     normals = host(kernels.ball_normals(reference.tree, partners, normal_radius))
+    offsets = host(probes - partners)
+    heights = abs((offsets * normals).sum(axis=1))
+    is_straight = heights >= STRAIGHT_COS * np.linalg.norm(offsets, axis=1)
     reaches = host(kernels.surface_normals(compared.tree, probes)[1])
-    ways = host(probes - partners)
-    heights = abs((ways * normals).sum(axis=1))
-    is_change = (heights >= STRAIGHT_COS * np.linalg.norm(ways, axis=1)) & (
-        reaches <= STRAY_REACHES * np.median(reaches)
-    )
-    return float(np.quantile(heights * is_change, GAP_QUANTILE))
+    is_stray = reaches > STRAY_REACHES * _usual_reach(kernels, compared)
+    return np.where(is_straight & ~is_stray, heights, 0)
+
+
+def deepened(
+    kernels: Kernels, used: CompareSettings, reference: IndexedCloud, compared: IndexedCloud, missed: Array
+) -> CompareSettings:
+    """For a change too small for the first look at the gaps to notice, from the compared points that got no distance."""
+    assert used.normal_radius and used.max_depth
+    if len(missed) < LEAST_DEEP_POINTS:
+        return used
+    gap = np.sort(_gaps(kernels, reference, compared, missed, used.normal_radius))[-LEAST_DEEP_POINTS]
+    return replace(used, max_depth=tidy_number(DEPTH_MARGIN * gap)) if gap > used.max_depth else used
 
 
 def with_radii(
@@ -77,7 +88,7 @@ def with_radii(
             settings = replace(settings, cylinder_radius=tidy_number(CYLINDER_REACHES * sparser_reach))
     assert settings.normal_radius is not None
     if settings.max_depth is None:
-        gap = _largest_gap(kernels, reference, compared, settings.normal_radius)
+        gap = np.quantile(_gaps(kernels, reference, compared, compared.points, settings.normal_radius), GAP_QUANTILE)
         settings = replace(
             settings, max_depth=tidy_number(max(DEPTH_MARGIN * gap, LEAST_DEPTH * settings.normal_radius))
         )

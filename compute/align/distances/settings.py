@@ -30,7 +30,7 @@ class CompareSettings(Settings):
     )  # fmt: skip
     max_depth: float | None = setting(
         None, float, "Cylinder depth", "How far the cylinder reaches each way, and so the largest change that is measured. "
-        "Unless set: a little beyond the largest gap between the clouds.",
+        "Unless set: half as much again as the deepest change that is found.",
         unit="units", positive=True, slider=(1e-3, 10), log=True, unset="Automatic", scope="file",
     )  # fmt: skip
     orientation: str = setting(

@@ -16,8 +16,8 @@ class PositiveSide:
     def __init__(self, kernels: Kernels, rule: str, reference: Cloud, compared: Cloud, centre: Array) -> None:
         self._kernels = kernels
         stated = [pose for cloud in (reference, compared) for pose in sensor_poses_of(cloud) if pose.stated]
-        own = [pose for pose in sensor_poses_of(reference) if pose.stated]
-        scanners = np.reshape([pose.matrix[:3, 3] - centre for pose in own or stated], (-1, 3))
+        of_reference = [pose for pose in sensor_poses_of(reference) if pose.stated]
+        scanners = np.reshape([pose.matrix[:3, 3] - centre for pose in of_reference or stated], (-1, 3))
         has_normals = reference.normals is not None and bool(reference.normals.any())
         self.rule = rule
         if rule == "auto":
