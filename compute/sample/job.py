@@ -22,6 +22,10 @@ def _write_samples(path: str, result: SampleResult, overwrite: bool) -> None:
     write_cloud(path, result.samples(), overwrite=overwrite)
 
 
+def _write_cleaned(path: str, result: SampleResult, overwrite: bool) -> None:
+    write_cloud(path, result.cleaned(), overwrite=overwrite)
+
+
 def _write_indices(path: str, result: SampleResult, overwrite: bool) -> None:
     write_indices(path, result.indices(), overwrite)
 
@@ -120,6 +124,9 @@ SAMPLE = Job(
             sendable=Sendable("Samples", SampleResult.samples, ".ply", _python_of_sent),
         ),
         "indices": Output(help="their indices: .txt, .csv or .npy", write=_write_indices, suffixes=INDEX_SUFFIXES),
+        "cleaned": Output(
+            help="all the points that cleaning leaves", write=_write_cleaned, suffixes=writable_suffixes("cloud")
+        ),
     },
     check_outputs=_check_outputs,
     batch=BatchRules(shown=("points", "removed", "count", "missing", "padded", "covering_radius")),

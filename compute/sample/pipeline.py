@@ -14,7 +14,7 @@ from voxlume.compute.io.inputs import load_cloud, load_mesh
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.notes import NO_NOTES, JobWarning, Notes
 from voxlume.compute.model.sources import Input
-from voxlume.compute.runtime.backends import located_like
+from voxlume.compute.runtime.backends import host, located_like
 from voxlume.compute.runtime.engine import CacheBudget, Engine
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.stages import UNLIMITED
@@ -67,8 +67,19 @@ class SampleResult(NamedTuple):
     data: SampleInput  # as it was sampled
     settings: SampleSettings
     samplings: Sequence[Sampling]  # one for each cloud, in pick order
-    removed: int  # points, by cleaning
+    stays: Sequence[Array | None]  # for each cloud, on the host: which points cleaning has left. None without any rule
     notes: Notes
+
+    @property
+    def removed(self) -> int:
+        """Points, by cleaning."""
+        return sum(int(np.count_nonzero(~mask)) for mask in self.stays if mask is not None)
+
+    def cleaned(self) -> Cloud:
+        """All the points that cleaning has left, also outside the crop box."""
+        masked = zip(self.data.clouds, self.stays, strict=True)
+        clouds = [cloud if mask is None else cloud.take(mask) for cloud, mask in masked]
+        return clouds[0] if len(clouds) == 1 else merge_clouds(clouds)
 
     def ordered(self) -> list[Sampling]:
         """The samplings, with their indices in the order that the settings ask for, and padded if they ask for that."""
@@ -142,7 +153,7 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
 
     cleaning = settings.selection.cleaning
     automatic: dict[str, float] = {}
-    removed: list[int] = []
+    stays: list[Array | None] = [None] * len(data.clouds)
 
     def sample(engine: Engine) -> list[Sampling]:
         samplers = samplers_for(data, engine)
@@ -153,7 +164,7 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
             samplings.append(Sampling(located_like(points, picks.indices), located_like(points, picks.radii)))
         if cleaning.removes_any:
             automatic.update(samplers[0].cleaner.automatic_values(cleaning))
-            removed[:] = [int((~sampler.cleaner.stays(cleaning)).sum()) for sampler in samplers]
+            stays[:] = [host(sampler.cleaner.stays(cleaning)) for sampler in samplers]
         return samplings
 
     unit_warnings = tuple(JobWarning(text) for text in map(describe_measuring, data.clouds) if text)
@@ -164,4 +175,4 @@ def run(data: SampleInput, settings: SampleSettings, executor: Executor, headroo
     notes = notes._replace(automatic=automatic)
     if settings.surface and any(len(samplings[index].indices) > MOST_EVEN_SAMPLES for index in data.surfaces):
         notes = notes.joined(Notes((JobWarning(TOO_MANY_FOR_A_SURFACE),)))
-    return SampleResult(data, settings, samplings, sum(removed), notes)
+    return SampleResult(data, settings, samplings, stays, notes)

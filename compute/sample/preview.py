@@ -88,10 +88,3 @@ def nearest_samples(data: SampleInput, picks: Sequence[Array], distances: bool, 
         nearest, squared = kernels.nearest(kernels.point_tree(points[put(kernels, indices)]), points)
         results.append(host(kernels.xp.sqrt(squared) if distances else nearest))
     return results
-
-
-def staying_points(data: SampleInput, settings: SampleSettings, engine: Engine) -> list[Array | None]:
-    """For each cloud, which points stay after cleaning. None without any."""
-    cleaning = settings.selection.cleaning
-    samplers = samplers_for(data, engine)
-    return [host(sampler.cleaner.stays(cleaning)) if cleaning.removes_any else None for sampler in samplers]

@@ -65,7 +65,6 @@ class ShownPicks(NamedTuple):
 class _Sampled(NamedTuple):
     result: SampleResult
     picks: list[ShownPicks]
-    stays: list[Array | None]
 
 
 def covering_radius(result: SampleResult) -> float:
@@ -158,7 +157,12 @@ class SampleController(Controller):
         suffix = self.job.output_suffix(Path(self.state.sources[0].name), self.settings)
         samples = Export(title, MAIN_OUTPUT, f"-samples{suffix}", writable_formats("cloud"), needs_result=False)
         indices = Export("Their indices", "indices", "-indices.txt", {"Indices": INDEX_SUFFIXES}, needs_result=False)
-        return [samples] if self._covers_surfaces else [samples, indices]
+        cleaned = Export("The whole clean cloud", "cleaned", f"-clean{suffix}", writable_formats("cloud"))
+        return [
+            samples,
+            *([] if self._covers_surfaces else [indices]),
+            *([cleaned] if self.settings.removes_any else []),
+        ]
 
     def forget_results(self) -> None:
         self._covers_surfaces = self.data.covers_surfaces(self.settings)
@@ -226,7 +230,7 @@ class SampleController(Controller):
                 ShownPicks(chosen, LocalPoints(cloud.points[chosen], cloud.origin), curve)
                 for chosen, cloud, curve in zip(indices, clouds, curves, strict=True)
             ]
-            yield _Sampled(result, picks, executor.compute(partial(preview.staying_points, data, settings)))
+            yield _Sampled(result, picks)
             if colouring in BY_SAMPLES:
                 nearest = executor.compute(partial(preview.nearest_samples, data, indices, colouring == "distance"))
                 yield colours_by_samples(colouring, nearest, max(map(len, indices)), covering_radius(result))
@@ -234,7 +238,7 @@ class SampleController(Controller):
         def done(part: _Sampled | Colours) -> None:
             if isinstance(part, _Sampled):
                 self.picks = part.picks
-                self.stays = part.stays
+                self.stays = list(part.result.stays)
                 self.accept_result(state, part.result, part.result.notes)
             elif colouring == self.colouring:
                 self._accept_colours(part)
