@@ -23,7 +23,7 @@ KEPT_BYTES_PER_POINT = 60  # of cache: the strays' scores, a few masks and the c
 
 @dataclass(frozen=True, kw_only=True)
 class ScanCleaning(CleanRules):
-    """Its `lassos` are the source's. Here `classes` would be those that are fitted, so those that stay have another name."""
+    """The `lassos` are the source's. The classes that stay are `keep_classes`, since Align's `classes` are the fitted ones."""
 
     keep_classes: tuple[int, ...] | None = setting_from(KEPT_CLASSES, None)
     target_lassos: tuple[str, ...] = setting(
@@ -37,7 +37,7 @@ class ScanCleaning(CleanRules):
             Lasso.parse(text)
 
     def rules_for(self, cloud: Cloud | None, lassos: tuple[str, ...] = ()) -> CleanSettings:
-        """With None for the cloud, all of them."""
+        """The rules for which the cloud has the fields, or for None all rules."""
         rules = CleanSettings(
             strays=self.strays,
             stray_factor=self.stray_factor,
@@ -75,17 +75,17 @@ class _ScanCleaner(Cleaner):
 
 
 def _check_fields(rules: Sequence[CleanSettings], settings: ScanCleaning) -> None:
-    if settings.keep_classes is not None and all(own.classes is None for own in rules):
+    if settings.keep_classes is not None and all(scan_rules.classes is None for scan_rules in rules):
         raise SettingError("Classes are to be kept, but no cloud has a classification.")
     for text in settings.ranges:
-        if all(text not in own.ranges for own in rules):
+        if all(text not in scan_rules.ranges for scan_rules in rules):
             raise SettingError(f"A range is given for {FieldRange.parse(text).field}, but no cloud has that field.")
 
 
 def clean_scans(scans: Sequence[ScanToClean], settings: ScanCleaning, executor: Executor) -> list[CleanScan]:
     rules = [CleanSettings() if scan.is_mesh else settings.rules_for(scan.cloud, scan.lassos) for scan in scans]
     _check_fields(rules, settings)
-    if not any(own.removes_any for own in rules):
+    if not any(scan_rules.removes_any for scan_rules in rules):
         return [CleanScan(scan.cloud) for scan in scans]
 
     def make(kernels: Kernels, cache: StageCache) -> list[_ScanCleaner]:
@@ -95,8 +95,8 @@ def clean_scans(scans: Sequence[ScanToClean], settings: ScanCleaning, executor: 
         budget = CacheBudget(UNLIMITED, KEPT_BYTES_PER_POINT * sum(len(scan.cloud.points) for scan in scans))
         cleaners = engine.stages("clean scans", make, budget, variant=tuple(id(scan.cloud) for scan in scans))
         return [
-            cleaner.cleaned(own) if own.removes_any else CleanScan(cleaner.cloud)
-            for cleaner, own in zip(cleaners, rules, strict=True)
+            cleaner.cleaned(scan_rules) if scan_rules.removes_any else CleanScan(cleaner.cloud)
+            for cleaner, scan_rules in zip(cleaners, rules, strict=True)
         ]
 
     return executor.compute(clean)

@@ -33,7 +33,7 @@ from voxlume.compute.io.inputs import is_cloud, load_cloud, load_mesh
 from voxlume.compute.io.reading import read_image
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError, SettingError
-from voxlume.compute.model.notes import NO_NOTES, Notes, collecting_notes
+from voxlume.compute.model.notes import NO_NOTES, JobWarning, Notes, collecting_notes
 from voxlume.compute.model.settings import narrowed
 from voxlume.compute.model.sources import FileSource, Input
 from voxlume.compute.runtime.engine import CacheBudget, Engine
@@ -43,6 +43,11 @@ from voxlume.kernels.interface import Array, Intrinsics, Kernels
 
 KEPT_BYTES_PER_POINT = 150  # of cache: the points, their tree and normals, and their voxel levels
 KEPT_BYTES_PER_PIXEL = 32  # of cache: a frame's pyramid of points and normals
+
+MESH_AS_SOURCE = (
+    "The mesh is measured against the cloud, so what the cloud does not cover gets false distances. "
+    "To check a part, swap them: the mesh is the target."
+)
 
 
 class FramePair(NamedTuple):
@@ -185,7 +190,7 @@ def run(data: AlignInput, settings: AlignJobSettings, executor: Executor, with_d
     )
     if not with_distances:
         return result
-    result = compared(result, settings, executor)
+    result = with_distances_measured(result, settings, executor)
     return result._replace(notes=result.all_notes)
 
 
@@ -228,12 +233,14 @@ def _run_frames(data: FramePair, settings: AlignJobSettings, executor: Executor)
     return PairResult(data, alignment, residuals, camera, data.notes.joined(camera.notes))
 
 
-def compared(result: PairResult, settings: AlignJobSettings, executor: Executor) -> PairResult:
+def with_distances_measured(result: PairResult, settings: AlignJobSettings, executor: Executor) -> PairResult:
     """With the signed distances at its pose. Those that it has are kept, unless their settings have changed."""
     distances = result.distances
     if distances is None or distances.settings != settings.comparing:
         distances = measure_distances(*result.compared_shapes(), settings.comparing, executor)
-    return result._replace(distances=distances._replace(set_tolerance=settings.tolerance))
+        if isinstance(result.data, CloudPair) and result.data.meshes[0] and not result.data.meshes[1]:
+            distances = distances._replace(notes=Notes((JobWarning(MESH_AS_SOURCE),)).joined(distances.notes))
+    return result._replace(distances=distances._replace(chosen_tolerance=settings.tolerance))
 
 
 def depth_camera(path: Path, frame: Array, settings: AlignJobSettings) -> DepthCamera:

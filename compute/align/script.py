@@ -43,6 +43,10 @@ def _holds_many(source: ScriptInput) -> bool:
     return isinstance(source, FileSource) and is_cloud(source) and len(split_scans(load_cloud(source))) > 1
 
 
+def _has_fields_for(source: ScriptInput, settings: AlignJobSettings) -> bool:
+    return isinstance(source, Variable) or settings.rules_for(load_cloud(source)) == settings.rules_for(None)
+
+
 def _python_of_many(sources: Sequence[ScriptInput], settings: AlignJobSettings) -> list[str]:
     lines = ["scans = ["]
     for source in sources:
@@ -54,6 +58,8 @@ def _python_of_many(sources: Sequence[ScriptInput], settings: AlignJobSettings) 
     rules = settings.rules_for(None)
     if settings.scan_pair is not None and (settings.lassos or settings.target_lassos):
         raise SettingError("A lasso on one of many scans can be copied only as a command.")
+    if (rules.classes or rules.ranges) and not all(_has_fields_for(source, settings) for source in sources):
+        raise SettingError("Only some of the scans have the fields to clean by. That can be copied only as a command.")
     if rules.removes_any:
         cleaned = (
             f"scan if isinstance(scan, compute.Mesh) else scan.take(compute.clean_cloud(scan, {settings_text(rules)}))"

@@ -15,7 +15,7 @@ KEPT_CLASSES = Spec(
 
 @dataclass(frozen=True, kw_only=True)
 class CleanRules(Settings):
-    """Those that every job names alike."""
+    """The rules that Sample and Align share. Each has its own name for the classes."""
 
     strays: bool = setting(
         False, bool, "Remove stray points", "Those that lie far from their eight nearest neighbours."

@@ -93,13 +93,13 @@ def _quoted_for_powershell(word: str) -> str:
     return "'" + re.sub(r"['‘’‚‛]", r"\g<0>\g<0>", word) + "'"  # it takes all of these for quotes
 
 
-def as_command(job: Job, state: JobState, powershell: bool = os.name == "nt") -> str:
+def as_command(job: Job, state: JobState, powershell: bool = os.name == "nt", output: str = MAIN_OUTPUT) -> str:
     """For a POSIX shell, or on Windows for PowerShell. It writes into the folder that it is run in."""
     if _is_batch(job, state):
         path = f"./{job.name}-results"
     else:
         path = f"./{_stem(state)}-{job.name}{job.output_suffix(Path(state.sources[0].name), state.settings)}"
-    commands = _commands(job, state, MAIN_OUTPUT, path, itertools.count(1))
+    commands = _commands(job, state, output, path, itertools.count(1))
     if powershell:
         return "\n".join(" ".join(map(_quoted_for_powershell, words)) for words in commands)
     return "\n".join(map(shlex.join, commands))

@@ -18,7 +18,7 @@ from voxlume.compute.model.file_stamps import FileStamp
 from voxlume.compute.model.notes import JobWarning, Notes
 from voxlume.compute.model.settings import Settings, named_files, names_of_edits, specs, updated, values_of
 from voxlume.compute.model.sources import JobState, ResultSource, Source
-from voxlume.compute.runtime.job import Job
+from voxlume.compute.runtime.job import MAIN_OUTPUT, Job
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.compute.workflow.export_recipes import write_export_recipe
 from voxlume.compute.workflow.running import load_named_files, run_for_outputs, write_outputs
@@ -115,6 +115,11 @@ class Controller(QObject):
     def exported_state(self) -> JobState:
         """The state as a command, a recipe or a batch would have to give it."""
         return self.state.job_state
+
+    @property
+    def shown_output(self) -> str:
+        """That which a copied command writes."""
+        return MAIN_OUTPUT
 
     def settings_in_batch(self, state: PanelState) -> Any:
         """For a state whose input need not be the open one. It is called on a background thread."""

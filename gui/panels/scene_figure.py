@@ -21,7 +21,7 @@ def _colour_bars(scene: SceneView) -> list[ColourBar]:
 def scene_figure(scene: SceneView) -> FigureSource:
     """Points have no resolution of their own, so the screen's stands for it."""
     own_width = round(scene.width() * scene.devicePixelRatioF())
-    names = [(name, rgb_of(colour)) for name, colour in scene.legend.items()]
+    names = [(name, rgb_of(colour)) for name, colour in scene.whole_legend().items()]
     bars = _colour_bars(scene)
 
     def prepare(settings: PanelFigureSettings) -> Callable[[], Array]:

@@ -119,6 +119,7 @@ class PointLayer:
         box: The low (x, y, z) and the high (x, y, z), before the pose, of a box outside which points are dimmed.
         brightness: A factor on the colours of the points that are not dimmed.
         surface: A mesh that the points lie on. It is drawn in their place, unless they have values.
+        infinite_colour: The colour of points whose value is +inf, if that is not `colour`.
         stays: A bool for each point, False where cleaning has removed it.
         shows_removed: Whether those are drawn, in red.
         cloud: What the points came from, where their coordinates and fields can be read.
@@ -136,6 +137,7 @@ class PointLayer:
     box: Sequence[float] | None = None
     brightness: float = 1.0
     surface: LocalMesh | None = None
+    infinite_colour: str = ""
     stays: Array | None = None
     shows_removed: bool = False
     cloud: Cloud | None = None

@@ -168,6 +168,7 @@ class PointProgram:
             "size": diameter,
             "lift": LIFT * diameter if layer.lifted else 0,
             "colour_mode": _ColourMode.of(layer),
+            "infinite_colour": QColor(layer.infinite_colour or layer.colour).getRgbF()[:3],  # type: ignore[index]
             "removal_mode": _RemovalMode.of(layer),
             "removed_colour": np.divide(rgb_of(RED), 255),
             "span": (low, high - low or 1),

@@ -35,7 +35,7 @@ from voxlume.gui.views.scene_settings import DIVERGING_MAP, SceneSettings
 from voxlume.gui.views.slab import Slab, across, lie_in
 from voxlume.gui.views.stored_camera import checked_numbers
 from voxlume.gui.widgets.basics import action, tool_button
-from voxlume.gui.widgets.colours import CANVAS, CANVAS_TEXT
+from voxlume.gui.widgets.colours import CANVAS, CANVAS_TEXT, RED
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.interface import Array
 
@@ -402,7 +402,13 @@ class SceneView(QWidget):
         if self.caption:
             draw_legend(painter, frame, {self.caption: CANVAS_TEXT})
         else:
-            draw_legend(painter, frame, self.legend)
+            draw_legend(painter, frame, self.whole_legend())
+
+    def whole_legend(self) -> dict[str, str]:
+        """It also explains the removed points, where they show."""
+        clouds = (layer for layer in self.layers if isinstance(layer, PointLayer))
+        shows_removed = any(layer.stays is not None and layer.shows_removed for layer in clouds)
+        return {**self.legend, "removed": RED} if shows_removed else self.legend
 
     # For `decorate` to draw with, in the world's coordinates
 

@@ -36,6 +36,7 @@ uniform float size;           // the diameter in pixels
 uniform float lift;           // pixels by which the point is moved towards the viewer
 uniform float colour_mode;    // 0: `colour`, 1: `value` through the colour map, 2: `value` is a packed colour
 uniform vec3 colour;
+uniform vec3 infinite_colour;
 uniform sampler2D colour_map;
 uniform vec2 span;            // the value at the colour map's low end, and the distance to its high end
 uniform vec3 box_low;
@@ -60,7 +61,7 @@ vec3 point_colour() {
         float fraction = clamp((value - span.x) / span.y, FIRST_TEXEL, LAST_TEXEL);
         return texture2DLod(colour_map, vec2(fraction, 0.5), 0.0).rgb;
     }
-    return colour;
+    return colour_mode > 0.5 && value > MAX_FINITE ? infinite_colour : colour;
 }
 
 void main() {

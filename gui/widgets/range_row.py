@@ -41,10 +41,7 @@ class RangeRow(Row):
             box.setPlaceholderText(whole_number_text(automatic, max(map(abs, self._automatic))))
 
     def _edit_from_box(self, index: int, typed: float | str | None) -> None:
-        """What is no number, or would leave no range, changes nothing."""
-        limits = list(self.value or self._automatic)
-        if not isinstance(typed, str):
-            limits[index] = self._automatic[index] if typed is None else typed
-        if limits[0] <= limits[1]:
-            self.edited.emit(None if tuple(limits) == self._automatic else tuple(limits))
-        self.display(self.value)
+        limits: list[float | str] = list(self.value or self._automatic)
+        limits[index] = self._automatic[index] if typed is None else typed
+        self.edited.emit(None if tuple(limits) == self._automatic else tuple(limits))
+        self.display(self.value)  # if the owner refused the edit, this puts the old value back

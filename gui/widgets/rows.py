@@ -25,6 +25,7 @@ WIDEST_LIST = 420
 WIDE_BOX_WIDTH = 200  # the most for a tuple's boxes, when no sliders share their room
 
 BOX_MEMBERS = 6  # the two corners of a box
+MAX_AUTOMATIC_LABEL = 13  # characters; "(auto)" after a longer one would leave its box no room
 MAX_VISIBLE_CHOICES = 20  # twice Qt's default, so that most lists need no scrolling
 MAX_UNIT_LENGTH = 10  # characters; a unit may come from a file, and must not widen the panel
 
@@ -290,7 +291,7 @@ class NumberRow(Row):
         may_be_half_typed = self._is_tuple and value is None and self.value is None and self.automatic is None
         self.value = value
         uses_automatic = value is None and self.automatic is not None
-        if uses_automatic and not self._is_tuple:
+        if uses_automatic and not self._is_tuple and len(self.spec.label) <= MAX_AUTOMATIC_LABEL:
             self.name.setText(f"{self.spec.label} (auto)")
         else:
             self.name.setText(self.spec.label)

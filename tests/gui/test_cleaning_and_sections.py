@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from driver import LEFT, PLAIN, pixels, wait_until
 from scenes import pose, terrain
@@ -56,7 +57,7 @@ def drawn_pixels(scene):
     return np.count_nonzero(scene.rendered(scene.width(), with_axes=False).max(axis=2) > 60)
 
 
-def test_strays_classes_and_a_range_are_removed_shown_and_undone(ui, panel, opengl):
+def test_strays_classes_and_a_range_are_removed_shown_and_undone(ui, panel, opengl, tmp_path):
     controller = panel.controller
     panel.clean.fold(False)
     before = reddish_pixels(panel.scene)
@@ -70,6 +71,8 @@ def test_strays_classes_and_a_range_are_removed_shown_and_undone(ui, panel, open
     picks = controller.picks[0].indices
     assert controller.settings.ranges == (f"z {MIDDLE[2]} inf",)
     assert (CLASSES[picks] == 2).all() and POINTS[picks, 2].min() >= MIDDLE[2]
+    clean = read_cloud(ui.export("The whole clean cloud…", tmp_path / "clean.ply"))
+    assert np.array_equal(clean.points, POINTS[controller.stays[0]])
     for _ in range(3):
         ui.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert controller.stays == [None] and not panel.clean.summary.isVisible()
@@ -175,11 +178,11 @@ def test_a_pit_is_mapped_after_cleaning_and_exported_and_limits_compute_nothing(
     from_middle = np.linalg.norm((layer.cloud.points - MIDDLE)[:, :2], axis=1)
     assert np.isnan(layer.values[: len(STRAYS)]).all() and np.isnan(layer.values[from_middle > 20]).mean() > 0.85
     assert np.nanmedian(layer.values[from_middle < 10]) == pytest.approx(-2, abs=0.4)
+    monkeypatch.setattr("voxlume.compute.align.pipeline.align_cloud_pair", None)
     ui.export("Moved source with signed distances…", tmp_path / "change.ply")
     comparison = controller.distance_map.shown.distances.comparison
     assert np.array_equal(read_cloud(tmp_path / "change.ply").fields["distance"], comparison.distances, equal_nan=True)
 
-    monkeypatch.setattr("voxlume.compute.align.pipeline.run", None)
     ui.type(epochs.form["cylinder_radius"], "3")
     assert controller.distance_map.shown.distances.comparison.cylinder_radius == 3
     monkeypatch.setattr("voxlume.compute.align.pipeline.measure_distances", None)
@@ -196,6 +199,26 @@ def test_a_pit_is_mapped_after_cleaning_and_exported_and_limits_compute_nothing(
     QTest.mouseMove(plot.viewport(), end.toPoint(), 30)
     QTest.mouseRelease(plot.viewport(), LEFT, pos=end.toPoint())
     assert layer.span == pytest.approx((-limit / 2, limit / 2), rel=0.1)
+
+
+def test_the_map_marks_what_is_not_measured_and_shows_only_at_the_final_pose(ui, epochs, opengl):
+    ui.press("Map the signed distances")
+    (layer,) = epochs.scene.layers
+    assert np.isinf(layer.values[: len(STRAYS)]).all() and "not measured" in epochs.scene.legend
+    ui.menu("Copy as command")
+    assert "--distances" in QApplication.clipboard().text()
+    epochs.player.moved.emit(0)
+    ui.settle()
+    assert layer.values is None and "final pose" in epochs.scene.caption
+    ui.choose(epochs.view_form["colour"], "sides")
+    assert len(epochs.scene.layers) == 2
+
+
+def test_a_range_that_cannot_be_used_is_named(ui, panel):
+    panel.clean.fold(False)
+    ui.enter(panel.clean.ranges.range.boxes[0], "305")
+    ui.enter(panel.clean.ranges.range.boxes[1], "302")
+    assert "first limit must be at most" in ui.banners() and panel.controller.settings.ranges == ("z 305.0 inf",)
 
 
 def test_a_lasso_is_for_the_scans_that_show_where_they_show_and_is_stored(start, tmp_path):

@@ -26,11 +26,11 @@ class Distances(NamedTuple):
     comparison: SurfaceComparison
     statistics: DistanceStatistics
     notes: Notes
-    set_tolerance: float | None = None
+    chosen_tolerance: float | None = None
 
     @property
     def tolerance(self) -> float:
-        return self.set_tolerance or self.statistics.automatic_tolerance
+        return self.chosen_tolerance or self.statistics.automatic_tolerance
 
     def cloud(self) -> Cloud:
         """The compared one, with the fields `distance`, `uncertainty` and `significant`."""
@@ -67,7 +67,11 @@ def measure_distances(
 
     with collecting_notes() as collector:
         comparison = executor.compute(measure)
-    used = {own: getattr(comparison, name) for name, own in SETTING_NAMES.items() if getattr(settings, name) is None}
+    used = {
+        job_name: getattr(comparison, name)
+        for name, job_name in SETTING_NAMES.items()
+        if getattr(settings, name) is None
+    }
     automatic = {name: value for name, value in used.items() if value is not None}
     notes = collector.notes()._replace(automatic=automatic)
     return Distances(settings, compared, comparison, DistanceStatistics.of(comparison), notes)

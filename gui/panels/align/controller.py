@@ -1,7 +1,7 @@
 """The Align panel's state and requests: a pair's alignment with its residuals, many scans, or a folder's track."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -43,7 +43,7 @@ from voxlume.gui.panels.align.distance_map import DistanceMap
 from voxlume.gui.panels.align.exports import exports_of
 from voxlume.gui.panels.align.scan_editing import ScanEditing
 from voxlume.gui.panels.align.view_settings import ViewSettings
-from voxlume.gui.panels.clouds.clean_section import CloudContents
+from voxlume.gui.panels.clouds.contents import CloudContents
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.exports import Export, Send
 from voxlume.gui.panels.loader import Loaded
@@ -169,6 +169,10 @@ class AlignController(Controller):
         if self.rival is not None:
             return self.rivals[self.rival].transform
         return self.result.alignment.history[self.step].transform if isinstance(self.result, PairResult) else np.eye(4)
+
+    @property
+    def shows_final_pose(self) -> bool:
+        return self.rival is None and self.step == self.last_step
 
     def stamps(self) -> list[FileStamp]:
         camera = None if self.pair is None else self.pair.camera
@@ -304,6 +308,19 @@ class AlignController(Controller):
             self.state.sources[0].name,
         )
 
+    @property
+    def shown_output(self) -> str:
+        return "distances" if self.distance_map.is_wanted else MAIN_OUTPUT
+
+    def result_for(self, output: str, path: str) -> Callable[[], Any]:
+        """The distances on screen are exported as they are."""
+        shown = self.distance_map.shown
+        if output != "distances" or not self.is_current or shown is None or self.requests.pending("distances"):
+            return super().result_for(output, path)
+        assert isinstance(self.result, PairResult)
+        result = self.result._replace(distances=shown.distances)
+        return lambda: result._replace(notes=result.all_notes)
+
     # Requests
 
     def compute(self) -> None:
@@ -387,11 +404,11 @@ class AlignController(Controller):
         self.requests.compute("align", work, done, "Aligning")
 
     def _differs_only_in_distances(self, state: JobState) -> bool:
-        """From that of the pair's result on screen, whose cleaning still shows too."""
+        """Whether the alignment on screen, and the cleaning shown with it, hold for that state too."""
         if self.computed is None or self.computed == state or not isinstance(self.result, PairResult):
             return False
-        has_own_cleaning = all(map(operator.is_, self.result.stays, self.cleaned.stays))
-        return has_own_cleaning and self.computed.settings.without_distances == state.settings.without_distances
+        shows_its_cleaning = all(map(operator.is_, self.result.stays, self.cleaned.stays))
+        return shows_its_cleaning and self.computed.settings.without_distances == state.settings.without_distances
 
     def _accept_pair(self, pair: DisplayPair) -> None:
         if self.pair is None or self.pair.key != pair.key:

@@ -13,7 +13,7 @@ from voxlume.compute.align.preview import CAMERA_SETTINGS, as_clouds
 from voxlume.compute.align.settings import AlignJobSettings
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.gui.panels.clouds.class_colours import colours_by_class
-from voxlume.gui.panels.clouds.clean_section import CloudContents
+from voxlume.gui.panels.clouds.contents import CloudContents
 from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
 

@@ -27,11 +27,13 @@ def describe_distances(distances: Distances, unit: str) -> str:
     def length(value: float) -> str:
         return f"{format_number(value, DIGITS)} {unit}".strip()
 
-    shares, values = zip(*statistics.percentiles.items(), strict=True)
+    def percentiles(*shares: int) -> str:
+        return ",   ".join(f"P{share} {format_number(statistics.percentiles[share], DIGITS)}" for share in shares)
+
     lines = [
         f"Mean {length(statistics.mean)}, deviation {length(statistics.deviation)}",
-        f"Percentiles {', '.join(map(str, shares))}:",
-        "    " + ",  ".join(format_number(value, DIGITS) for value in values),
+        f"Median {length(statistics.percentiles[50])}",
+        percentiles(5, 25, 75, 95),
         f"{statistics.share_within(distances.tolerance):.1%} within ±{length(distances.tolerance)}",
     ]
     if distances.comparison.cylinder_radius is not None:  # to a mesh every point has an exact distance

@@ -22,9 +22,7 @@ LIMIT_QUANTILE = 0.98  # of the significant distances, at which the colours end 
 
 class ShownDistances(NamedTuple):
     distances: Distances
-    values: (
-        Array  # for each of the source's points on screen; NaN where it is removed, or its change is not significant
-    )
+    values: Array  # for each source point: NaN where its change is not significant, and inf where none was measured
     cloud: Cloud  # those points, with the distances among their fields
     automatic_limit: float
 
@@ -34,9 +32,10 @@ class ShownDistances(NamedTuple):
         significant = abs(comparison.distances[comparison.significant])
         limit = np.quantile(significant, LIMIT_QUANTILE) if len(significant) else 0
         values = np.where(comparison.significant, comparison.distances, np.float32(np.nan))
-        own = {"distance": comparison.distances, "uncertainty": comparison.uncertainty}
-        fields = {name: for_all_points(column, stays) for name, column in own.items()}
-        others = {name: column for name, column in source.fields.items() if name not in own}
+        values[np.isnan(comparison.distances)] = np.inf
+        measured = {"distance": comparison.distances, "uncertainty": comparison.uncertainty}
+        fields = {name: for_all_points(column, stays) for name, column in measured.items()}
+        others = {name: column for name, column in source.fields.items() if name not in measured}
         return cls(
             distances,
             for_all_points(values, stays),
@@ -89,7 +88,7 @@ class DistanceMap(QObject):
 
         def work(executor: Executor) -> ShownDistances:
             with_earlier = result._replace(distances=earlier and earlier.distances)
-            distances = pipeline.compared(with_earlier, settings, executor).distances
+            distances = pipeline.with_distances_measured(with_earlier, settings, executor).distances
             assert distances is not None
             if earlier is not None and distances.comparison is earlier.distances.comparison:
                 return earlier._replace(distances=distances)

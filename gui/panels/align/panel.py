@@ -36,7 +36,7 @@ from voxlume.gui.panels.align.rows import (
 )
 from voxlume.gui.panels.align.scan_list import ScanList
 from voxlume.gui.panels.align.tools import LASSO_SETTINGS, NUDGE, PAIRS, REGION, Tools
-from voxlume.gui.panels.align.view_settings import COLOURINGS, COLOURINGS_OF_MANY, DISTANCE_COLOURINGS
+from voxlume.gui.panels.align.view_settings import COLOURINGS, COLOURINGS_OF_MANY
 from voxlume.gui.panels.align.viewer import Viewer
 from voxlume.gui.panels.clouds.clean_section import CleanSection
 from voxlume.gui.panels.clouds.section_row import SectionRow
@@ -141,7 +141,7 @@ class AlignPanel(Panel):
         self.form.use_row("classes", ClassesRow(specs(AlignSettings)["classes"], None))
         self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
         self.clean = CleanSection(self.controller, self.form, self.view_form, "keep_classes", LASSO_SETTINGS)
-        self.map_distances = button("Map the signed distances", partial(self._colour_by, "signed"), MAP_HELP)
+        self.map_distances = button("Map the signed distances", self._map_distances, MAP_HELP)
         self.distances = Section("Distances", *self.form.rows_for(*DISTANCE_ROWS))
         self.view_form.use_row("limits", self.viewer.limits)
         self.view_form.use_row("section", SectionRow(self.scene))
@@ -160,7 +160,11 @@ class AlignPanel(Panel):
         ]
 
     def _colour_by(self, colouring: str) -> None:
-        self.controller.view.edit(colour=colouring, limits=None, target=colouring not in DISTANCE_COLOURINGS)
+        self.controller.view.edit(colour=colouring, limits=None)
+
+    def _map_distances(self) -> None:
+        self.scene.setFocus()  # its button is about to go
+        self._colour_by("signed")
 
     def _go_to_step(self, step: int) -> None:
         self.controller.show_step(step)

@@ -5,6 +5,7 @@ from voxlume.compute.align.pipeline import FrameFolder
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.align.controller import AlignController
+from voxlume.gui.panels.align.view_settings import DISTANCE_COLOURINGS
 from voxlume.gui.widgets.form import Form
 
 CLOUD_ROWS = tuple(specs(AlignSettings))
@@ -18,7 +19,7 @@ DEPTH_ROWS = (
 CYLINDER_ROWS = ("normal_radius", "cylinder_radius", "cylinder_depth")
 DISTANCE_ROWS = (*CYLINDER_ROWS, "orientation", "tolerance")
 SCALE_ROWS = {"distance": ("colour_map", "limits"), "signed": ("signed_limit",)}  # by the colouring
-PAIR_VIEW_ROWS = ("source", "target", "lines")
+PAIR_VIEW_ROWS = ("source", "target", "target_under_map", "lines")
 VIEW_ROWS = (
     *("colour", "colour_map", "limits", "signed_limit"),
     *(*PAIR_VIEW_ROWS, "links"),
@@ -45,7 +46,8 @@ def view_rows_left_out(controller: AlignController) -> set[str]:
     of_other_scales = {name for other, names in SCALE_ROWS.items() if other != colouring for name in names}
     if controller.shows_many:
         return {*of_other_scales, *PAIR_VIEW_ROWS}
-    return {*of_other_scales, "links", *(["lines"] if colouring == "signed" else [])}
+    other_target_row = "target" if colouring in DISTANCE_COLOURINGS else "target_under_map"
+    return {*of_other_scales, "links", other_target_row, *(("lines", "removed") if colouring == "signed" else ())}
 
 
 def adapt_to_distances(form: Form, distances: Distances) -> None:

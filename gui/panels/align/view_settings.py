@@ -25,8 +25,14 @@ class ViewSettings(CloudViewSettings):
     )  # fmt: skip
     source: bool = setting(True, bool, "Show the source", "It is still aligned and exported.")
     target: bool = setting(True, bool, "Show the target", "It is still aligned and exported.")
+    target_under_map: bool = setting(False, bool, "Show the target", "In gray, under the source's distances.")
     lines: bool = setting(True, bool, "Lines between pairs", "From some source points to their nearest in the target.")
     links: bool = setting(True, bool, "Links between scans", "Coloured by how well they fit. A click opens one.")
     hidden: tuple[int, ...] | None = setting(
         None, int, "Hidden scans", "By their indices. They are still aligned and exported.", many=True, unset="None"
     )
+
+    @property
+    def shows_sides(self) -> tuple[bool, bool]:
+        """The source, and the target."""
+        return self.source, self.target_under_map if self.colour in DISTANCE_COLOURINGS else self.target

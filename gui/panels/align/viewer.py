@@ -25,6 +25,7 @@ from voxlume.gui.widgets.range_row import RangeRow
 from voxlume.kernels.interface import Array
 
 SIDE_COLOURS = {"source": ORANGE, "target": BLUE}
+NOT_MEASURED = "#b8a23f"  # ochre, which the signed distances never are
 NOT_SIGNIFICANT = "#6b727d"  # darker than any colour of the signed distances
 
 
@@ -107,19 +108,22 @@ class Viewer:
         assert controller.pair is not None
         view = controller.view.settings
         colouring = view.colour
-        for layer, scan, side in zip(self.layers, controller.pair.scans, SIDE_COLOURS, strict=False):
+        for layer, scan, side, shows in zip(
+            self.layers, controller.pair.scans, SIDE_COLOURS, view.shows_sides, strict=False
+        ):
             layer.colour = SIDE_COLOURS[side]
             layer.values = scan.colours.get(colouring)
             layer.cloud = scan.cloud
             layer.shows_removed = view.removed and colouring != "signed"  # whose red means another thing
             layer.span = None
+            layer.infinite_colour = ""
             layer.lifted = False
-            if colouring == "sides":
+            if colouring == "sides" and shows:
                 self.scene.legend[side] = layer.colour
         for layer, stays in zip(self.layers, controller.cleaned.stays, strict=False):
             layer.stays = stays
         if self.held_pose is None:
-            self.scene.layers = list(compress(self.layers, (view.source, view.target)))
+            self.scene.layers = list(compress(self.layers, view.shows_sides))
         if len(self.layers) == 2 and controller.has_clouds:
             self.layers[1].box = controller.settings.region
         self.layers[0].pose = controller.shown_pose if self.held_pose is None else self.held_pose
@@ -131,6 +135,8 @@ class Viewer:
             source.lifted = True
             target.colour = GRAY
             self._show_colour_scale("distance", (0, COLOURED_REACH * controller.result.alignment.inlier_distance))
+        elif controller.distance_map.shown is not None and not (controller.shows_final_pose and self.held_pose is None):
+            self.scene.caption = self.prompt or "The signed distances show at the final pose"
         elif controller.distance_map.shown is not None:
             self._show_signed_distances(controller.distance_map.shown, controller.distance_map.limit)
 
@@ -146,12 +152,15 @@ class Viewer:
         source.cloud = shown.cloud
         source.span = (-limit, limit)
         source.colour = NOT_SIGNIFICANT
+        source.infinite_colour = NOT_MEASURED
         source.lifted = True
         target.colour = GRAY
         self.scene.diverging = True
         self.scene.colour_scale = (f"distance in {self.scene.unit}" if self.scene.unit else "distance", -limit, limit)
         if shown.distances.comparison.cylinder_radius is not None:
-            self.scene.legend = {"gray: no significant change": GRAY}
+            self.scene.legend["no significant change"] = GRAY
+        if shown.distances.statistics.measured < 1:
+            self.scene.legend["not measured"] = NOT_MEASURED
 
     def draw(self, painter: QPainter) -> None:
         """The camera's track, or the lines between pairs."""

@@ -24,11 +24,15 @@ LAS_COLOURS = {
     18: "#b48cff",
 }
 HUE_STEP = 0.618  # between the other classes: the golden ratio keeps any few of them apart
+SATURATION = 0.55
+BRIGHTNESS = 0.95
 MOST_NAMED_CLASSES = 20  # in a legend
 
 
 def class_colour(number: int) -> str:
-    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(number * HUE_STEP % 1, 0.55, 0.95))
+    red, green, blue = (
+        round(255 * part) for part in colorsys.hsv_to_rgb(number * HUE_STEP % 1, SATURATION, BRIGHTNESS)
+    )
     return LAS_COLOURS.get(number, f"#{red:02x}{green:02x}{blue:02x}")
 
 

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from voxlume.compute.clean.ranges import FieldRange, columns_of
+from voxlume.compute.clean.ranges import FieldRange
 from voxlume.compute.clean.settings import KEPT_CLASSES
-from voxlume.compute.geometry.classes import classes_in
-from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.settings import Spec
+from voxlume.gui.panels.clouds.contents import CloudContents
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.widgets.basics import arrange, button, label
 from voxlume.gui.widgets.classes_row import ClassesRow
@@ -21,32 +20,6 @@ from voxlume.gui.widgets.rows import CHOICE_WIDTH, ChoiceBox, Row
 from voxlume.kernels.interface import Array
 
 RANGE = Spec(kind=float, label="Keep range", help="Keep the points whose field lies between these. Each can have one.")
-
-
-class CloudContents(NamedTuple):
-    """What some clouds can be cleaned by."""
-
-    classes: list[int]
-    extents: dict[str, tuple[float, float]]  # each coordinate's and field's least and greatest value
-
-    @classmethod
-    def of(cls, cloud: Cloud) -> "CloudContents":
-        """It reads every point, so call it off the GUI thread."""
-        extents = {}
-        for name, values in columns_of(cloud).items():
-            finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
-            if len(finite):
-                extents[name] = float(finite.min()), float(finite.max())
-        return cls(classes_in(cloud), extents)
-
-    @classmethod
-    def joined(cls, parts: Sequence["CloudContents"]) -> "CloudContents":
-        extents: dict[str, tuple[float, float]] = {}
-        for part in parts:
-            for name, (low, high) in part.extents.items():
-                ends = (*extents.get(name, ()), low, high)
-                extents[name] = min(ends), max(ends)
-        return cls(sorted({number for part in parts for number in part.classes}), extents)
 
 
 class FieldRangesRow(Row):
@@ -96,8 +69,8 @@ class FieldRangesRow(Row):
             self.edited.emit(tuple(others))
             return
         (low, high), (least, greatest) = limits, self._extent()
-        own = FieldRange(self._field, -math.inf if low == least else low, math.inf if high == greatest else high)
-        self.edited.emit((*others, str(own)))
+        chosen = FieldRange(self._field, -math.inf if low == least else low, math.inf if high == greatest else high)
+        self.edited.emit((*others, str(chosen)))
 
 
 class CleanSection(Section):

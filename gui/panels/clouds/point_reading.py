@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter
 
 from voxlume.compute.geometry.classes import FIELD_NAMES, class_name
@@ -23,6 +23,7 @@ MOST_FIELDS = 24  # a point with more would fill the view
 MOST_CHARACTERS = 40  # of a field's name, or of its value
 FLOAT_DIGITS = {4: 7, 8: 13}  # by a number's bytes: few enough to hide its rounding errors
 LENGTH_DIGITS = 5
+PADDING = QMarginsF(6, 3, 6, 3)  # pixels around the reading
 BESIDE_AXES = 90  # pixels at the view's left that the reading leaves free...
 BESIDE_SCALE_BAR = 150  # ...and at its right
 
@@ -115,7 +116,7 @@ class Readout:
         text = describe_point(self.point)
         flags = Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap
         room = QRectF(self._scene.rect()).adjusted(BESIDE_AXES, 0, -BESIDE_SCALE_BAR, -MARGIN)
-        painter.fillRect(painter.boundingRect(room, flags, text).adjusted(-6, -3, 6, 3), LABEL_BACKGROUND)
+        painter.fillRect(painter.boundingRect(room, flags, text).marginsAdded(PADDING), LABEL_BACKGROUND)
         set_pen(painter, CANVAS_TEXT)
         painter.drawText(room, flags, text)
 

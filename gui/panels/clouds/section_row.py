@@ -20,9 +20,9 @@ POSITION = Spec(kind=float, label="Position", help="Of its middle, along its dir
 THICKNESS = Spec(kind=float, label="Thickness", help="Of the slab.", slider=(1e-3, 1), log=True)
 NORMALS = {"Off": None, "x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 EXTENT_QUANTILES = (0.001, 0.999)  # so that strays do not stretch the sliders
+POSITION_DIGITS = 2  # of a new position, beyond the first digit of the thickness
 FIRST_THICKNESS = 0.02  # of the clouds' extent across the slab
-POSITION_DIGITS = 2  # beyond the thickness's first
-LEAST_THICKNESS = 0.0005  # on the slider, likewise
+LEAST_THICKNESS = 0.0005  # of that extent, at the slider's left end
 
 
 def extent_along(scene: SceneView, normal: Array) -> tuple[float, float]:

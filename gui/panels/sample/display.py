@@ -12,7 +12,7 @@ from voxlume.compute.model.data import Cloud
 from voxlume.compute.sample.pipeline import MeshSurface, SampleInput
 from voxlume.compute.sample.settings import SampleSettings
 from voxlume.gui.panels.clouds.class_colours import colours_by_class
-from voxlume.gui.panels.clouds.clean_section import CloudContents
+from voxlume.gui.panels.clouds.contents import CloudContents
 from voxlume.gui.views.layers import LocalMesh, LocalPoints, contrast_limits, packed_colours
 from voxlume.kernels.interface import Array
 

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.figure.charts import Chart
-from voxlume.compute.geometry.reference_system import unit_of_coordinates
+from voxlume.compute.geometry.reference_system import length_unit, unit_of_coordinates
 from voxlume.compute.model.settings import Spec, specs
 from voxlume.compute.sample.preview import METHODS
 from voxlume.compute.sample.settings import DEFAULT_COUNT, GOALS
@@ -128,6 +128,8 @@ class SamplePanel(Panel):
         if self.mode == FIRST_POINT:
             self.set_mode("")
         self.scene.unit = unit_of_coordinates(sampled[0])
+        self.form["crop"].adapt(unit=self.scene.unit or "units")
+        self.form["spacing"].adapt(unit=length_unit(sampled[0]) or "units")
         self.clean.offer(clouds.contents)
         self.colouring.offer(clouds.colourings)
         self.summary.clear()
