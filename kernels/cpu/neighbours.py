@@ -153,13 +153,10 @@ def _least_variance_direction(
 
 
 @inline
-def _find_closest(tree: Tree, stack: Array, x: f32, y: f32, z: f32, closest: Array) -> None:
-    """Fill `closest` with the distances to the nearest points, in rising order."""
+def _add_closest(tree: Tree, stack: Array, size: int, x: f32, y: f32, z: f32, closest: Array) -> None:
+    """`closest` has the least distances so far, in rising order. Take in those from the nodes on the stack."""
     axes = tree[0]
     last = len(closest) - 1
-    closest[:] = np.inf
-    stack[0] = 0
-    size = 1
     while size:
         first, end, size = _next_leaf(tree, stack, size, closest[last], x, y, z)
         for i in range(np.uint64(first), np.uint64(end)):
@@ -203,7 +200,9 @@ def _normals(tree: Tree, queries: Array, normals: Array, reaches: Array) -> None
     closest = np.empty(min(NORMAL_NEIGHBOURS, tree[1].size), f32)
     for query in range(len(queries)):
         x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
-        _find_closest(tree, stack, x, y, z, closest)
+        closest[:] = np.inf
+        stack[0] = 0
+        _add_closest(tree, stack, 1, x, y, z, closest)
         _fit_plane(tree, stack, x, y, z, closest[-1] * f32(TIE_MARGIN), normals[query])
         reaches[query] = math.sqrt(closest[-1])
 
@@ -225,13 +224,51 @@ def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
     return normals
 
 
+@inline
+def _between_boxes(boxes: Array, first: int, second: int) -> f32:
+    dx = max(boxes[first, 0] - boxes[second, 3], boxes[second, 0] - boxes[first, 3], f32(0))
+    dy = max(boxes[first, 1] - boxes[second, 4], boxes[second, 1] - boxes[first, 4], f32(0))
+    dz = max(boxes[first, 2] - boxes[second, 5], boxes[second, 2] - boxes[first, 5], f32(0))
+    return (dx * dx + dy * dy) + dz * dz
+
+
+@inline
+def _leaf_and_siblings(tree: Tree, point: int, siblings: Array, gaps: Array) -> tuple[int, int]:
+    """The point's leaf, and its depth. Fill in each level's other node, and its distance from that leaf."""
+    nodes, boxes = tree[2], tree[3]
+    node = depth = 0
+    while nodes[node, LEFT_CHILD]:
+        left = nodes[node, LEFT_CHILD]
+        is_right = point >= nodes[left, END]
+        siblings[depth] = left + 1 - is_right
+        node = left + is_right
+        depth += 1
+    for level in range(depth):
+        gaps[level] = _between_boxes(boxes, node, siblings[level])
+    return node, depth
+
+
 @kernel
 def _neighbour_distances(tree: Tree, means: Array, begin: int, stop: int) -> None:
-    axes, order = tree[0], tree[1]
-    stack = np.empty(DEEPEST, np.int64)
+    """A search starts in the point's own leaf, and not at the root, so that its time hardly grows with the tree's depth."""
+    axes, order, nodes = tree[0], tree[1], tree[2]
+    stack = np.empty(2 * DEEPEST, np.int64)
+    siblings = np.empty(DEEPEST, np.int64)
+    gaps = np.empty(DEEPEST, f32)
     closest = np.empty(min(STRAY_NEIGHBOURS + 1, order.size), f32)  # the first is the point itself
+    leaf, depth = _leaf_and_siblings(tree, begin, siblings, gaps)
     for point in range(begin, stop):
-        _find_closest(tree, stack, axes[0, point], axes[1, point], axes[2, point], closest)
+        if point >= nodes[leaf, END]:
+            leaf, depth = _leaf_and_siblings(tree, point, siblings, gaps)
+        x, y, z = axes[0, point], axes[1, point], axes[2, point]
+        closest[:] = np.inf
+        stack[0] = leaf
+        _add_closest(tree, stack, 1, x, y, z, closest)
+        size = 0
+        for level in range(depth):
+            stack[size] = siblings[level]
+            size += gaps[level] < closest[-1]
+        _add_closest(tree, stack, size, x, y, z, closest)
         total = f32(0)
         for distance in closest:
             total += np.sqrt(distance)
