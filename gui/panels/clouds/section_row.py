@@ -16,8 +16,8 @@ from voxlume.gui.widgets.numbers import BOX_WIDTH, decimal_exponent
 from voxlume.gui.widgets.rows import CHOICE_WIDTH, NumberRow, Row
 from voxlume.kernels.interface import Array
 
-POSITION = Spec(kind=float, label="Position", help="Of its middle, along its direction.", slider=(0, 1))
-THICKNESS = Spec(kind=float, label="Thickness", help="Of the slab.", slider=(1e-3, 1), log=True)
+POSITION = Spec(kind=float, label="Position", help="Of its middle, along its direction.", unit="units", slider=(0, 1))
+THICKNESS = Spec(kind=float, label="Thickness", help="Of the slab.", unit="units", slider=(1e-3, 1), log=True)
 NORMALS = {"Off": None, "x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 EXTENT_QUANTILES = (0.001, 0.999)  # so that strays do not stretch the sliders
 POSITION_DIGITS = 2  # of a new position, beyond the first digit of the thickness
@@ -69,10 +69,11 @@ class SectionRow(Row):
         self._details.setVisible(slab is not None)
         if slab is not None:
             low, high = extent_along(self._scene, slab.normal)
+            unit = self._scene.unit or "units"
             self.position.value = slab.position
-            self.position.adapt((low, high))
+            self.position.adapt((low, high), unit)
             self.thickness.value = slab.thickness
-            self.thickness.adapt((LEAST_THICKNESS * (high - low), high - low))
+            self.thickness.adapt((LEAST_THICKNESS * (high - low), high - low), unit)
 
     def _choose(self, normal: tuple[int, int, int] | None) -> None:
         self.edited.emit(None if normal is None else first_slab(self._scene, np.array(normal, float)).numbers())
