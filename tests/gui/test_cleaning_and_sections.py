@@ -4,12 +4,13 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import trimesh
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from driver import LEFT, PLAIN, pixels, wait_until
-from scenes import pose, terrain
+from scenes import lumpy_mesh, pose, scan_of, terrain
 from voxlume.compute import Cloud, read_cloud, write_cloud
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.geometry.reference_system import DEGREE, METRE, ReferenceSystem, Unit, length_unit, offset_between
@@ -212,6 +213,19 @@ def test_the_map_marks_what_is_not_measured_and_shows_only_at_the_final_pose(ui,
     assert layer.values is None and "final pose" in epochs.scene.caption
     ui.choose(epochs.view_form["colour"], "sides")
     assert len(epochs.scene.layers) == 2
+
+
+def test_a_part_is_checked_against_its_mesh_and_a_mesh_as_source_is_warned_of(ui, tmp_path):
+    part = lumpy_mesh(2000)
+    trimesh.Trimesh(part.vertices, part.faces).export(tmp_path / "part.stl")
+    write_cloud(tmp_path / "scan.ply", Cloud(scan_of(part, 8000, noise=0.002)))
+    panel = ui.open("align", tmp_path / "scan.ply", tmp_path / "part.stl")
+    ui.choose(panel.form["motion"], "none")
+    ui.press("Map the signed distances")
+    assert panel.controller.distance_map.shown.distances.statistics.deviation == pytest.approx(0.002, rel=0.1)
+    assert not panel.form["cylinder_radius"].isVisible() and not ui.banners()
+    ui.press("Swap")
+    assert "the mesh is the target" in ui.banners()
 
 
 def test_a_range_that_cannot_be_used_is_named(ui, panel):
