@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from voxlume.compute.align.sequence import SequenceTracker, Track
 from voxlume.compute.align.settings import AlignJobSettings, AlignSettings, DepthSettings, checked_start
 from voxlume.compute.align.tracker import as_depth
 from voxlume.compute.geometry.meshes import checked_mesh
-from voxlume.compute.geometry.points import as_points
+from voxlume.compute.geometry.points import as_points, cloud_with_points
 from voxlume.compute.geometry.pose import as_pose, as_rigid_pose
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError, SettingError
@@ -46,7 +45,7 @@ def _checked_shape(shape: Any, name: str, least: int = LEAST_POINTS) -> tuple[Cl
         mesh = checked_mesh(shape, f"the {name}")
         return Cloud(mesh.vertices), mesh
     points = as_points(shape, name, least)
-    return replace(shape, points=points) if isinstance(shape, Cloud) else Cloud(points), None
+    return cloud_with_points(shape, points), None
 
 
 def icp_system(

@@ -1,12 +1,10 @@
 """The public function of cleaning."""
 
-from dataclasses import replace
 from typing import Any
 
 from voxlume.compute.clean.cleaner import Cleaner
 from voxlume.compute.clean.settings import CleanSettings
-from voxlume.compute.geometry.points import as_points, require_finite
-from voxlume.compute.model.data import Cloud
+from voxlume.compute.geometry.points import as_points, cloud_with_points, require_finite
 from voxlume.compute.runtime.backends import Backend, kernels_for, located_like, put
 from voxlume.kernels.interface import Array
 
@@ -44,6 +42,6 @@ def clean_cloud(cloud: Any, settings: CleanSettings | None = None, *, backend: B
     points = as_points(cloud, "cloud", least=0)
     kernels = kernels_for(backend)
     require_finite(kernels.xp, put(kernels, points), "the cloud")
-    checked = replace(cloud, points=points) if isinstance(cloud, Cloud) else Cloud(points)
+    checked = cloud_with_points(cloud, points)
     stays = Cleaner(kernels, checked, "the cloud", cache=None).stays(settings or DEFAULTS)
     return located_like(points, kernels.xp.flatnonzero(stays))

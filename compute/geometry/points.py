@@ -1,6 +1,7 @@
 """Checking the points that a caller gives, and taking a few of them for estimates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ def as_points(cloud: Any, name: str, least: int = 1) -> Array:
     if len(points) < least:
         raise DataError(f"{name} has {len(points)} points, and needs at least {least}.")
     return points
+
+
+def cloud_with_points(cloud: Any, points: Array) -> Cloud:
+    """A public function's argument as a `Cloud`, with the points that `as_points` has checked."""
+    return replace(cloud, points=points) if isinstance(cloud, Cloud) else Cloud(points)
 
 
 def require_finite(xp: Any, points: Array, name: str, first_index: int = 0) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from voxlume.compute.geometry.meshes import checked_mesh
 from voxlume.compute.geometry.origin import as_float32
-from voxlume.compute.geometry.points import as_points, require_finite
+from voxlume.compute.geometry.points import as_points, cloud_with_points, require_finite
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud, Mesh
@@ -132,7 +132,7 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
         data = pipeline.SampleInput([Cloud(mesh.vertices)], {0: pipeline.MeshSurface(mesh)})
     else:
         points = as_points(cloud, "cloud")
-        data = pipeline.SampleInput([replace(cloud, points=points) if isinstance(cloud, Cloud) else Cloud(points)])
+        data = pipeline.SampleInput([cloud_with_points(cloud, points)])
     result = pipeline.run(data, settings or DEFAULTS, direct_executor(backend))
     for warning in result.notes.warnings:
         warn(warning.text, FileWarning, stacklevel=2)

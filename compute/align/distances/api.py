@@ -1,6 +1,5 @@
 """The public function of signed distances."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,7 @@ from voxlume.compute.align.distances.settings import CompareSettings
 from voxlume.compute.align.distances.to_mesh import distances_to_mesh
 from voxlume.compute.align.units import check_units
 from voxlume.compute.geometry.meshes import checked_mesh
-from voxlume.compute.geometry.points import as_points
+from voxlume.compute.geometry.points import as_points, cloud_with_points
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.runtime.backends import Backend, kernels_for, located_like
@@ -20,7 +19,7 @@ DEFAULTS = CompareSettings()
 
 def _as_cloud(cloud: Any, name: str) -> Cloud:
     points = as_points(cloud.vertices if isinstance(cloud, Mesh) else cloud, name)
-    return replace(cloud, points=points) if isinstance(cloud, Cloud) else Cloud(points)
+    return cloud_with_points(cloud, points)
 
 
 def compare_surfaces(
