@@ -70,7 +70,7 @@ class _ScanCleaner(Cleaner):
         """Cached, so that the same points come again, and the stages of their alignment are kept."""
         stays = host(self.stays(rules))
         if not stays.any():
-            raise SettingError(self.describe_too_few(0, rules))
+            raise SettingError(self.describe_none_left(rules))
         return CleanScan(self.cloud.take(stays), stays, self.automatic_values(rules))
 
 

@@ -58,8 +58,8 @@ class Cleaner(Staged):
             return {}
         return {"stray_factor": self.stray_scores(settings.classes, settings.ranges).automatic_limit}
 
-    def describe_too_few(self, count: int, settings: CleanSettings) -> str:
-        text = f"After cleaning, {self.name} has {count or 'no'} points left."
+    def describe_none_left(self, settings: CleanSettings) -> str:
+        text = f"After cleaning, {self.name} has no points left."
         if settings.classes is None:
             return text
         return f"{text} Its classes are: {', '.join(map(class_name, classes_in(self.cloud)))}."

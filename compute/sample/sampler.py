@@ -74,7 +74,7 @@ class Sampler(Staged):
         points = put(self.kernels, self.points)
         takes_part = self.cleaner.stays(cleaning) if cleaning.removes_any else None
         if takes_part is not None and not takes_part.any():
-            raise SettingError(self.cleaner.describe_too_few(0, cleaning))
+            raise SettingError(self.cleaner.describe_none_left(cleaning))
         if crop is not None:
             is_inside = is_in_box(points, crop)
             takes_part = is_inside if takes_part is None else is_inside & takes_part

@@ -85,7 +85,6 @@ class SampleController(Controller):
     def __init__(self, worker: Worker, undo: QUndoStack) -> None:
         super().__init__(worker, undo)
         self.picks: list[ShownPicks] = []
-        self.stays: list[Array | None] = []  # for each cloud, which points are left after cleaning
         self.colours = Colours([])
         self.comparison: list[Coverage] = []  # for each of the `METHODS`, once it has come
         self._compared: SampleSettings | None = None  # the settings that it was asked for
@@ -104,6 +103,11 @@ class SampleController(Controller):
         """The data, with the points that are sampled and shown."""
         data: SampleInput = self.data
         return data.as_sampled(SampleSettings(surface=self._covers_surfaces))
+
+    @property
+    def stays(self) -> Sequence[Array | None]:
+        """For each cloud, which points are left after cleaning."""
+        return [None] * len(self.sampled.clouds) if self.result is None else self.result.stays
 
     @property
     def point_count(self) -> int:
@@ -168,7 +172,6 @@ class SampleController(Controller):
         self._covers_surfaces = self.data.covers_surfaces(self.settings)
         self._offer_surfaces()
         self.picks = []
-        self.stays = [None] * len(self.sampled.clouds)
         self.colours = Colours([None] * len(self.sampled.clouds))
         self.comparison = []
         self._compared = None
@@ -238,7 +241,6 @@ class SampleController(Controller):
         def done(part: _Sampled | Colours) -> None:
             if isinstance(part, _Sampled):
                 self.picks = part.picks
-                self.stays = list(part.result.stays)
                 self.accept_result(state, part.result, part.result.notes)
             elif colouring == self.colouring:
                 self._accept_colours(part)
