@@ -18,7 +18,7 @@ from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.runtime.backends import put
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
-from voxlume.compute.sample.settings import DEFAULT_COUNT, SampleSettings, Selection
+from voxlume.compute.sample.settings import DEFAULT_COUNT, PointSelection, SampleSettings
 from voxlume.kernels.interface import Array, Kernels
 
 # The kernel stops at the first squared gap that is at most its `floor`.
@@ -67,7 +67,7 @@ class Sampler(Staged):
         self.cleaner = Cleaner(kernels, cloud, "the cloud", cache)
 
     @stage
-    def cropped(self, selection: Selection) -> CroppedCloud:
+    def cropped(self, selection: PointSelection) -> CroppedCloud:
         """The points that stay after cleaning, inside the crop box, which is in the cloud's own coordinates."""
         xp = self.xp
         crop, cleaning = selection

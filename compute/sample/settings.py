@@ -12,7 +12,7 @@ BATCH_FORMATS = ("ply", "pcd", "las", "laz", "xyz", "csv", "npy")
 GOALS = ("count", "fraction", "spacing")  # the ways of saying when to stop
 
 
-class Selection(NamedTuple):
+class PointSelection(NamedTuple):
     """All that decides which points take part."""
 
     crop: tuple[float, ...] | None
@@ -75,9 +75,9 @@ class SampleSettings(CleanSettings):
         return (self.count or DEFAULT_COUNT) if self.fraction is None and self.spacing is None else None
 
     @property
-    def selection(self) -> Selection:
+    def selection(self) -> PointSelection:
         """The crop box and the cleaning."""
-        return Selection(self.crop, narrowed(self, CleanSettings))
+        return PointSelection(self.crop, narrowed(self, CleanSettings))
 
     def __post_init__(self) -> None:
         super().__post_init__()

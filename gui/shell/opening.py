@@ -34,7 +34,7 @@ FORMATS = {
 }
 
 
-class _Examined(NamedTuple):
+class _ExaminedSource(NamedTuple):
     source: FileSource
     kind: InputKind
     scans: int = 1  # that it stands for in choosing a panel
@@ -46,7 +46,7 @@ class _Opening:
 
     preferred: Job | None
     waiting: list[FileSource] = field(default_factory=list)
-    examined: list[_Examined] = field(default_factory=list)
+    examined: list[_ExaminedSource] = field(default_factory=list)
     notes: Notes = NO_NOTES
     named_files: dict[str, str] = field(default_factory=dict)  # by the setting that gets each
 
@@ -62,15 +62,15 @@ def _scans_in(source: FileSource, preferred: Job | None) -> list[FileSource]:
     return [replace(source, path=str(file)) for file in files]
 
 
-def _examine(source: FileSource, preferred: Job | None) -> tuple[list[_Examined], Notes]:
+def _examine(source: FileSource, preferred: Job | None) -> tuple[list[_ExaminedSource], Notes]:
     with collecting_notes() as collector:
         scans = _scans_in(source, preferred)
     if scans:
-        return [_Examined(scan, "cloud") for scan in scans], collector.notes()
+        return [_ExaminedSource(scan, "cloud") for scan in scans], collector.notes()
     # A folder of depth frames may be far too large to be described as a volume.
     if preferred is not None and preferred.has_target and is_plain_folder(source):
-        return [_Examined(source, "folder")], NO_NOTES
-    return [_Examined(source, kind_of(source), 2 if holds_several_scans(source) else 1)], NO_NOTES
+        return [_ExaminedSource(source, "folder")], NO_NOTES
+    return [_ExaminedSource(source, kind_of(source), 2 if holds_several_scans(source) else 1)], NO_NOTES
 
 
 def _job_for(kind: InputKind, count: int, preferred: Job | None) -> Job:
@@ -129,7 +129,7 @@ class Opener:
         opening = self._queue[0]
         source = opening.waiting.pop(0)
 
-        def done(outcome: tuple[list[_Examined], Notes]) -> None:
+        def done(outcome: tuple[list[_ExaminedSource], Notes]) -> None:
             examined, notes = outcome
             opening.examined += examined
             opening.notes = opening.notes.joined(notes)

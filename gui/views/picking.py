@@ -15,13 +15,13 @@ HIT_BONUS = 1e9  # more than any depth in pixels, so that a direct hit outranks 
 DISTANCE_WEIGHT = 4  # pixels of depth per pixel from the pointer, so that on one surface the closest hit wins
 
 
-class PickedCloud(NamedTuple):
+class PickableCloud(NamedTuple):
     points: Array  # (N, 3)
     projection: Projection
     drawn: Array | None = None  # a bool for each point, if some are hidden
 
 
-def pick_point(clouds: Sequence[PickedCloud], right: float, up: float) -> tuple[int, int] | None:
+def pick_point(clouds: Sequence[PickableCloud], right: float, up: float) -> tuple[int, int] | None:
     """Of the points directly under the pointer the foremost, and otherwise the closest on the screen.
 
     Args:
@@ -59,7 +59,7 @@ def _near_column(points: Array, to_pixels: Array, right: float) -> Array:
     return np.flatnonzero(abs(offset) < reach)
 
 
-def _shown(cloud: PickedCloud, indices: Array) -> Array:
+def _shown(cloud: PickableCloud, indices: Array) -> Array:
     projection = cloud.projection
     across, w = _products(np.array([projection.across_slab, projection.to_pixels[3]]), cloud.points[indices])
     indices = indices[(abs(across) <= 1) & (w >= NEAREST_W)]

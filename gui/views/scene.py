@@ -29,7 +29,7 @@ from voxlume.gui.views.drawing import draw_label, set_pen
 from voxlume.gui.views.gestures import ARROW_KEYS, Gesture, Gestures, Handler, wheel_notches
 from voxlume.gui.views.layers import CUBE_CORNERS, Layer, PointLayer, Projection
 from voxlume.gui.views.legends import draw_colour_bar, draw_legend, draw_scale_bar, draw_world_axes
-from voxlume.gui.views.picking import PickedCloud, pick_point
+from voxlume.gui.views.picking import PickableCloud, pick_point
 from voxlume.gui.views.renderer import Renderer, Style, prepare_opengl, shared_renderer
 from voxlume.gui.views.scene_settings import DIVERGING_MAP, SceneSettings
 from voxlume.gui.views.slab import Slab, across, lie_in
@@ -245,7 +245,7 @@ class SceneView(QWidget):
         right, down = self.from_middle(at)
         projection = self.projection()
         clouds = [
-            PickedCloud(layer.local.points[: layer.count], projection.after(layer.to_world), layer.drawn)
+            PickableCloud(layer.local.points[: layer.count], projection.after(layer.to_world), layer.drawn)
             for layer in layers
         ]
         shown_at_start = [layer for layer in layers if layer in self.layers]

@@ -44,7 +44,7 @@ class PoseLink(NamedTuple):
         return min(self.source, self.target), max(self.source, self.target)
 
 
-class Adjustment(NamedTuple):
+class AdjustedPoses(NamedTuple):
     poses: Array  # (K, 4, 4)
     groups: Array  # (K,): equal for scans that links connect
     is_used: Array  # for each link
@@ -143,7 +143,7 @@ def _robustly_fitted(links: Sequence[PoseLink], poses: Array, motions: Array) ->
     return poses
 
 
-def adjust(links: Sequence[PoseLink], count: int, motions: Array) -> Adjustment:
+def adjust(links: Sequence[PoseLink], count: int, motions: Array) -> AdjustedPoses:
     """It starts from the links in their order. While it cannot satisfy them all, the worst is left out."""
     is_used = np.ones(len(links), bool)
     while True:
@@ -154,5 +154,5 @@ def adjust(links: Sequence[PoseLink], count: int, motions: Array) -> Adjustment:
         in_voxels = misfits_in_voxels(used, poses)
         in_voxels[[index for index, link in enumerate(used) if link.is_given]] = 0
         if in_voxels.max(initial=0) <= MOST_MISFIT:
-            return Adjustment(poses, groups, is_used)
+            return AdjustedPoses(poses, groups, is_used)
         is_used[np.flatnonzero(is_used)[in_voxels.argmax()]] = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.multiway.adjustment import Adjustment, PoseLink, adjust, chained, misfits
+from voxlume.compute.align.multiway.adjustment import AdjustedPoses, PoseLink, adjust, chained, misfits
 from voxlume.compute.align.multiway.result import USED, Link, LinkGrade, LinkStatus, ScanAlignment
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.compute.geometry.pose import translation
@@ -43,10 +43,10 @@ class FoundLinks(NamedTuple):
         return np.asarray(transform)
 
 
-def _adjusted(found: FoundLinks, links: Sequence[PoseLink]) -> Adjustment:
+def _adjusted(found: FoundLinks, links: Sequence[PoseLink]) -> AdjustedPoses:
     count = len(found.to_local)
     if found.motions is None:
-        return Adjustment(found.starting_poses, chained(links, count)[1], np.ones(len(links), bool))
+        return AdjustedPoses(found.starting_poses, chained(links, count)[1], np.ones(len(links), bool))
     return adjust(links, count, found.motions)
 
 

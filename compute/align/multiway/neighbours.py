@@ -32,7 +32,7 @@ def best_neighbours(overlaps: Array, count: int) -> list[Pair]:
     return sorted(pairs, key=lambda pair: (-overlaps[pair], pair))
 
 
-class Neighbours:
+class NearbyScans:
     def __init__(self, scans: ScanSet) -> None:
         self._voxels = scans.voxels
         self._points = []

@@ -30,7 +30,7 @@ from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
 
 
-class Search(NamedTuple):
+class LinkSearch(NamedTuple):
     settings: AlignSettings  # with the cleaning, all that it depends on
     cleaning: ScanCleaning
     cleaned: Sequence[CleanScan]
@@ -46,7 +46,7 @@ class Search(NamedTuple):
 
 class ManyScansResult(NamedTuple):
     data: ManyScans
-    search: Search
+    search: LinkSearch
     alignment: ScanAlignment
     fixed: int
     merged_spacing: float | None
@@ -124,12 +124,12 @@ def search_settings(settings: AlignSettings) -> AlignSettings:
     return replace(narrowed(settings, AlignSettings), region=None)
 
 
-def _search(data: ManyScans, settings: AlignSettings, cleaning: ScanCleaning, executor: Executor) -> Search:
+def _search(data: ManyScans, settings: AlignSettings, cleaning: ScanCleaning, executor: Executor) -> LinkSearch:
     with collecting_notes() as collector:
         to_clean = [ScanToClean(scan.name, scan.cloud, scan.mesh is not None) for scan in data.scans]
         cleaned = clean_scans(to_clean, cleaning, executor)
         found = searching.search(_with_clouds(data, cleaned), settings, None, executor)
-    return Search(settings, cleaning, cleaned, found, {}, collector.notes())
+    return LinkSearch(settings, cleaning, cleaned, found, {}, collector.notes())
 
 
 def _with_clouds(data: ManyScans, cleaned: Sequence[CleanScan]) -> list[NamedScan]:
@@ -137,7 +137,7 @@ def _with_clouds(data: ManyScans, cleaned: Sequence[CleanScan]) -> list[NamedSca
 
 
 def run(
-    data: ManyScans, settings: AlignJobSettings, executor: Executor, earlier: Search | None = None
+    data: ManyScans, settings: AlignJobSettings, executor: Executor, earlier: LinkSearch | None = None
 ) -> ManyScansResult:
     """An `earlier` search of the same data is used again, if it had the same settings."""
     count = len(data.scans)

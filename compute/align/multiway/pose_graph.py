@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from voxlume.compute.align.multiway.adjustment import Pair, PoseLink, adjust
-from voxlume.compute.align.multiway.neighbours import Neighbours
+from voxlume.compute.align.multiway.neighbours import NearbyScans
 from voxlume.compute.align.multiway.scan_set import ScanSet
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
@@ -16,7 +16,7 @@ class PoseGraph:
 
     def __init__(self, scans: ScanSet) -> None:
         self.scans = scans
-        self.neighbours = Neighbours(scans)
+        self.neighbours = NearbyScans(scans)
         self.poses = scans.starting_poses()
         self.groups = np.arange(len(scans))
         self.links: dict[Pair, PoseLink] = {}  # by their ends, in the order in which they were found

@@ -59,7 +59,7 @@ class HalfPair(NamedTuple):
     point: Array
 
 
-class Cleaned(NamedTuple):
+class PairCleaningMasks(NamedTuple):
     """What cleaning has left of a pair. It shows before the alignment has come."""
 
     stays: Sequence[Array | None] = (None, None)
@@ -108,7 +108,7 @@ class AlignController(Controller):
         self.many.forget_unless_of(self.data)
         self.open_pair = self._wanted_pair()  # of many scans, the two that show in their place
         self.pair: DisplayPair | None = None
-        self.cleaned = Cleaned()
+        self.cleaned = PairCleaningMasks()
         self.distance_map.forget()
         self.track: DisplayTrack | None = None
         self.residuals: Residuals | None = None
@@ -379,21 +379,21 @@ class AlignController(Controller):
             self.distance_map.refresh()
             return
 
-        def work(executor: Executor) -> Iterator[DisplayPair | Cleaned | float | AlignResult]:
+        def work(executor: Executor) -> Iterator[DisplayPair | PairCleaningMasks | float | AlignResult]:
             if not has_points:
                 yield display_pair(data, settings)
             if isinstance(data, CloudPair):
                 clean, stays = pipeline.cleaned_pair(data, settings, executor)
-                yield Cleaned(stays, clean.notes.automatic)
+                yield PairCleaningMasks(stays, clean.notes.automatic)
                 if clean.target is not None and min(len(clean.source.points), len(clean.target.points)) >= LEAST_POINTS:
                     yield executor.compute(partial(preview.automatic_voxel, clean, settings))
             if data.target is not None:
                 yield pipeline.run(data, settings, executor)
 
-        def done(part: DisplayPair | Cleaned | float | PairResult) -> None:
+        def done(part: DisplayPair | PairCleaningMasks | float | PairResult) -> None:
             if isinstance(part, DisplayPair):
                 self._accept_pair(part)
-            elif isinstance(part, Cleaned):
+            elif isinstance(part, PairCleaningMasks):
                 self.cleaned = part
                 self.cleaned_changed.emit()
             elif isinstance(part, float):

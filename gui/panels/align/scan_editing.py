@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from voxlume.compute.align.multiway.adjustment import Pair
 from voxlume.compute.align.multiway.loading import ManyScans
-from voxlume.compute.align.multiway.pipeline import ManyScansResult, Search
+from voxlume.compute.align.multiway.pipeline import LinkSearch, ManyScansResult
 from voxlume.compute.align.multiway.result import Link
 from voxlume.compute.align.settings import SCALING_MOTIONS, pose_setting
 from voxlume.compute.geometry.pose import MOST_SCALE_ERROR, scale_of
@@ -47,7 +47,7 @@ class ScanEditing(QObject):
             self.selected_links = set()
 
     @property
-    def search(self) -> Search | None:
+    def search(self) -> LinkSearch | None:
         return None if self.result is None else self.result.search
 
     @property

@@ -28,7 +28,7 @@ BESIDE_AXES = 90  # pixels at the view's left that the reading leaves free...
 BESIDE_SCALE_BAR = 150  # ...and at its right
 
 
-class ViewPoint(NamedTuple):
+class PickedPoint(NamedTuple):
     layer: PointLayer
     cloud: Cloud
     index_in_cloud: int
@@ -39,14 +39,14 @@ class ViewPoint(NamedTuple):
         return point if np.array_equal(self.layer.pose, np.eye(4)) else move_points(point, self.layer.pose)
 
 
-def find_point(scene: SceneView, at: QPointF, found: Callable[[ViewPoint], object], key: Hashable = None) -> None:
+def find_point(scene: SceneView, at: QPointF, found: Callable[[PickedPoint], object], key: Hashable = None) -> None:
     """Among all the layers that show. `found` is called later, if there is one."""
     layers = [layer for layer in scene.layers if isinstance(layer, PointLayer) and layer.cloud is not None]
 
     def report(layer_index: int, index: int) -> None:
         layer = layers[layer_index]
         assert layer.cloud is not None
-        found(ViewPoint(layer, layer.cloud, index if layer.indices is None else int(layer.indices[index])))
+        found(PickedPoint(layer, layer.cloud, index if layer.indices is None else int(layer.indices[index])))
 
     scene.pick(at, layers, report, key)
 
@@ -61,7 +61,7 @@ def _value_in_words(name: str, value: Array) -> str:
     return str(value)
 
 
-def describe_point(point: ViewPoint) -> str:
+def describe_point(point: PickedPoint) -> str:
     """A line of its coordinates, and one of its fields."""
     cloud = point.cloud
     fields = {
@@ -78,11 +78,11 @@ def describe_point(point: ViewPoint) -> str:
     return f"{line(dict(zip('xyz', point.position(), strict=True)))}\n{line(fields)}".strip()
 
 
-class Readout:
+class PointReadout:
     """The coordinates and fields of the point under the pointer, at the bottom of the view."""
 
     def __init__(self, scene: SceneView) -> None:
-        self.point: ViewPoint | None = None
+        self.point: PickedPoint | None = None
         self._scene = scene
         self._pointer: QPointF | None = None
         self._timer = QTimer(scene, singleShot=True, interval=HOVER_DELAY_MS)
@@ -98,14 +98,14 @@ class Readout:
     def _look(self) -> None:
         pointer = self._pointer
 
-        def show_unless_moved(point: ViewPoint) -> None:
+        def show_unless_moved(point: PickedPoint) -> None:
             if self._pointer is pointer:
                 self._show(point)
 
         if pointer is not None:
             find_point(self._scene, pointer, show_unless_moved, key=self)
 
-    def _show(self, point: ViewPoint | None) -> None:
+    def _show(self, point: PickedPoint | None) -> None:
         self.point = point
         self._scene.update()
 
@@ -121,17 +121,17 @@ class Readout:
         painter.drawText(room, flags, text)
 
 
-class Measurement:
+class TwoPointMeasurement:
     """The distance between two points that are clicked. A third click begins anew."""
 
     def __init__(self, scene: SceneView) -> None:
-        self.ends: list[ViewPoint] = []
+        self.ends: list[PickedPoint] = []
         self._scene = scene
 
     def click(self, at: QPointF) -> None:
         find_point(self._scene, at, self._add_end)
 
-    def _add_end(self, point: ViewPoint) -> None:
+    def _add_end(self, point: PickedPoint) -> None:
         self.ends = [*self.ends, point] if len(self.ends) == 1 else [point]
         self._scene.update()
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
 from voxlume.compute.clean.lassos import LEAST_CORNERS, Lasso
-from voxlume.gui.panels.clouds.point_reading import Measurement, Readout
+from voxlume.gui.panels.clouds.point_reading import PointReadout, TwoPointMeasurement
 from voxlume.gui.panels.clouds.section_row import first_slab
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.header import Mode
@@ -33,8 +33,8 @@ class CloudTools:
     def __init__(
         self, controller: Controller, scene: SceneView, lasso_poses: Callable[[], Mapping[str, Array]]
     ) -> None:
-        self.readout = Readout(scene)
-        self.measurement = Measurement(scene)
+        self.readout = PointReadout(scene)
+        self.measurement = TwoPointMeasurement(scene)
         self.finished: Callable[[], object] = lambda: None  # is called when a tool has done its one job
         self._controller = controller
         self._scene = scene

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
-from voxlume.gui.panels.clouds.point_reading import ViewPoint, find_point
+from voxlume.gui.panels.clouds.point_reading import PickedPoint, find_point
 from voxlume.gui.panels.clouds.tools import MEASURE, CloudTools
 from voxlume.gui.panels.header import Mode
 from voxlume.gui.panels.sample.controller import SampleController
@@ -48,7 +48,7 @@ class Tools:
         elif self._mode == FIRST_POINT:
             find_point(self._scene, at, self._start_from)
 
-    def _start_from(self, point: ViewPoint) -> None:
+    def _start_from(self, point: PickedPoint) -> None:
         self._controller.edit(start=point.index_in_cloud)
 
     def _crop(self, press: Gesture) -> Handler | None:
