@@ -3,21 +3,24 @@
 Kernels are serial functions that release the GIL, and a plain thread pool spreads them over the cores. Numba's own
 parallel loops are not used: where OpenMP is missing they abort when two threads enter them at once.
 
-Numba's cache does not notice edits in other files, so a kernel calls compiled code of its own file only.
+Numba's disk cache notices edits in a kernel's own file only. Compiled code that several files call lies in SHARED_FILES.
 """
 
+import contextlib
+import hashlib
 import os
 import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache, partial
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 import psutil
-from numba.core import event
+from numba.core import caching, event
 
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array
@@ -27,19 +30,33 @@ T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
+SHARED_FILES = ("lanes.py",)
+
+
+@cache
+def _shared_digest() -> str:
+    return hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in SHARED_FILES)).hexdigest()
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's disk cache, which also compiles a kernel again when a shared file has changed."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return *super()._index_key(signature, codegen), _shared_digest()
+
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and a division by zero does not raise."""
-    jit = partial(numba.njit, function, nogil=True, error_model="numpy")
-    try:
-        return cast(F, jit(cache=True))
-    except RuntimeError:  # Numba found no folder that it can write its cache to
-        return cast(F, jit(cache=False))
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    with contextlib.suppress(RuntimeError):  # Numba found no folder that it can write its cache to
+        compiled._cache = _KernelCache(function)
+    return cast(F, compiled)
 
 
 def inline(function: F) -> F:
-    """Compile a function into the kernels that call it."""
-    return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))
+    """Compile a function into the kernels that call it. Python cannot call it."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # which take longer to compile than most functions
+    return cast(F, numba.njit(function, forceinline=True, error_model="numpy", **options))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

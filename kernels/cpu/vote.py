@@ -1,21 +1,42 @@
-"""Cone voting by row intervals; `cuda/vote.cu` derives them. Each task owns a slab of the output."""
+"""Cone voting by row intervals; `cuda/vote.cu` derives them.
+
+Each task owns a slab of the output. It takes LANES voters of a line at a time through the rows of their ellipsoid.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from voxlume.kernels.cone import INFINITY_BITS, WEIGHT_BINS, WEIGHT_SHIFT, fixed_point_scale, make_cone
+from voxlume.kernels.cpu.lanes import (
+    LANES,
+    Lanes,
+    convert,
+    gather,
+    in_all_lanes,
+    lane_numbers,
+    load,
+    lowest_bit,
+    mask_bits,
+    store,
+    where,
+)
 from voxlume.kernels.cpu.runtime import THREADS, in_parallel, inline, kernel
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
 f32 = np.float32
-BOX_MARGIN = 1e-3  # of the extent, so that rounding cuts no row from the cone's bounding box
+NARROWING = 2.0**-22  # about the kernel's rounding error, which then lets no offset in from outside the cone
+LEAST_DIVISOR = 1e-30
 TASK_VOXELS = 1 << 18  # when weights are counted: enough to pay for handing a task out
 
 # Thick slabs look at fewer voters twice; every core still needs a few.
 SLAB_PLANES = 48
 SLAB_ROWS = 64
 SLABS_PER_THREAD = 2
+
+# A task's scratch memory holds three sets of lanes.
+WEIGHTS, FIRSTS, ENDS = 0, LANES, 2 * LANES
 
 Slab = tuple[int, int, int, int]  # the start and end in z, and in y
 
@@ -34,89 +55,153 @@ def _count_weights(gradient: Array) -> Array:
     return counts
 
 
-@inline
-def _steps_along(component: float, cos: float, sin: float, extent: float, reach: int) -> int:
-    """How far the cone reaches along an axis, given its direction's component on that axis."""
-    share = 1.0 if component >= cos else component * cos + math.sqrt(max(0.0, 1 - component * component)) * sin
-    return int(min(max(share + BOX_MARGIN, 0.0) * extent, reach))
+class Voters(NamedTuple):
+    """Neighbours in a line. Their weights are in memory, from where `_add_intervals` takes them one by one."""
+
+    is_voting: Lanes
+    x: Lanes
+    z_part: Lanes  # of the unit direction
+    y_part: Lanes
+    x_part: Lanes
 
 
 @inline
-def _add(row: Array, first: int, last: int, weight: int) -> None:
-    """Add `weight` from `first` to `last`, in a row of differences."""
-    first = max(first, 0)
-    end = min(last + 1, row.size - 1)
-    if first < end:
-        row[np.uint64(first)] += weight
-        row[np.uint64(end)] -= weight
+def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, scratch: Array) -> Voters:
+    """Those from `x` on. For a wide cone they point the other way."""
+    _, height, width, _ = gradient.shape
+    line = 3 * (z * height + y) * width
+    places = lane_numbers() + x
+    offsets = 3 * min(places, width - 1)
+    gz = convert(gather(gradient, line, offsets), np.float64) * scale
+    gy = convert(gather(gradient, line + 1, offsets), np.float64) * scale
+    gx = convert(gather(gradient, line + 2, offsets), np.float64) * scale
+    squared = gz * gz + gy * gy + gx * gx
+    is_voting = (squared > 0.25) & (squared < np.inf) & (places < width)  # a smaller weight would round to 0
+    length = math.sqrt(where(is_voting, squared, 1))
+    store(scratch, WEIGHTS, convert(convert(length + 0.5, np.int64), np.int32))
+    to_unit = (-1 if wide else 1) / length
+    return Voters(
+        is_voting,
+        convert(places, f32),
+        convert(gz * to_unit, f32),
+        convert(gy * to_unit, f32),
+        convert(gx * to_unit, f32),
+    )
+
+
+@inline
+def _add_intervals(
+    changes: Array, scratch: Array, voters: Voters, wanted: Lanes, rows: Lanes, near: Lanes, far: Lanes
+) -> None:
+    """Add each `wanted` voter's weight to its row, from `near` to `far` steps along x in the direction that it points.
+
+    `changes` has the differences along x, and `rows` are where each voter's row starts in it.
+    """
+    is_backward = voters.x_part < 0
+    first = max(voters.x + where(is_backward, -far, near), 0)
+    end = min(voters.x + where(is_backward, -near, far) + 1, changes.shape[2] - 1)
+    wanted &= first < end
+    store(scratch, FIRSTS, rows + convert(first, np.int32))
+    store(scratch, ENDS, rows + convert(end, np.int32))
+    bits = mask_bits(wanted)
+    while bits:
+        lane = lowest_bit(bits)
+        weight = scratch[np.uint64(WEIGHTS + lane)]
+        changes.flat[np.uint32(scratch[np.uint64(FIRSTS + lane)])] += weight
+        changes.flat[np.uint32(scratch[np.uint64(ENDS + lane)])] -= weight
+        bits &= bits - 1
+
+
+@inline
+def _add_ellipsoids(changes: Array, scratch: Array, voters: Voters, z: int, y: int, half_widths: Array) -> None:
+    """Vote all around. Then the weights are negated, so that the cones are taken away again."""
+    planes, rows, row_stride = changes.shape
+    rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
+    for dz in range(max(-rz, -z), min(rz + 1, planes - z)):
+        for dy in range(max(-ry, -y), min(ry + 1, rows - y)):
+            half = in_all_lanes(f32(half_widths[rz + dz, ry + dy]))
+            row = in_all_lanes(np.int32(((z + dz) * rows + y + dy) * row_stride))
+            _add_intervals(changes, scratch, voters, voters.is_voting, row, -half, half)
+    store(scratch, WEIGHTS, -load(scratch, WEIGHTS))
+    if 0 <= z < planes and 0 <= y < rows:  # a voter does not vote for itself
+        zero = in_all_lanes(f32(0))
+        row = in_all_lanes(np.int32((z * rows + y) * row_stride))
+        _add_intervals(changes, scratch, voters, voters.is_voting, row, zero, zero)
+
+
+@inline
+def _add_cones(
+    changes: Array, scratch: Array, voters: Voters, z: int, y: int, half_widths: Array, steps: tuple[f32, f32], c: f32
+) -> None:
+    """The voters lie at `z` and `y` in the slab. The letters a, c, k and p are those of `cuda/vote.cu`.
+
+    Opposite rows have the same discriminant, and are worked out together. A voter *faces* the one with k >= 0. It
+    reaches the other only if its cone is *open*, which means that it holds the x axis.
+    """
+    planes, rows, row_stride = changes.shape
+    rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
+    own_row = (z * rows + y) * row_stride
+    a = c * c - voters.x_part * voters.x_part
+    over_a = 1 / a
+    is_open = voters.is_voting & (a < 0)
+    if 0 <= z < planes and 0 <= y < rows:
+        one, last = in_all_lanes(f32(1)), in_all_lanes(f32(half_widths[rz, ry]))
+        _add_intervals(changes, scratch, voters, is_open, in_all_lanes(np.int32(own_row)), one, last)
+
+    for dz in range(max(0, -z, z - planes + 1), rz + 1):
+        for dy in range(-ry if dz else 1, ry + 1):
+            half = in_all_lanes(f32(half_widths[np.uint64(rz + dz), np.uint64(ry + dy)]))
+            is_ahead_in_slab = (0 <= z + dz < planes) & (0 <= y + dy < rows)
+            is_behind_in_slab = (0 <= z - dz < planes) & (0 <= y - dy < rows)
+            if half_widths[np.uint64(rz + dz), np.uint64(ry + dy)] < 0 or not (is_ahead_in_slab | is_behind_in_slab):
+                continue
+            oz, oy = f32(dz) * steps[0], f32(dy) * steps[1]
+            k = voters.z_part * oz + voters.y_part * oy
+            p = oz * oz + oy * oy
+            discriminant = k * k - a * p
+            meets_cone = voters.is_voting & (discriminant >= 0)
+            if not mask_bits(meets_cone):
+                continue
+            # The roots, in the form that also holds near a = 0
+            q = max(abs(k * voters.x_part) + c * math.sqrt(max(discriminant, 0)), LEAST_DIVISOR)
+            near = math.ceil(max((c * c * p - k * k) / q, -half))
+            far = where(a > 0, math.floor(min(q * over_a, half)), half)
+
+            faces_ahead = k >= 0
+            to_faced_row = where(faces_ahead, np.int32((dz * rows + dy) * row_stride), -(dz * rows + dy) * row_stride)
+            ahead, behind = in_all_lanes(is_ahead_in_slab), in_all_lanes(is_behind_in_slab)
+            wanted = meets_cone & where(faces_ahead, ahead, behind) & (is_open | (abs(k) > 0))
+            _add_intervals(changes, scratch, voters, wanted, own_row + to_faced_row, near, far)
+            wanted = is_open & where(faces_ahead, behind, ahead)
+            _add_intervals(changes, scratch, voters, wanted, own_row - to_faced_row, math.ceil(-q * over_a), half)
 
 
 @kernel
 def _vote_slab(
     gradient: Array,
     slab: Slab,
-    angle: tuple[float, float, bool],
-    reach: Ints3,
     half_widths: Array,
-    steps: tuple[float, float],
-    extent: Floats3,
+    steps: tuple[f32, f32],
+    cos: f32,
+    wide: bool,
     scale: float,
     votes: Array,
 ) -> None:
-    """Fill one slab of `votes` from all voters in reach. The letters a, c, g, k and p are those of `cuda/vote.cu`."""
+    """Fill one slab of `votes` from all voters in reach."""
     depth, height, width = votes.shape
     z0, z1, y0, y1 = slab
-    c, s, wide = angle
-    rz, ry, _ = reach
-    changes = np.zeros((z1 - z0, y1 - y0, width + 1), np.uint32)  # the differences along x
+    rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
+    changes = np.zeros((z1 - z0, y1 - y0, width + 1), np.int32)  # the differences along x; they wrap around
+    scratch = np.empty(3 * LANES, np.int32)
     for z in range(max(z0 - rz, 0), min(z1 + rz, depth)):
         for y in range(max(y0 - ry, 0), min(y1 + ry, height)):
-            for x in range(width):
-                gz, gy, gx = gradient[z, y, x, 0] * scale, gradient[z, y, x, 1] * scale, gradient[z, y, x, 2] * scale
-                squared = gz * gz + gy * gy + gx * gx
-                if not 0.25 < squared < np.inf:  # the weight would round to 0, or is not finite
+            for x in range(0, width, LANES):
+                voters = _load_voters(gradient, z, y, x, scale, wide, scratch)
+                if not mask_bits(voters.is_voting):
                     continue
-                length = math.sqrt(squared)
-                weight = int(length + 0.5)
-                if wide:  # vote for the whole ellipsoid, and take the opposite cone away below
-                    for dz in range(max(-rz, z0 - z), min(rz + 1, z1 - z)):
-                        for dy in range(max(-ry, y0 - y), min(ry + 1, y1 - y)):
-                            half = half_widths[dz + rz, dy + ry]
-                            row = changes[z + dz - z0, y + dy - y0]
-                            _add(row, x - half, x + half, weight)
-                            if dz == 0 and dy == 0:
-                                _add(row, x, x, -weight)
-                    weight = -weight
-                    length = -length
-                gz, gy, gx = gz / length, gy / length, gx / length
-                a = c * c - gx * gx
-                over_a = 1 / a
-                first_z = max(-_steps_along(-gz, c, s, extent[0], rz), z0 - z)
-                first_y = max(-_steps_along(-gy, c, s, extent[1], ry), y0 - y)
-                end_y = min(_steps_along(gy, c, s, extent[1], ry) + 1, y1 - y)
-                end_z = min(_steps_along(gz, c, s, extent[0], rz) + 1, z1 - z)
-                for dz in range(first_z, end_z):
-                    for dy in range(first_y, end_y):
-                        oz, oy = dz * steps[0], dy * steps[1]
-                        k = gz * oz + gy * oy
-                        p = oz * oz + oy * oy
-                        discriminant = k * k - a * p
-                        if discriminant < 0 or (k <= 0 and a >= 0):
-                            continue
-                        half = half_widths[np.uint64(dz + rz), np.uint64(dy + ry)]
-                        # The roots for gx >= 0, in the form that also holds near a = 0.
-                        q = max(abs(k * gx) + c * math.sqrt(discriminant), 1e-30)
-                        if p == 0:  # the voter's own row
-                            near = 1.0
-                        elif k > 0:
-                            near = (c * c * p - k * k) / q
-                        else:
-                            near = -q * over_a
-                        first = math.ceil(min(max(near, -half), half + 1))
-                        last = math.floor(min(q * over_a, half)) if a > 0 else half
-                        if gx < 0:
-                            first, last = -last, -first
-                        _add(changes[np.uint64(z + dz - z0), np.uint64(y + dy - y0)], x + first, x + last, weight)
+                if wide:
+                    _add_ellipsoids(changes, scratch, voters, z - z0, y - y0, half_widths)
+                _add_cones(changes, scratch, voters, z - z0, y - y0, half_widths, steps, cos)
     # A running sum along each row gives the votes.
     for z in range(z0, z1):
         for y in range(y0, y1):
@@ -147,6 +232,7 @@ def vote(gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Arra
     factor = fixed_point_scale(np.sum(counts, axis=0), cone)
     votes = np.empty((depth, height, width), f32)
     slabs = _slabs(depth, height)
-    geometry = ((cone.cos, cone.sin, cone.wide), cone.reach, cone.half_widths, cone.steps, cone.extent)
+    steps = f32(cone.steps[0]), f32(cone.steps[1])
+    geometry = (cone.half_widths, steps, f32(cone.cos * (1 + NARROWING)), cone.wide)
     in_parallel(lambda i, _: _vote_slab(gradient, slabs[i], *geometry, factor, votes), len(slabs), 1)
     return votes
