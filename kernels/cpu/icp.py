@@ -1,12 +1,15 @@
 """Projective point-to-plane ICP: pairs are found in float32, as on the GPU, and summed in float64."""
 
+import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
+from voxlume.kernels.cpu.lanes import LANES, Lanes, convert, lane_numbers, mask_bits, where
+from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, widened
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.solve import ATB_START, advanced
+from voxlume.kernels.cpu.solve import advanced
+from voxlume.kernels.cpu.vectors import Vector, dot, gather_rows, minus, plus, rotated, translation
 from voxlume.kernels.interface import (
     EVALUATION_ROWS,
     ICP_ROW_VALUES,
@@ -21,83 +24,73 @@ from voxlume.kernels.interface import (
 )
 
 f32 = np.float32
-TASK_PIXELS = 1 << 14  # fixed, so that the order of the sums does not depend on the number of cores
-Vector = tuple[f32, f32, f32]
+TASK_PIXELS = 1 << 15  # fixed, so that the order of the sums does not depend on the number of cores
 
 
 @inline
-def _rotate(pose: Array, x: f32, y: f32, z: f32) -> Vector:
-    return (
-        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z,
-        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z,
-        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z,
-    )
+def _blend(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
+    rest = 1 - share_of_b
+    return a[0] * rest + b[0] * share_of_b, a[1] * rest + b[1] * share_of_b, a[2] * rest + b[2] * share_of_b
 
 
 @inline
-def _bilinear(image: Array, y: int, x: int, axis: int, weight_y: f32, weight_x: f32) -> f32:
-    upper = image[y, x, axis] * (f32(1) - weight_x) + image[y, x + 1, axis] * weight_x
-    lower = image[y + 1, x, axis] * (f32(1) - weight_x) + image[y + 1, x + 1, axis] * weight_x
-    return f32(upper * (f32(1) - weight_y) + lower * weight_y)
-
-
-@inline
-def _sample(image: Array, y: int, x: int, weight_y: f32, weight_x: f32) -> Vector:
-    return (
-        _bilinear(image, y, x, 0, weight_y, weight_x),
-        _bilinear(image, y, x, 1, weight_y, weight_x),
-        _bilinear(image, y, x, 2, weight_y, weight_x),
-    )
+def _bilinear(image: Array, pixels: Lanes, down: Lanes, right: Lanes) -> Vector:
+    """Between the `pixels` and their neighbours below and to the right."""
+    width = image.shape[1]
+    upper = _blend(gather_rows(image, 0, pixels), gather_rows(image, 1, pixels), right)
+    lower = _blend(gather_rows(image, width, pixels), gather_rows(image, width + 1, pixels), right)
+    return _blend(upper, lower, down)
 
 
 @kernel
-def _sums(maps: tuple[Array, ...], camera: Array, pose: Array, limits: Array, first: int, last: int) -> Array:
-    """The ICP_SUMS of a run of source rows. p and n are the source's point and normal, q and m the target's.
+def _add_sums(
+    maps: tuple[Array, ...], camera: Array, pose: Array, limits: Array, sums: Array, first: int, last: int
+) -> None:
+    """Of a run of source pixels. p and n are the source's point and normal, q and m the target's.
 
     `camera` is (fx, fy, cx, cy), and `limits` the largest squared distance and the least cosine of a pair.
     """
     points, normals, target_points, target_normals = maps
-    height, width = target_points.shape[:2]
-    sums = np.zeros(ICP_SUMS)
-    for y in range(first, last):
-        for x in range(points.shape[1]):
-            px, py, pz = _rotate(pose, points[y, x, 0], points[y, x, 1], points[y, x, 2])
-            px, py, pz = px + pose[0, 3], py + pose[1, 3], pz + pose[2, 3]
-            u = camera[0] * px / pz + camera[2]
-            v = camera[1] * py / pz + camera[3]
-            if not (pz > 0 and 0 <= u < width - 1 and 0 <= v < height - 1):
-                continue
-            column, row = int(u), int(v)
-            qx, qy, qz = _sample(target_points, row, column, v - f32(row), u - f32(column))
-            mx, my, mz = _sample(target_normals, row, column, v - f32(row), u - f32(column))
-            nx, ny, nz = _rotate(pose, normals[y, x, 0], normals[y, x, 1], normals[y, x, 2])
-            dx, dy, dz = px - qx, py - qy, pz - qz
-            distance = dx * dx + dy * dy + dz * dz
-            cos = abs(nx * mx + ny * my + nz * mz)
-            # A hole in any of the four maps makes one of these comparisons false.
-            if not (distance <= limits[0] and distance < np.inf and limits[1] <= cos < np.inf):
-                continue
-            b = -(mx * dx + my * dy + mz * dz)
-            a = (py * mz - pz * my, pz * mx - px * mz, px * my - py * mx, mx, my, mz)
-            entry = 0
-            for i in range(6):
-                for j in range(i, 6):
-                    sums[entry] += a[i] * a[j]
-                    entry += 1
-                sums[ATB_START + i] += a[i] * b
-            for i, value in enumerate((b * b, px, py, pz, px * px + py * py + pz * pz, f32(1))):
-                sums[SQUARED_ERROR + i] += value  # and on through POSITION, SQUARED_POSITION and PAIRS
-    return sums
+    height, width, _ = target_points.shape
+    for pixel in range(first, last, LANES):
+        own = min(lane_numbers(), last - 1 - pixel)
+        p = plus(rotated(pose, gather_rows(points, pixel, own)), translation(pose))
+        u = camera[0] * p[0] / p[2] + camera[2]
+        v = camera[1] * p[1] / p[2] + camera[3]
+        is_seen = (own == lane_numbers()) & (p[2] > 0) & (u >= 0) & (u < width - 1) & (v >= 0) & (v < height - 1)
+        if not mask_bits(is_seen):
+            continue
+        column = math.floor(where(is_seen, u, 0))
+        row = math.floor(where(is_seen, v, 0))
+        seen_at = convert(row, np.int32) * width + convert(column, np.int32)
+        q = _bilinear(target_points, seen_at, v - row, u - column)
+        m = _bilinear(target_normals, seen_at, v - row, u - column)
+        n = rotated(pose, gather_rows(normals, pixel, own))
+        offset = minus(p, q)
+        distance = dot(offset, offset)
+        cos = abs(dot(n, m))
+        # A hole in any of the four maps makes one of these comparisons false.
+        is_pair = is_seen & (distance <= limits[0]) & (distance < np.inf) & (cos >= limits[1]) & (cos < np.inf)
+        wide_p, wide_m, wide_offset = widened(p, is_pair), widened(m, is_pair), widened(offset, is_pair)
+        height_above = dot(wide_m, wide_offset)
+        add_row(sums, wide_p, wide_m, wide_offset, 1.0)
+        add_pairs(sums, wide_p, height_above * height_above, is_pair)
 
 
 def _frame_sums(source: Frame, target: Frame, pose: Array, max_distance: float, min_cos: float) -> Array:
     images = (source.points, source.normals, target.points, target.normals)
     maps = tuple(np.ascontiguousarray(image, f32) for image in images)
+    camera = np.array(target.intrinsics, f32)
     limits = np.array([f32(max_distance) ** 2, min_cos], f32)
-    task = partial(_sums, maps, np.array(target.intrinsics, f32), pose.astype(f32), limits)
-    height, width = source.points.shape[:2]
-    parts = in_parallel(task, height, TASK_PIXELS // max(width, 1))
-    return np.asarray(sum(parts, np.zeros(ICP_SUMS)))
+    pose = np.array(pose, f32, order="C")
+
+    def sums_of(first: int, last: int) -> Array:
+        sums = np.zeros((ICP_SUMS, LANES))
+        _add_sums(maps, camera, pose, limits, sums, first, last)
+        return sums
+
+    parts = in_parallel(sums_of, source.points.size // 3, TASK_PIXELS)
+    return np.asarray(sum(parts, np.zeros((ICP_SUMS, LANES))).sum(axis=1))
 
 
 def _evaluate(source: Sequence[Frame], target: Sequence[Frame], pose: Array, inlier_share: float) -> list[Array]:

@@ -15,9 +15,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+
+from voxlume.kernels.cpu.runtime import inline
+from voxlume.kernels.interface import Array
 
 LANES = 16
 Lanes: TypeAlias = Any  # for annotations
@@ -304,3 +308,20 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 @extending.intrinsic
 def bit_count(_: Any, bits: Any) -> Any:
     return types.intp(types.intp), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+# For each byte, the numbers of its set bits, and then the others. A load reads on into the next row.
+SET_BITS = np.array([sorted(range(8), key=lambda bit: ~byte >> bit & 1) for byte in range(257)], np.int32)
+
+
+@inline
+def list_lanes(numbers: Array, size: int, mask: Lanes, first_number: int) -> int:
+    """Append the numbers of the set lanes to the `size` int32 `numbers`, without a branch. Gives the new size.
+
+    Up to LANES places after the list's end are overwritten.
+    """
+    for first_lane in range(0, LANES, 8):
+        byte = mask_bits(mask) >> first_lane & 0xFF
+        store(numbers, size, load(SET_BITS, 8 * byte) + (first_number + first_lane))
+        size += bit_count(byte)
+    return size

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from voxlume.kernels.cpu.neighbours import nearest
+from voxlume.kernels.cpu.normal_equations import ATB_START
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.solve import ATB_START, advanced
+from voxlume.kernels.cpu.solve import advanced
 from voxlume.kernels.interface import (
     GENERALIZED,
     ICP_ROW_VALUES,

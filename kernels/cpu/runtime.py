@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
-SHARED_FILES = ("lanes.py",)
+SHARED_FILES = ("lanes.py", "vectors.py", "normal_equations.py")
 
 
 @cache
@@ -54,9 +54,12 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """Compile a function into the kernels that call it. Python cannot call it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # which take longer to compile than most functions
-    return cast(F, numba.njit(function, forceinline=True, error_model="numpy", **options))
+    """Compile a function into the kernels that call it. Python cannot call it.
+
+    It counts no references, which in an inner loop can take longer than the work. So it may not make or return an array.
+    """
+    no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # they take longer to compile than it does
+    return cast(F, numba.njit(function, forceinline=True, error_model="numpy", _nrt=False, **no_wrappers))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

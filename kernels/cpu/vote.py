@@ -16,8 +16,8 @@ from voxlume.kernels.cpu.lanes import (
     gather,
     in_all_lanes,
     lane_numbers,
+    list_lanes,
     load,
-    lowest_bit,
     mask_bits,
     store,
     where,
@@ -35,8 +35,13 @@ SLAB_PLANES = 48
 SLAB_ROWS = 64
 SLABS_PER_THREAD = 2
 
-# A task's scratch memory holds three sets of lanes.
-WEIGHTS, FIRSTS, ENDS = 0, LANES, 2 * LANES
+# Intervals are queued, and then added in one loop, since a branch on a voter's interval is often mispredicted.
+# A queue has these parts. The voters' weights fill one set of lanes, and each of the others QUEUE_ROWS sets.
+QUEUE_ROWS = 32
+PART = (QUEUE_ROWS + 1) * LANES  # with room for what `list_lanes` overwrites
+WANTED, FIRSTS, ENDS, WEIGHTS = 0, PART, 2 * PART, 3 * PART
+Fill = tuple[int, int]  # of a queue: how many intervals it holds, and how many of them are wanted
+EMPTY = (0, 0)
 
 Slab = tuple[int, int, int, int]  # the start and end in z, and in y
 
@@ -56,7 +61,7 @@ def _count_weights(gradient: Array) -> Array:
 
 
 class Voters(NamedTuple):
-    """Neighbours in a line. Their weights are in memory, from where `_add_intervals` takes them one by one."""
+    """Neighbours in a line. Their weights are in the queue."""
 
     is_voting: Lanes
     x: Lanes
@@ -66,7 +71,7 @@ class Voters(NamedTuple):
 
 
 @inline
-def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, scratch: Array) -> Voters:
+def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, queue: Array) -> Voters:
     """Those from `x` on. For a wide cone they point the other way."""
     _, height, width, _ = gradient.shape
     line = 3 * (z * height + y) * width
@@ -78,7 +83,7 @@ def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bo
     squared = gz * gz + gy * gy + gx * gx
     is_voting = (squared > 0.25) & (squared < np.inf) & (places < width)  # a smaller weight would round to 0
     length = math.sqrt(where(is_voting, squared, 1))
-    store(scratch, WEIGHTS, convert(convert(length + 0.5, np.int64), np.int32))
+    store(queue, WEIGHTS, convert(convert(length + 0.5, np.int64), np.int32))
     to_unit = (-1 if wide else 1) / length
     return Voters(
         is_voting,
@@ -90,48 +95,57 @@ def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bo
 
 
 @inline
-def _add_intervals(
-    changes: Array, scratch: Array, voters: Voters, wanted: Lanes, rows: Lanes, near: Lanes, far: Lanes
-) -> None:
-    """Add each `wanted` voter's weight to its row, from `near` to `far` steps along x in the direction that it points.
-
-    `changes` has the differences along x, and `rows` are where each voter's row starts in it.
-    """
-    is_backward = voters.x_part < 0
-    first = max(voters.x + where(is_backward, -far, near), 0)
-    end = min(voters.x + where(is_backward, -near, far) + 1, changes.shape[2] - 1)
-    wanted &= first < end
-    store(scratch, FIRSTS, rows + convert(first, np.int32))
-    store(scratch, ENDS, rows + convert(end, np.int32))
-    bits = mask_bits(wanted)
-    while bits:
-        lane = lowest_bit(bits)
-        weight = scratch[np.uint64(WEIGHTS + lane)]
-        changes.flat[np.uint32(scratch[np.uint64(FIRSTS + lane)])] += weight
-        changes.flat[np.uint32(scratch[np.uint64(ENDS + lane)])] -= weight
-        bits &= bits - 1
+def _add_queued(changes: Array, queue: Array, fill: Fill) -> None:
+    """Each wanted interval adds its weight where it starts in `changes`, and takes it away after its end."""
+    for i in range(np.uint64(fill[1])):
+        interval = np.uint32(queue[i])
+        weight = queue[np.uint64(WEIGHTS + (interval & LANES - 1))]
+        changes.flat[np.uint32(queue[np.uint64(FIRSTS + interval)])] += weight
+        changes.flat[np.uint32(queue[np.uint64(ENDS + interval)])] -= weight
 
 
 @inline
-def _add_ellipsoids(changes: Array, scratch: Array, voters: Voters, z: int, y: int, half_widths: Array) -> None:
+def _enqueue(
+    changes: Array, queue: Array, fill: Fill, voters: Voters, wanted: Lanes, rows: Lanes, near: Lanes, far: Lanes
+) -> Fill:
+    """Each `wanted` voter's interval, from `near` to `far` steps along x in the direction that it points.
+
+    `rows` are where the intervals' rows start in `changes`.
+    """
+    if fill[0] == QUEUE_ROWS * LANES:
+        _add_queued(changes, queue, fill)
+        fill = EMPTY
+    intervals, wanted_intervals = fill
+    is_backward = voters.x_part < 0
+    first = max(voters.x + where(is_backward, -far, near), 0)
+    end = min(voters.x + where(is_backward, -near, far) + 1, changes.shape[2] - 1)
+    store(queue, FIRSTS + intervals, rows + convert(first, np.int32))
+    store(queue, ENDS + intervals, rows + convert(end, np.int32))
+    return intervals + LANES, list_lanes(queue, wanted_intervals, wanted & (first < end), intervals)
+
+
+@inline
+def _add_ellipsoids(changes: Array, queue: Array, voters: Voters, z: int, y: int, half_widths: Array) -> None:
     """Vote all around. Then the weights are negated, so that the cones are taken away again."""
     planes, rows, row_stride = changes.shape
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
+    fill = EMPTY
     for dz in range(max(-rz, -z), min(rz + 1, planes - z)):
         for dy in range(max(-ry, -y), min(ry + 1, rows - y)):
             half = in_all_lanes(f32(half_widths[rz + dz, ry + dy]))
             row = in_all_lanes(np.int32(((z + dz) * rows + y + dy) * row_stride))
-            _add_intervals(changes, scratch, voters, voters.is_voting, row, -half, half)
-    store(scratch, WEIGHTS, -load(scratch, WEIGHTS))
+            fill = _enqueue(changes, queue, fill, voters, voters.is_voting, row, -half, half)
+    _add_queued(changes, queue, fill)
+    store(queue, WEIGHTS, -load(queue, WEIGHTS))
     if 0 <= z < planes and 0 <= y < rows:  # a voter does not vote for itself
         zero = in_all_lanes(f32(0))
         row = in_all_lanes(np.int32((z * rows + y) * row_stride))
-        _add_intervals(changes, scratch, voters, voters.is_voting, row, zero, zero)
+        _add_queued(changes, queue, _enqueue(changes, queue, EMPTY, voters, voters.is_voting, row, zero, zero))
 
 
 @inline
 def _add_cones(
-    changes: Array, scratch: Array, voters: Voters, z: int, y: int, half_widths: Array, steps: tuple[f32, f32], c: f32
+    changes: Array, queue: Array, voters: Voters, z: int, y: int, half_widths: Array, steps: tuple[f32, f32], c: f32
 ) -> None:
     """The voters lie at `z` and `y` in the slab. The letters a, c, k and p are those of `cuda/vote.cu`.
 
@@ -144,9 +158,10 @@ def _add_cones(
     a = c * c - voters.x_part * voters.x_part
     over_a = 1 / a
     is_open = voters.is_voting & (a < 0)
+    fill = EMPTY
     if 0 <= z < planes and 0 <= y < rows:
         one, last = in_all_lanes(f32(1)), in_all_lanes(f32(half_widths[rz, ry]))
-        _add_intervals(changes, scratch, voters, is_open, in_all_lanes(np.int32(own_row)), one, last)
+        fill = _enqueue(changes, queue, fill, voters, is_open, in_all_lanes(np.int32(own_row)), one, last)
 
     for dz in range(max(0, -z, z - planes + 1), rz + 1):
         for dy in range(-ry if dz else 1, ry + 1):
@@ -171,9 +186,10 @@ def _add_cones(
             to_faced_row = where(faces_ahead, np.int32((dz * rows + dy) * row_stride), -(dz * rows + dy) * row_stride)
             ahead, behind = in_all_lanes(is_ahead_in_slab), in_all_lanes(is_behind_in_slab)
             wanted = meets_cone & where(faces_ahead, ahead, behind) & (is_open | (abs(k) > 0))
-            _add_intervals(changes, scratch, voters, wanted, own_row + to_faced_row, near, far)
+            fill = _enqueue(changes, queue, fill, voters, wanted, own_row + to_faced_row, near, far)
             wanted = is_open & where(faces_ahead, behind, ahead)
-            _add_intervals(changes, scratch, voters, wanted, own_row - to_faced_row, math.ceil(-q * over_a), half)
+            fill = _enqueue(changes, queue, fill, voters, wanted, own_row - to_faced_row, math.ceil(-q * over_a), half)
+    _add_queued(changes, queue, fill)
 
 
 @kernel
@@ -192,16 +208,16 @@ def _vote_slab(
     z0, z1, y0, y1 = slab
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
     changes = np.zeros((z1 - z0, y1 - y0, width + 1), np.int32)  # the differences along x; they wrap around
-    scratch = np.empty(3 * LANES, np.int32)
+    queue = np.empty(WEIGHTS + LANES, np.int32)
     for z in range(max(z0 - rz, 0), min(z1 + rz, depth)):
         for y in range(max(y0 - ry, 0), min(y1 + ry, height)):
             for x in range(0, width, LANES):
-                voters = _load_voters(gradient, z, y, x, scale, wide, scratch)
+                voters = _load_voters(gradient, z, y, x, scale, wide, queue)
                 if not mask_bits(voters.is_voting):
                     continue
                 if wide:
-                    _add_ellipsoids(changes, scratch, voters, z - z0, y - y0, half_widths)
-                _add_cones(changes, scratch, voters, z - z0, y - y0, half_widths, steps, cos)
+                    _add_ellipsoids(changes, queue, voters, z - z0, y - y0, half_widths)
+                _add_cones(changes, queue, voters, z - z0, y - y0, half_widths, steps, cos)
     # A running sum along each row gives the votes.
     for z in range(z0, z1):
         for y in range(y0, y1):
