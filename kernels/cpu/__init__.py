@@ -6,13 +6,14 @@ from voxlume.kernels.cpu.clahe import clahe_remap, clahe_tables, tile_histograms
 from voxlume.kernels.cpu.convolution import add_enlarged, convolve
 from voxlume.kernels.cpu.cylinders import cylinder_moments
 from voxlume.kernels.cpu.depth import depth_pyramid
+from voxlume.kernels.cpu.features import shape_features
 from voxlume.kernels.cpu.filter import filter_axis
 from voxlume.kernels.cpu.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cpu.icp import icp_track
 from voxlume.kernels.cpu.labels import add_label_intensities, add_label_moments, label_boxes
 from voxlume.kernels.cpu.matching import agreeing_matches, closest_features, inlier_matches
 from voxlume.kernels.cpu.nearest_other import nearest_other
-from voxlume.kernels.cpu.neighbours import ball_normals, nearest, neighbour_distances, shape_features, surface_normals
+from voxlume.kernels.cpu.neighbours import ball_normals, nearest, neighbour_distances, surface_normals
 from voxlume.kernels.cpu.overlap import overlap_sums
 from voxlume.kernels.cpu.peaks import peaks
 from voxlume.kernels.cpu.refine import icp_refine
@@ -27,7 +28,8 @@ from voxlume.kernels.cpu.runtime import (
     to_host,
 )
 from voxlume.kernels.cpu.sample import farthest_points
-from voxlume.kernels.cpu.tree import point_tree, spatial_order
+from voxlume.kernels.cpu.spatial_order import spatial_order
+from voxlume.kernels.cpu.tree import point_tree
 from voxlume.kernels.cpu.triangles import mesh_distances, triangle_tree
 from voxlume.kernels.cpu.vote import vote
 from voxlume.kernels.cpu.voters import turn_voters, voters

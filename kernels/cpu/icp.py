@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxlume.kernels.cpu.lanes import LANES, Lanes, convert, lane_numbers, mask_bits, where
-from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, widened
+from voxlume.kernels.cpu.normal_equations import add_pairs, add_row
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.solve import advanced
-from voxlume.kernels.cpu.vectors import Vector, dot, gather_rows, minus, plus, rotated, translation
+from voxlume.kernels.cpu.vectors import Vector, dot, gather_rows, minus, plus, rotated, translation, widened
 from voxlume.kernels.interface import (
     EVALUATION_ROWS,
     ICP_ROW_VALUES,

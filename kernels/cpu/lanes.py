@@ -217,6 +217,13 @@ def reinterpret(_: Any, lanes: Any, number_class: Any) -> Any:
     return result(lanes, number_class), generate
 
 
+@extending.intrinsic
+def shifted_up(_: Any, lanes: Any, lower_lanes: Any) -> Any:
+    """Each lane takes the number of the lane before it, and the first takes the last of the `lower_lanes`."""
+    order = ir.VectorType(LANE_INDEX, LANES)(list(range(LANES - 1, 2 * LANES - 1)))
+    return lanes(lanes, lanes), lambda _, builder, __, values: builder.shuffle_vector(values[1], values[0], order)
+
+
 # Memory. Arrays are contiguous, and indices are flat.
 
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.vectors import Vector, dot, minus
 from voxlume.kernels.interface import Array
 
 QUERY_BATCH = 128  # bounds the matrix of products
@@ -18,7 +19,6 @@ NORMAL_SLACK = 0.15  # height for each unit of distance, since the seed's normal
 MOMENTS = 16  # 1, p, q and q p^T
 
 SOURCE_POINT, SOURCE_NORMAL, TARGET_POINT, TARGET_NORMAL = 0, 3, 6, 9  # where each starts in a match
-Vector = tuple[float, float, float]
 
 
 def closest_features(queries: Array, features: Array, penalties: Array) -> tuple[Array, Array]:
@@ -36,19 +36,13 @@ def closest_features(queries: Array, features: Array, penalties: Array) -> tuple
 
 
 @inline
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inline
 def _at(columns: Array, first: int, i: int) -> Vector:
     return columns[first, i], columns[first + 1, i], columns[first + 2, i]
 
 
 @inline
 def _offset(columns: Array, first: int, i: int, j: int) -> Vector:
-    a, b = _at(columns, first, i), _at(columns, first, j)
-    return b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    return minus(_at(columns, first, j), _at(columns, first, i))
 
 
 @inline
@@ -58,7 +52,7 @@ def _bearing(n: Vector, d: Vector) -> float:
     a = -1 / (sign + n[2])
     tangent = (1 + sign * n[0] * n[0] * a, sign * n[0] * n[1] * a, -sign * n[0])
     bitangent = (n[0] * n[1] * a, sign + n[1] * n[1] * a, -n[1])
-    return math.atan2(_dot(bitangent, d), _dot(tangent, d))
+    return math.atan2(dot(bitangent, d), dot(tangent, d))
 
 
 @inline
@@ -88,16 +82,16 @@ def _agreeing(columns: Array, tolerance: np.float32, sums: Array, begin: int, st
         for j in range(size):
             p = _offset(columns, SOURCE_POINT, seed, j)
             q = _offset(columns, TARGET_POINT, seed, j)
-            length = np.sqrt(_dot(p, p))
-            tilt = abs(_dot(n, _at(columns, SOURCE_NORMAL, j))) - abs(_dot(m, _at(columns, TARGET_NORMAL, j)))
-            same_length = abs(length - np.sqrt(_dot(q, q))) < tolerance
+            length = np.sqrt(dot(p, p))
+            tilt = abs(dot(n, _at(columns, SOURCE_NORMAL, j))) - abs(dot(m, _at(columns, TARGET_NORMAL, j)))
+            same_length = abs(length - np.sqrt(dot(q, q))) < tolerance
             compatible[j] = same_length & (length > MIN_BASELINE * tolerance) & (abs(tilt) < MAX_TILT)
         for j in np.flatnonzero(compatible):
             p = _offset(columns, SOURCE_POINT, seed, j)
             q = _offset(columns, TARGET_POINT, seed, j)
             for flipped, sign in enumerate((1, -1)):
-                height_error = abs(_dot(p, n) - sign * _dot(q, m))
-                if height_error < tolerance + NORMAL_SLACK * math.sqrt(_dot(p, p)):
+                height_error = abs(dot(p, n) - sign * dot(q, m))
+                if height_error < tolerance + NORMAL_SLACK * math.sqrt(dot(p, p)):
                     angle = sign * _bearing(m, q) - _bearing(n, p)
                     turn = int((angle / (2 * math.pi) + 2) * TURNS) % TURNS  # two more turns make it positive
                     counts[flipped, turn] += 1
@@ -136,11 +130,11 @@ def _inliers(columns: Array, poses: Array, limit: np.float32, sums: Array, is_in
             p = _at(columns, SOURCE_POINT, j)
             q = _at(columns, TARGET_POINT, j)
             error = (
-                _dot(rotation[0], p) + shift[0] - q[0],
-                _dot(rotation[1], p) + shift[1] - q[1],
-                _dot(rotation[2], p) + shift[2] - q[2],
+                dot(rotation[0], p) + shift[0] - q[0],
+                dot(rotation[1], p) + shift[1] - q[1],
+                dot(rotation[2], p) + shift[2] - q[2],
             )
-            is_inlier[k, j] = _dot(error, error) < limit
+            is_inlier[k, j] = dot(error, error) < limit
         for j in np.flatnonzero(is_inlier[k]):
             _add_moments(sums[k], columns, j)
 

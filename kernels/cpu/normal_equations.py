@@ -1,8 +1,7 @@
 """Adding up the ICP_SUMS of LANES pairs at a time. Each lane has float64 sums of its own: (ICP_SUMS, LANES)."""
 
-import numpy as np
 
-from voxlume.kernels.cpu.lanes import LANES, Lanes, convert, load, store, where
+from voxlume.kernels.cpu.lanes import LANES, Lanes, load, store, where
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.cpu.vectors import Vector, cross, dot
 from voxlume.kernels.interface import ATB, PAIRS, POSITION, SQUARED_ERROR, SQUARED_POSITION, Array
@@ -15,16 +14,6 @@ POSITION_START: int = POSITION.start
 @inline
 def add_to(sums: Array, entry: int, values: Lanes) -> None:
     store(sums, entry * LANES, load(sums, entry * LANES) + values)
-
-
-@inline
-def widened(a: Vector, is_pair: Lanes) -> Vector:
-    """As float64, and 0 in the lanes that hold no pair, where it may be NaN."""
-    return (
-        convert(where(is_pair, a[0], 0), np.float64),
-        convert(where(is_pair, a[1], 0), np.float64),
-        convert(where(is_pair, a[2], 0), np.float64),
-    )
 
 
 @inline

@@ -4,18 +4,18 @@ from functools import partial
 
 import numpy as np
 
+from voxlume.kernels.cpu.lanes import LANES, gather, in_all_lanes, lane_numbers, where
 from voxlume.kernels.cpu.neighbours import nearest
-from voxlume.kernels.cpu.normal_equations import ATB_START
-from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.normal_equations import add_pairs, add_row
+from voxlume.kernels.cpu.runtime import in_parallel, kernel
 from voxlume.kernels.cpu.solve import advanced
+from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, rotated, row_of, translation, widened
 from voxlume.kernels.interface import (
-    GENERALIZED,
     ICP_ROW_VALUES,
     ICP_SUMS,
-    POINT_TO_PLANE,
+    POINT_TO_POINT,
     ROW_POSE,
     ROW_SUMS,
-    SQUARED_ERROR,
     Array,
     Pairing,
     Surface,
@@ -23,85 +23,71 @@ from voxlume.kernels.interface import (
 
 f32 = np.float32
 FLATNESS = 0.999  # leaves a disc a thousandth of its variance along its normal
+FIRST_ROWS, END_ROWS = (0, 1, 1), (1, 4, 6)  # for each metric, which of the `directions` give a pair its rows
 TASK_POINTS = 2048  # fixed, so that the order of the sums does not depend on the number of cores
-Vector = tuple[float, float, float]
-
-
-@inline
-def _add_row(sums: Array, p: Vector, m: Vector, offset: Vector, weight: float) -> None:
-    """Add the row [p x m, m] = -m . offset to the normal equations."""
-    a = (p[1] * m[2] - p[2] * m[1], p[2] * m[0] - p[0] * m[2], p[0] * m[1] - p[1] * m[0], m[0], m[1], m[2])
-    b = -(m[0] * offset[0] + m[1] * offset[1] + m[2] * offset[2])
-    entry = 0
-    for i in range(6):
-        for j in range(i, 6):
-            sums[entry] += weight * a[i] * a[j]
-            entry += 1
-        sums[ATB_START + i] += weight * a[i] * b
-
-
-@inline
-def _vector(array: Array, i: int) -> Vector:
-    return np.float64(array[i, 0]), np.float64(array[i, 1]), np.float64(array[i, 2])
 
 
 @kernel
-def _sums(
-    source: tuple[Array, ...], target: tuple[Array, ...], partners: Array, rule: tuple[int, float, float]
-) -> Array:
-    """The ICP_SUMS of moved source points and their `partners` in the target. `levers` are relative to the anchor."""
-    levers, source_points, source_normals = source
-    metric, width, min_cos = rule
-    sums = np.zeros(ICP_SUMS)
-    target_points, target_normals = target
-    for i in range(len(source_points)):
-        if partners[i] < 0:
-            continue
-        p = _vector(levers, i)
-        point = _vector(source_points, i)
-        n = _vector(source_normals, i)
-        q = _vector(target_points, partners[i])
-        m = _vector(target_normals, partners[i])
-        offset = (point[0] - q[0], point[1] - q[1], point[2] - q[2])
-        cos = n[0] * m[0] + n[1] * m[1] + n[2] * m[2]
-        error = offset[0] ** 2 + offset[1] ** 2 + offset[2] ** 2
-        if metric in (POINT_TO_PLANE, GENERALIZED):
-            error = (m[0] * offset[0] + m[1] * offset[1] + m[2] * offset[2]) ** 2
-        if abs(cos) < min_cos or error >= width * width:
-            continue
-        weight = (1 - error / (width * width)) ** 2  # Tukey's
-        if metric == POINT_TO_PLANE:
-            _add_row(sums, p, m, offset, weight)
-        else:
-            for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)):
-                _add_row(sums, p, axis, offset, weight / 2)
-        if metric == GENERALIZED:
-            for sign in (1, -1):
-                both = (n[0] + sign * m[0], n[1] + sign * m[1], n[2] + sign * m[2])
-                _add_row(sums, p, both, offset, weight * FLATNESS / 4 / (2 - FLATNESS * (1 + sign * cos)))
-        for k, value in enumerate((error, p[0], p[1], p[2], p[0] ** 2 + p[1] ** 2 + p[2] ** 2, 1.0)):
-            sums[SQUARED_ERROR + k] += value  # and on through POSITION, SQUARED_POSITION and PAIRS
-    return sums
-
-
-@kernel
-def moved_points(points: Array, pose: Array, shift: Array) -> Array:
-    out = np.empty_like(points)
+def moved_points(points: Array, pose: Array, anchor: Array, out: Array) -> None:
     for i in range(len(points)):
-        for a in range(3):
-            out[i, a] = pose[a, 0] * points[i, 0] + pose[a, 1] * points[i, 1] + pose[a, 2] * points[i, 2] + shift[a]
-    return out
+        out[i, 0], out[i, 1], out[i, 2] = plus(
+            plus(rotated(pose, row_of(points, i)), translation(pose)), (anchor[0], anchor[1], anchor[2])
+        )
+
+
+@kernel
+def _add_sums(
+    source: tuple[Array, ...],
+    target: tuple[Array, ...],
+    pose: Array,
+    partners: Array,
+    rule: tuple[int, float, float],
+    sums: Array,
+) -> None:
+    """Of the source's points and their `partners` in the target. Each p is relative to the anchor, as the `pose` is."""
+    points, normals, moved = source
+    target_points, target_normals = target
+    metric, width, min_cos = rule
+    zero, one = in_all_lanes(0.0), in_all_lanes(1.0)
+    for first in range(0, len(points), LANES):
+        own = min(lane_numbers(), len(points) - 1 - first)
+        partner = gather(partners, first, own)
+        is_pair = (own == lane_numbers()) & (partner >= 0)
+        partner = max(partner, 0)
+        p = widened(plus(rotated(pose, gather_rows(points, first, own)), translation(pose)), is_pair)
+        n = widened(rotated(pose, gather_rows(normals, first, own)), is_pair)
+        m = widened(gather_rows(target_normals, 0, partner), is_pair)
+        offset = minus(
+            widened(gather_rows(moved, first, own), is_pair), widened(gather_rows(target_points, 0, partner), is_pair)
+        )
+        cos = dot(n, m)
+        error = dot(offset, offset) if metric == POINT_TO_POINT else dot(m, offset) * dot(m, offset)
+        is_pair &= (abs(cos) >= min_cos) & (error < width * width)
+        weight = where(is_pair, 1 - error / (width * width), 0)
+        weight *= weight  # Tukey's
+
+        # The rows of all metrics: the target's normal; the three axes; the normals' sum and their difference.
+        directions = (m, (one, zero, zero), (zero, one, zero), (zero, zero, one), plus(n, m), minus(n, m))
+        for row in range(FIRST_ROWS[metric], END_ROWS[metric]):
+            if row < 4:
+                share = in_all_lanes(0.5 if row else 1.0)
+            else:
+                share = FLATNESS / 4 / (2 - FLATNESS * (1 + (cos if row == 4 else -cos)))
+            add_row(sums, p, directions[row], offset, weight * share)
+        add_pairs(sums, p, error, is_pair)
 
 
 def _pair_and_sum(
     source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, start: int, stop: int
 ) -> Array:
-    levers = moved_points(source.points[start:stop], pose, pose[:3, 3])
-    normals = moved_points(source.normals[start:stop], pose, np.zeros(3, f32))
-    points = levers + anchor
-    partners, _ = nearest(target.tree, points, pairing.max_distance)
+    points, normals = source.points[start:stop], source.normals[start:stop]
+    moved = np.empty_like(points)
+    moved_points(points, pose, anchor, moved)
+    partners, _ = nearest(target.tree, moved, pairing.max_distance)
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
-    return _sums((levers, points, normals), (target.points, target.normals), partners, rule)
+    sums = np.zeros((ICP_SUMS, LANES))
+    _add_sums((points, normals, moved), (target.points, target.normals), pose, partners, rule, sums)
+    return sums
 
 
 def _history(
@@ -114,7 +100,7 @@ def _history(
     for row in history:
         task = partial(_pair_and_sum, source, target, pose.astype(f32), anchor, pairing)
         row[ROW_POSE] = pose[:3].ravel()
-        row[ROW_SUMS] = sum(in_parallel(task, len(source.points), TASK_POINTS))
+        row[ROW_SUMS] = sum(in_parallel(task, len(source.points), TASK_POINTS)).sum(axis=1)
         pose, step_length = advanced(pose, row[ROW_SUMS], motions)
         if step_length < pairing.tolerance:
             break

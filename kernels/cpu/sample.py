@@ -9,8 +9,8 @@ A point's key is its gap's bits above its negated index: the largest key is the 
 import numpy as np
 
 from voxlume.kernels import progress
+from voxlume.kernels.cpu.binary_tree import END, FIRST, LEFT_CHILD, build_tree
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.tree import END, FIRST, LEFT_CHILD, build_tree
 from voxlume.kernels.interface import Array
 
 f32 = np.float32

@@ -1,101 +1,230 @@
-"""A k-d tree whose nodes are cut across the middle of their longest side."""
+"""A search tree whose nodes have LANES children, so that vector instructions test all their boxes at once.
+
+A node's box is halved up to four times, each time across the longest side, and each cell that holds points is a child.
+The tree is `(points, order, children, boxes)`:
+
+- `points` (3, N + LANES), sorted so that each child has a run of them, and followed by points at infinity;
+- `order`, their indices in the cloud;
+- `children` (nodes, 3, LANES): each child's FIRST point, its END, and its NODE, which is 0 for a leaf;
+- `boxes` (nodes, 6, LANES): each child's low and high corner. Those of an unused lane are infinitely far from anywhere.
+
+A search calls `start_search`, and then `next_leaf` until the depth is 0. Its distances are squared.
+"""
+
 
 import numpy as np
 
-from voxlume.kernels.cpu.runtime import inline, kernel
+from voxlume.kernels.cpu.lanes import (
+    LANES,
+    convert,
+    in_all_lanes,
+    lane_max,
+    lane_min,
+    lane_numbers,
+    load,
+    mask_bits,
+    reinterpret,
+    store,
+    where,
+)
+from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.vectors import Vector, dot, minus
 from voxlume.kernels.interface import Array, Tree
 
 f32 = np.float32
-LEAF = 24  # the most points in a leaf
-FIRST, END, LEFT_CHILD = range(3)  # a node's columns. A leaf has the left child 0; the right child follows the left.
-INITIAL_NODES = 64  # room that doubles when it runs out
-MAGNITUDE_BITS = 0x7FFFFFFF  # of a float32
+FIRST, END, NODE = range(3)
+LEAF = 32  # the most points in a leaf
+CELL_POINTS = 12  # a small node is halved only until its cells have this many on average; tuned
+TASK_POINTS = 1 << 14  # enough to pay for handing a task out
 
-# For `spatial_order`
-CURVE_CELLS = 1024  # along each axis
-INDEX_BITS = 33  # what the cell leaves of a key
-EXTENT_PROBES = 4096
-EXTENT_QUANTILES = (0.001, 0.999)  # so that a stray does not put all other points in one cell
-
-
-@kernel
-def build_tree(axes: Array, order: Array, leaf: int) -> tuple[Array, Array]:
-    """Sort `axes` (3, N) and `order` into a tree. Gives the nodes, and their boxes as a low and a high corner."""
-    nodes = np.zeros((INITIAL_NODES, 3), np.int64)
-    boxes = np.empty((INITIAL_NODES, 6), f32)
-    nodes[0, END] = order.size
-    used = 1
-    node = 0
-    while node < used:
-        first, end = nodes[node, FIRST], nodes[node, END]
-        for axis in range(3):
-            # As integers with the negative half reversed, floats keep their order and the loop vectorises.
-            bits = axes[axis, first:end].view(np.int32)
-            low, high = np.int32(0x7FFFFFFF), np.int32(-0x80000000)
-            for i in range(bits.size):
-                ordered = np.int32(bits[i] ^ (bits[i] >> 31 & MAGNITUDE_BITS))
-                low, high = min(low, ordered), max(high, ordered)
-            box_bits = boxes[node].view(np.int32)
-            box_bits[axis] = low ^ (low >> 31 & MAGNITUDE_BITS)
-            box_bits[3 + axis] = high ^ (high >> 31 & MAGNITUDE_BITS)
-        if end - first > leaf:
-            axis = int(np.argmax(boxes[node, 3:] - boxes[node, :3]))
-            middle = (np.float64(boxes[node, axis]) + boxes[node, 3 + axis]) / 2
-            xs, ys, zs = axes[0], axes[1], axes[2]
-            along = axes[axis]
-            # Every point is swapped, so that the partition has no branch to mispredict.
-            split = np.uint64(first)
-            for i in range(np.uint64(first), np.uint64(end)):
-                below = along[i] < middle
-                xs[i], xs[split] = xs[split], xs[i]
-                ys[i], ys[split] = ys[split], ys[i]
-                zs[i], zs[split] = zs[split], zs[i]
-                order[i], order[split] = order[split], order[i]
-                split += np.uint64(below)
-            cut = int(split) if first < split < end else (first + end) // 2  # points at one place are halved
-            if used + 2 > len(nodes):
-                nodes = np.concatenate((nodes, np.zeros_like(nodes)))
-                boxes = np.concatenate((boxes, boxes))
-            nodes[node, LEFT_CHILD] = used
-            nodes[used, FIRST], nodes[used, END] = first, cut
-            nodes[used + 1, FIRST], nodes[used + 1, END] = cut, end
-            used += 2
-        node += 1
-    return nodes[:used], boxes[:used]
+# A search's stack has a row for each node on its way down: the distance to each child that is still to be visited, and
+# then, as an int32, the node.
+DEEPEST = 1024  # halving a float32 range along three axes ends before this
+STACK_SHAPE = (DEEPEST, 2 * LANES)
+LARGEST_KEY = 2**31 - 1
 
 
-def point_tree(points: Array) -> Tree:
-    axes = np.array(points.T, f32, order="C")
-    order = np.arange(len(points), dtype=np.int32)
-    nodes, boxes = build_tree(axes, order, LEAF)
-    return axes, order, nodes, boxes
+# Building
 
 
 @inline
-def _spread(bits: int) -> int:
-    """With two zeros after each of its lowest ten bits."""
-    bits = (bits | bits << 16) & 0x030000FF
-    bits = (bits | bits << 8) & 0x0300F00F
-    bits = (bits | bits << 4) & 0x030C30C3
-    return (bits | bits << 2) & 0x09249249
+def _cut_counts(box: Array, node: int, size: int) -> tuple[int, int, int]:
+    """Into how many cells the node is cut along each axis."""
+    x, y, z = (
+        np.float64(box[node, 3]) - box[node, 0],
+        np.float64(box[node, 4]) - box[node, 1],
+        np.float64(box[node, 5]) - box[node, 2],
+    )
+    along_x = along_y = along_z = 1
+    while along_x * along_y * along_z < min(LANES, size / CELL_POINTS):
+        if x / along_x >= max(y / along_y, z / along_z):
+            along_x *= 2
+        elif y / along_y >= z / along_z:
+            along_y *= 2
+        else:
+            along_z *= 2
+    return along_x, along_y, along_z
+
+
+@inline
+def _find_cells(points: Array, first: int, end: int, box: Array, node: int, cells: Array) -> None:
+    """Points that lie at one place are dealt out by their order."""
+    counts = _cut_counts(box, node, end - first)
+    is_spread = (box[node, 0] < box[node, 3]) | (box[node, 1] < box[node, 4]) | (box[node, 2] < box[node, 5])
+    for at in range(first, end, LANES):
+        cell = lane_numbers() * 0 + (0 if is_spread else (at - first) * LANES // (end - first))
+        for axis in range(3 * is_spread):
+            low, high = np.float64(box[node, axis]), box[node, 3 + axis]
+            place = (convert(load(points, axis * points.shape[1] + at), np.float64) - low) * (
+                counts[axis] / (high - low)
+            )
+            cell = cell * counts[axis] + convert(min(max(0, place), counts[axis] - 1), np.int32)
+        store(cells, at - first, cell)
+
+
+@inline
+def _move(values: Array, first: int, end: int, places: Array, spare: Array) -> None:
+    """Each of a run of flat `values` to its place in that run."""
+    for i in range(np.uint64(end - first)):
+        spare[np.uint32(places[i])] = values.flat[np.uint64(first) + i]
+    for i in range(np.uint64(end - first)):
+        values.flat[np.uint64(first) + i] = spare[i]
 
 
 @kernel
-def _morton_keys(points: Array, low: Array, cells_per_unit: float) -> Array:
-    """Each point's cell along a Z curve, above its index."""
-    keys = np.empty(len(points), np.int64)
-    for i in range(len(points)):
-        cell = 0
+def _fit_boxes(points: Array, children: Array, boxes: Array, start: int, stop: int) -> None:
+    for node in range(start, stop):
+        for child in range(LANES):
+            first, end = children[node, FIRST, child], children[node, END, child]
+            for axis in range(3):
+                low, high = in_all_lanes(f32(np.inf)), in_all_lanes(f32(-np.inf))
+                for at in range(first, end, LANES):
+                    values = load(points, axis * points.shape[1] + at)
+                    is_own = lane_numbers() < end - at
+                    low, high = min(low, where(is_own, values, low)), max(high, where(is_own, values, high))
+                boxes[node, axis, child], boxes[node, 3 + axis, child] = lane_min(low), lane_max(high)
+
+
+@kernel
+def _sort_into_children(
+    points: Array,
+    order: Array,
+    runs: Array,
+    box: Array,
+    children: Array,
+    places: Array,
+    spare: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """For nodes with these `runs` of points and this `box`. `places` and `spare` have room for the longest run."""
+    bits = points.view(np.int32)
+    for node in range(start, stop):
+        first, end = np.int64(runs[node, FIRST]), np.int64(runs[node, END])
+        _find_cells(points, first, end, box, node, places)
+        # A counting sort
+        for i in range(np.uint64(end - first)):
+            cell = np.uint32(places[i])
+            children[np.uint64(node), END, cell] += 1
+        sorted_so_far = first
+        for cell in range(LANES):
+            size = children[node, END, cell]
+            children[node, FIRST, cell] = children[node, END, cell] = sorted_so_far
+            sorted_so_far += size
+        for i in range(np.uint64(end - first)):
+            cell = np.uint32(places[i])
+            places[i] = children[np.uint64(node), END, cell] - first
+            children[np.uint64(node), END, cell] += 1
         for axis in range(3):
-            place = min(max((points[i, axis] - low[axis]) * cells_per_unit, 0.0), CURVE_CELLS - 1.0)
-            cell |= _spread(int(place)) << axis
-        keys[i] = cell << INDEX_BITS | i
-    return keys
+            _move(bits, axis * bits.shape[1] + first, axis * bits.shape[1] + end, places, spare)
+        _move(order, first, end, places, spare)
 
 
-def spatial_order(points: Array) -> Array:
-    low, high = np.quantile(points[:: len(points) // EXTENT_PROBES + 1], EXTENT_QUANTILES, axis=0)
-    keys = _morton_keys(np.ascontiguousarray(points, f32), low, CURVE_CELLS / ((high - low).max() or 1))
-    keys.sort()
-    keys &= (1 << INDEX_BITS) - 1
-    return keys
+def _level(points: Array, order: Array, runs: Array, box: Array) -> tuple[Array, Array]:
+    """The `children` and `boxes` of the nodes with these runs of points, and this box."""
+    children = np.zeros((len(runs), 3, LANES), np.int32)
+    boxes = np.empty((len(runs), 6, LANES), f32)
+    sizes = runs[:, END] - runs[:, FIRST]
+
+    def split(start: int, stop: int) -> None:
+        places, spare = np.empty((2, sizes[start:stop].max() + LANES), np.int32)
+        _sort_into_children(points, order, runs, box, children, places, spare, start, stop)
+        _fit_boxes(points, children, boxes, start, stop)
+
+    in_parallel(split, len(runs), TASK_POINTS * len(runs) // max(int(sizes.sum()), 1))
+    return children, boxes
+
+
+def point_tree(cloud: Array) -> Tree:
+    points = np.empty((3, len(cloud) + LANES), f32)
+    points[:, : len(cloud)] = cloud.T
+    points[:, len(cloud) :] = np.inf
+    order = np.arange(len(cloud), dtype=np.int32)
+
+    # The root begins as the only child of a node above it.
+    children = np.zeros((1, 3, LANES), np.int32)
+    children[0, END, 0] = len(cloud)
+    boxes = np.empty((1, 6, LANES), f32)
+    _fit_boxes(points, children, boxes, 0, 1)
+    parents = lanes = np.zeros(1, np.intp)
+    levels = []
+    nodes = 0
+    while len(parents):
+        children[parents, NODE, lanes] = np.arange(nodes, nodes + len(parents))
+        nodes += len(parents)
+        runs, box = (np.ascontiguousarray(array[parents, :, lanes]) for array in (children, boxes))
+        children, boxes = _level(points, order, runs, box)
+        levels.append((children, boxes))
+        parents, lanes = np.nonzero(children[:, END] - children[:, FIRST] > LEAF)
+    return points, order, *map(np.concatenate, zip(*levels, strict=True))
+
+
+# Searching
+
+
+@inline
+def child_boxes(tree: Tree, node: int) -> tuple[Vector, Vector]:
+    boxes = tree[3]
+    at = node * 6 * LANES
+    low = load(boxes, at), load(boxes, at + LANES), load(boxes, at + 2 * LANES)
+    high = load(boxes, at + 3 * LANES), load(boxes, at + 4 * LANES), load(boxes, at + 5 * LANES)
+    return low, high
+
+
+@inline
+def _push(tree: Tree, stack: Array, depth: int, node: int, query: Vector) -> int:
+    low, high = child_boxes(tree, node)
+    below, above = minus(low, query), minus(query, high)
+    outside = max(max(below[0], above[0]), 0), max(max(below[1], above[1]), 0), max(max(below[2], above[2]), 0)
+    store(stack, depth * 2 * LANES, dot(outside, outside))
+    stack.flat[np.uint64(depth * 2 * LANES + LANES)] = np.int32(node).view(f32)
+    return depth + 1
+
+
+@inline
+def start_search(tree: Tree, stack: Array, query: Vector) -> int:
+    """Gives the depth."""
+    return _push(tree, stack, 0, 0, query)
+
+
+@inline
+def next_leaf(tree: Tree, stack: Array, depth: int, query: Vector, limit: f32) -> tuple[int, int, int]:
+    """The run of points in the next leaf that is nearer than `limit`, and the new depth. (0, 0, 0) at the end."""
+    children = tree[2]
+    while depth:
+        row = (depth - 1) * 2 * LANES
+        distances = load(stack, row)
+        is_near = distances < limit
+        if not mask_bits(is_near):
+            depth -= 1
+            continue
+        # The nearest child comes first. With its lane in the last bits of its distance, one minimum finds both.
+        keys = reinterpret(distances, np.int32) & -LANES | lane_numbers()
+        child = lane_min(where(is_near, keys, LARGEST_KEY)) & LANES - 1
+        store(stack, row, where(lane_numbers() == child, np.inf, distances))
+        at = np.uint64(f32(stack.flat[np.uint64(row + LANES)]).view(np.int32) * 3 * LANES + child)
+        node = children.flat[at + np.uint64(NODE * LANES)]
+        if not node:
+            return children.flat[at], children.flat[at + np.uint64(END * LANES)], depth
+        depth = _push(tree, stack, depth, node, query)
+    return 0, 0, 0

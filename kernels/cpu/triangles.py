@@ -7,15 +7,14 @@ import math
 
 import numpy as np
 
-from voxlume.kernels.cpu.neighbours import DEEPEST
+from voxlume.kernels.cpu.binary_tree import DEEPEST, END, FIRST, LEFT_CHILD, build_tree
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.tree import END, FIRST, LEFT_CHILD, build_tree
+from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus, plus_times
 from voxlume.kernels.interface import TOUCHING, Array, Tree
 
 f32 = np.float32
 LEAF = 2  # the most triangles in a leaf
 TASK_POINTS = 2048
-Vector = tuple[f32, f32, f32]
 Triangle = tuple[Vector, Vector, Vector]
 
 
@@ -44,60 +43,38 @@ def triangle_tree(corners: Array) -> Tree:
 
 
 @inline
-def _minus(a: Vector, b: Vector) -> Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inline
-def _plus_times(a: Vector, b: Vector, factor: f32) -> Vector:
-    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
-
-
-@inline
-def _dot(a: Vector, b: Vector) -> f32:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inline
-def _cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@inline
 def _relative_to(corners: Array, i: int, p: Vector) -> Triangle:
     a = corners[i, 0, 0], corners[i, 0, 1], corners[i, 0, 2]
     b = corners[i, 1, 0], corners[i, 1, 1], corners[i, 1, 2]
     c = corners[i, 2, 0], corners[i, 2, 1], corners[i, 2, 2]
-    return _minus(a, p), _minus(b, p), _minus(c, p)
+    return minus(a, p), minus(b, p), minus(c, p)
 
 
 @inline
 def _area_vector(triangle: Triangle) -> Vector:
     a, b, c = triangle
-    return _cross(_minus(b, a), _minus(c, a))
+    return cross(minus(b, a), minus(c, a))
 
 
 @inline
 def _nearest_on_edge(start: Vector, end: Vector) -> Vector:
-    along = _minus(end, start)
-    share = -_dot(start, along) / _dot(along, along)
-    return _plus_times(start, along, min(share, f32(1)) if share > 0 else f32(0))
+    along = minus(end, start)
+    share = -dot(start, along) / dot(along, along)
+    return plus_times(start, along, min(share, f32(1)) if share > 0 else f32(0))
 
 
 @inline
 def _nearer(one: Vector, other: Vector) -> Vector:
-    return one if _dot(one, one) <= _dot(other, other) else other
+    return one if dot(one, one) <= dot(other, other) else other
 
 
 @inline
 def _nearest_on(triangle: Triangle) -> Vector:
     a, b, c = triangle
     n = _area_vector(triangle)
-    least_side = min(
-        _dot(_cross(a, _minus(b, a)), n), _dot(_cross(b, _minus(c, b)), n), _dot(_cross(c, _minus(a, c)), n)
-    )
+    least_side = min(dot(cross(a, minus(b, a)), n), dot(cross(b, minus(c, b)), n), dot(cross(c, minus(a, c)), n))
     if least_side > 0:
-        return _plus_times((f32(0), f32(0), f32(0)), n, _dot(n, a) / _dot(n, n))
+        return plus_times((f32(0), f32(0), f32(0)), n, dot(n, a) / dot(n, n))
     return _nearer(_nearer(_nearest_on_edge(a, b), _nearest_on_edge(b, c)), _nearest_on_edge(c, a))
 
 
@@ -105,8 +82,8 @@ def _nearest_on(triangle: Triangle) -> Vector:
 def _angle_at_origin(triangle: Triangle, twice_area: f32, limit: f32) -> f32:
     a, b, c = triangle
     for corner, after, before in ((a, b, c), (b, c, a), (c, a, b)):
-        if _dot(corner, corner) < limit:
-            return f32(math.atan2(twice_area, _dot(_minus(after, corner), _minus(before, corner))))
+        if dot(corner, corner) < limit:
+            return f32(math.atan2(twice_area, dot(minus(after, corner), minus(before, corner))))
     return f32(math.pi)
 
 
@@ -120,7 +97,7 @@ def _to_box(boxes: Array, node: int, p: Vector) -> f32:
 
 @inline
 def _next_leaf(tree: Tree, stack: Array, size: int, limit: f32, p: Vector) -> tuple[int, int, int]:
-    """As in `neighbours.py`, whose compiled code a kernel of this file may not call."""
+    """The triangles of the next leaf that is nearer than the squared `limit`, and the stack's new size. (0, 0, 0) at the end."""
     _, nodes, boxes = tree
     while size:
         size -= 1
@@ -150,9 +127,9 @@ def _normal_at(tree: Tree, stack: Array, place: Vector, limit: f32) -> Vector:
             triangle = _relative_to(tree[0], i, place)
             nearest = _nearest_on(triangle)
             n = _area_vector(triangle)
-            twice_area = np.sqrt(_dot(n, n))
-            if _dot(nearest, nearest) < limit and twice_area > 0:
-                normal = _plus_times(normal, n, _angle_at_origin(triangle, twice_area, limit) / twice_area)
+            twice_area = np.sqrt(dot(n, n))
+            if dot(nearest, nearest) < limit and twice_area > 0:
+                normal = plus_times(normal, n, _angle_at_origin(triangle, twice_area, limit) / twice_area)
     return normal
 
 
@@ -164,20 +141,20 @@ def _distances(tree: Tree, queries: Array, out: Array) -> None:
     for query in range(len(queries)):
         p = queries[query, 0], queries[query, 1], queries[query, 2]
         way = _nearest_on(_relative_to(corners, found, p))  # the answer before is often a near one
-        squared = _dot(way, way)
+        squared = dot(way, way)
         stack[0] = 0
         size = 1
         while size:
             first, end, size = _next_leaf(tree, stack, size, squared, p)
             for i in range(first, end):
                 nearest = _nearest_on(_relative_to(corners, i, p))
-                if _dot(nearest, nearest) < squared:
-                    way, squared, found = nearest, _dot(nearest, nearest), i
+                if dot(nearest, nearest) < squared:
+                    way, squared, found = nearest, dot(nearest, nearest), i
 
         distance = np.sqrt(squared)
         touching = f32(TOUCHING * (1 + distance))
-        normal = _normal_at(tree, stack, _plus_times(p, way, f32(1)), touching * touching)
-        out[query] = -distance if _dot(way, normal) > 0 else distance
+        normal = _normal_at(tree, stack, plus_times(p, way, f32(1)), touching * touching)
+        out[query] = -distance if dot(way, normal) > 0 else distance
 
 
 def mesh_distances(tree: Tree, queries: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from voxlume.kernels.cpu.lanes import Lanes, convert, gather
+from voxlume.kernels.cpu.lanes import Lanes, convert, gather, load, where
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.interface import Array
 
@@ -65,3 +65,19 @@ def gather_rows(array: Array, first: int, rows: Lanes) -> Vector:
         gather(array, 3 * first + 1, offsets),
         gather(array, 3 * first + 2, offsets),
     )
+
+
+@inline
+def widened(a: Vector, is_used: Lanes) -> Vector:
+    """As float64, and 0 in the lanes that are not used, where it may be NaN."""
+    return (
+        convert(where(is_used, a[0], 0), np.float64),
+        convert(where(is_used, a[1], 0), np.float64),
+        convert(where(is_used, a[2], 0), np.float64),
+    )
+
+
+@inline
+def load_columns(array: Array, first: int) -> Vector:
+    """LANES of them, of a contiguous (3, N) array."""
+    return load(array, first), load(array, array.shape[1] + first), load(array, 2 * array.shape[1] + first)

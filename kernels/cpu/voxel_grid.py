@@ -1,36 +1,60 @@
 """Voxel-grid downsampling: the points in each voxel are replaced by their mean.
 
-The points are sorted by voxel, and each voxel's sum is a difference of running totals. Coordinates are in fixed point,
-since sums of whole numbers are the same in any order, and so on every back end.
+A hash table finds each voxel's sums. Coordinates are in fixed point, since sums of whole numbers are the same in any
+order, and so on every back end.
 """
 
 import numpy as np
 
+from voxlume.kernels.cpu.runtime import inline, kernel
 from voxlume.kernels.interface import Array
 
 FRACTION_BITS = 20  # of a fixed-point coordinate, whose unit is the voxel
 FRACTIONS = 1 << FRACTION_BITS
 INDEX_BITS = 21  # of a voxel's index along one axis, so that three fit an int64
 HALF_GRID = 1 << (INDEX_BITS - 1)  # voxels from the origin along each axis; what lies further is clamped
+SCATTERING = np.uint64(0x9E3779B97F4A7C15)  # 2^64 divided by the golden ratio, for Fibonacci hashing
+
+
+@inline
+def _fixed_point(coordinate: np.float32, fractions_per_unit: np.float32) -> int:
+    return int(min(max(-HALF_GRID * FRACTIONS, np.rint(coordinate * fractions_per_unit)), (HALF_GRID - 1) * FRACTIONS))
+
+
+@kernel
+def _add_points(
+    points: Array, fractions_per_unit: np.float32, table: Array, table_bits: int, keys: Array, sums: Array
+) -> int:
+    """Voxels are numbered from 1 as they are met. Each gets a key, and sums (x, y, z, 1). Gives how many there are."""
+    voxels = 0
+    for i in range(len(points)):
+        x = _fixed_point(points[i, 0], fractions_per_unit)
+        y = _fixed_point(points[i, 1], fractions_per_unit)
+        z = _fixed_point(points[i, 2], fractions_per_unit)
+        key = ((x >> FRACTION_BITS) + HALF_GRID << INDEX_BITS | (y >> FRACTION_BITS) + HALF_GRID) << INDEX_BITS
+        key |= (z >> FRACTION_BITS) + HALF_GRID
+        slot = np.uint64(key) * SCATTERING >> np.uint64(64 - table_bits)
+        while table[slot] and keys[table[slot]] != key:
+            slot = slot + np.uint64(1) & np.uint64(table.size - 1)
+        if not table[slot]:
+            voxels += 1
+            table[slot] = voxels
+            keys[voxels] = key
+        voxel = table[slot]
+        sums[voxel, 0] += x
+        sums[voxel, 1] += y
+        sums[voxel, 2] += z
+        sums[voxel, 3] += 1
+    return voxels
 
 
 def voxel_means(points: Array, side: float) -> Array:
-    lowest = -HALF_GRID * FRACTIONS
-    highest = (HALF_GRID - 1) * FRACTIONS
-    fixed = np.rint(points.T * np.float32(FRACTIONS / side)).clip(lowest, highest)
-    fixed = fixed.astype(np.int64, order="C")  # (3, N)
-
-    # Sort by voxel, and find each voxel's last point.
-    voxels = (fixed >> FRACTION_BITS) + HALF_GRID
-    keys = voxels[0] << (2 * INDEX_BITS) | voxels[1] << INDEX_BITS | voxels[2]
-    order = keys.argsort()
-    keys = keys[order]
-    last = np.flatnonzero(np.concatenate((keys[1:] != keys[:-1], np.ones(1, bool))))
-    sizes = last - np.concatenate((np.full(1, -1), last[:-1]))
-
-    # One running total goes through all x, then all y, then all z. It is read at each voxel's last point.
-    totals = fixed.take(order, axis=1).ravel().cumsum()
-    totals = totals.reshape(3, -1).take(last, axis=1).ravel()
-    sums = (totals - np.concatenate((np.zeros(1, np.int64), totals[:-1]))).reshape(3, -1)
-    means: Array = (sums * (side / FRACTIONS / sizes)).T.astype(np.float32, order="C")
+    points = np.ascontiguousarray(points, np.float32)
+    table_bits = (len(points) * 3 // 2 + 1).bit_length()  # a third of the table stays free
+    table = np.zeros(1 << table_bits, np.uint32)
+    keys = np.empty(len(points) + 1, np.int64)
+    sums = np.zeros((len(points) + 1, 4), np.int64)  # the system gives memory only to the rows that are used
+    voxels = _add_points(points, np.float32(FRACTIONS / side), table, table_bits, keys, sums)
+    sums = sums.take(keys[1 : voxels + 1].argsort() + 1, axis=0)
+    means: Array = (sums[:, :3] * (side / FRACTIONS / sums[:, 3:])).astype(np.float32)
     return means
