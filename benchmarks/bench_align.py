@@ -9,6 +9,7 @@ from scenes import CAMERA, pose, pose_errors, room_depth, terrain
 from voxlume.compute import DepthSettings, align_clouds, align_depth, read_cloud, read_image
 from voxlume.compute.align.tracker import DepthTracker, depth_cloud
 from voxlume.compute.geometry.pose import move_points
+from voxlume.kernels.cpu.runtime import THREADS
 
 
 def depth_frames(bench):
@@ -50,7 +51,7 @@ def by_open3d(source, target, voxel):
 
 def by_small_gicp(source, target, voxel):
     """It has no search, so it starts where the files lie."""
-    found, threads = np.eye(4), peer("psutil").cpu_count()
+    found, threads = np.eye(4), THREADS
     for side in (4 * voxel, voxel):
         options = {"downsampling_resolution": side, "max_correspondence_distance": 4 * side, "num_threads": threads}
         found = peer("small_gicp").align(target, source, found, **options).T_target_source

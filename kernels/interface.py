@@ -394,6 +394,13 @@ class Kernels(Protocol):
     def overlap_sums(self, probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
         """float64 (K, OVERLAP_SUMS), for the host's (K, 4, 4) `poses`. Each p is relative to its pose's translation."""
 
+    def inlier_sums(self, source: Tree, target: Surface, pose: Array, limit: float, disc: float) -> Array:
+        """Over the source's points that the host's 4x4 `pose` brings nearer than `limit` to a point of the target.
+
+        Gives float64 on the host: their number, their squared distances, and their squared heights along its normal.
+        A distance is to a disc of the radius `disc` about that point.
+        """
+
     def depth_pyramid(self, depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:
         """Filtered frames from fine to coarse."""
 

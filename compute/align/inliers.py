@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.kernels.interface import Array
 
@@ -24,10 +22,8 @@ class InlierStats(NamedTuple):
 
 def measure_inliers(pair: ScanPair, transform: Array, voxel: float) -> InlierStats:
     distance = max(INLIER_VOXELS * voxel, INLIER_SPACINGS * pair.target.spacing()) * pair.unit
-    distances = pair.distances_to_target(transform, voxel, limit=distance)
-    is_inlier = distances.partners >= 0
-    sums = [is_inlier.sum(dtype=np.float64)]
-    sums += [(pair.xp.where(is_inlier, lengths, 0) ** 2).sum(dtype=np.float64) for lengths in distances[1:]]
-    count, squared_distance, squared_height = pair.xp.stack(sums).tolist()
+    surfaces = pair.source.tree(), pair.target.full_resolution(voxel)
+    sums = pair.kernels.inlier_sums(*surfaces, pair.to_local(transform), distance / pair.unit, pair.target_disc())
+    count, squared_distance, squared_height = sums.tolist()
     rmse, plane_rmse = (math.sqrt(total / max(count, 1)) * pair.unit for total in (squared_distance, squared_height))
-    return InlierStats(distance, int(count), count / len(is_inlier), rmse, plane_rmse if count else math.nan)
+    return InlierStats(distance, int(count), count / len(pair.source.points()), rmse, plane_rmse if count else math.nan)

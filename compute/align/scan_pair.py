@@ -16,7 +16,7 @@ from voxlume.compute.align.matching import match_keypoints
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.overlap import OverlapStats, overlap_sums, stats_from
 from voxlume.compute.align.plan_search import propose_from_plans
-from voxlume.compute.align.scan import FIT_PROBES, Scan, ScanPoints, are_flat_scans, extent_of
+from voxlume.compute.align.scan import FIT_PROBES, Scan, ScanPoints, are_flat_scans, extent_of, local_points
 from voxlume.compute.align.search import Proposals, propose_poses
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.pose import move_points, translation
@@ -167,24 +167,22 @@ class ScanPair(Staged):
         moved = np.array([move_points(points, pose) for pose in onto_larger])
         return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=3).mean(axis=2))
 
-    def distances_to_target(
-        self, transform: Array, voxel: float, points: Array | None = None, limit: float = math.inf
-    ) -> TargetDistances:
-        """Of the source's points, or of `points` in its coordinates. The `limit` is in the files' units."""
-        if points is None:
-            local_points = self.source.points()
-        else:
-            local_points = self.kernels.to_device(((points - self.source.centre) / self.source.unit).astype(np.float32))
+    def target_disc(self) -> float:
+        """Each point of a mesh stands for a disc of its facet, with this radius. A cloud's points have the radius 0."""
+        return 0.0 if self.target.cloud.facet_normals is None else FACET_DISC * self.target.spacing()
+
+    def distances_to_target(self, transform: Array, voxel: float, points: Array, limit: float) -> TargetDistances:
+        """Of `points` in the source's coordinates. The `limit` is in the files' units."""
+        local = local_points(self.kernels, points, self.source.centre, self.source.unit)
         target = self.target.full_resolution(voxel)
-        offsets = move_on_device(self.xp, local_points, self.to_local(transform))
+        offsets = move_on_device(self.xp, local, self.to_local(transform))
         partners, squared = self.kernels.nearest(target.tree, offsets, limit / self.unit)
         offsets -= target.points.take(partners, axis=0)
         offsets *= target.normals.take(partners, axis=0)
         heights = offsets[:, 0] + offsets[:, 1] + offsets[:, 2]
-        if self.target.cloud.facet_normals is None:
+        if not self.target_disc():
             return TargetDistances(partners, self.xp.sqrt(squared), heights)
-        # Each point of a mesh stands for a small disc of its facet.
-        aside = self.xp.sqrt((squared - heights * heights).clip(0)) - np.float32(FACET_DISC * self.target.spacing())
+        aside = self.xp.sqrt((squared - heights * heights).clip(0)) - np.float32(self.target_disc())
         return TargetDistances(partners, self.xp.hypot(heights, aside.clip(0)), heights)
 
 

@@ -10,6 +10,7 @@ from voxlume.kernels.cpu.features import shape_features
 from voxlume.kernels.cpu.filter import filter_axis
 from voxlume.kernels.cpu.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cpu.icp import icp_track
+from voxlume.kernels.cpu.inliers import inlier_sums
 from voxlume.kernels.cpu.labels import add_label_intensities, add_label_moments, label_boxes
 from voxlume.kernels.cpu.matching import agreeing_matches, closest_features, inlier_matches
 from voxlume.kernels.cpu.nearest_other import nearest_other

@@ -1,6 +1,5 @@
 """Adding up the ICP_SUMS of LANES pairs at a time. Each lane has float64 sums of its own: (ICP_SUMS, LANES)."""
 
-
 from voxlume.kernels.cpu.lanes import LANES, Lanes, load, store, where
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.cpu.vectors import Vector, cross, dot

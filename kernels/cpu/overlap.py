@@ -86,12 +86,10 @@ def _add_sums(
 
 def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
     limits = OverlapLimits(*map(float, limits))
-    no_anchor = np.zeros(3, f32)
 
     def sums_at(index: int, _: int) -> Array:
         pose = np.ascontiguousarray(poses[index], f32)
-        moved = np.empty_like(probes.points)
-        moved_points(probes.points, pose, no_anchor, moved)
+        moved = moved_points(probes.points, pose)
         partners = nearest(target.tree, moved, limits.conflict_distance)[0]
         sums = np.zeros(OVERLAP_SUMS)
         _add_sums((probes.points, probes.normals, moved), (target.points, target.normals), pose, partners, limits, sums)

@@ -24,15 +24,22 @@ from voxlume.kernels.interface import (
 f32 = np.float32
 FLATNESS = 0.999  # leaves a disc a thousandth of its variance along its normal
 FIRST_ROWS, END_ROWS = (0, 1, 1), (1, 4, 6)  # for each metric, which of the `directions` give a pair its rows
+NO_ANCHOR = np.zeros(3, f32)
 TASK_POINTS = 2048  # fixed, so that the order of the sums does not depend on the number of cores
 
 
 @kernel
-def moved_points(points: Array, pose: Array, anchor: Array, out: Array) -> None:
+def _move(points: Array, pose: Array, anchor: Array, out: Array) -> None:
     for i in range(len(points)):
-        out[i, 0], out[i, 1], out[i, 2] = plus(
-            plus(rotated(pose, row_of(points, i)), translation(pose)), (anchor[0], anchor[1], anchor[2])
-        )
+        lever = plus(rotated(pose, row_of(points, i)), translation(pose))
+        out[i, 0], out[i, 1], out[i, 2] = plus(lever, (anchor[0], anchor[1], anchor[2]))
+
+
+def moved_points(points: Array, pose: Array, anchor: Array = NO_ANCHOR) -> Array:
+    """By a float32 pose whose translation is relative to the `anchor`."""
+    moved = np.empty_like(points)
+    _move(points, pose, anchor, moved)
+    return moved
 
 
 @kernel
@@ -81,8 +88,7 @@ def _pair_and_sum(
     source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, start: int, stop: int
 ) -> Array:
     points, normals = source.points[start:stop], source.normals[start:stop]
-    moved = np.empty_like(points)
-    moved_points(points, pose, anchor, moved)
+    moved = moved_points(points, pose, anchor)
     partners, _ = nearest(target.tree, moved, pairing.max_distance)
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
     sums = np.zeros((ICP_SUMS, LANES))

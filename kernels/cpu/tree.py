@@ -11,7 +11,6 @@ The tree is `(points, order, children, boxes)`:
 A search calls `start_search`, and then `next_leaf` until the depth is 0. Its distances are squared.
 """
 
-
 import numpy as np
 
 from voxlume.kernels.cpu.lanes import (

@@ -94,3 +94,29 @@ KERNEL __launch_bounds__(THREADS) overlap_sums(
     for (int warp = 0; warp < THREADS / 32; warp++) total += by_warp[warp][threadIdx.x];
     out[(i64)blockIdx.x * SUMS + threadIdx.x] = total;
 }
+
+// How closely all points of a cloud lie on another. Each block leaves its number of inliers, their squared distances to
+// the discs about their partners, and their squared heights.
+KERNEL __launch_bounds__(THREADS) inlier_sums(
+    Tree source, Tree target, const float3* target_normals, Pose pose, double limit, double disc, double3* out
+) {
+    double3 sums{0, 0, 0};
+    for (i64 i = thread_index(); i < source.size; i += thread_count()) {
+        const float3 moved = pose.rotate(place(source.points[i])) + pose.translation();
+        float squared_distance = limit * limit;
+        const float4 q = nearest_point(target, moved, squared_distance);
+        if (index_of(q) < 0) continue;
+        const float height = dot(moved - place(q), target_normals[index_of(q)]);
+        const float aside = fmaxf(sqrtf(fmaxf(squared_distance - height * height, 0)) - (float)disc, 0);
+        sums = {sums.x + 1, sums.y + (height * height + aside * aside), sums.z + height * height};
+    }
+
+    __shared__ double3 by_warp[THREADS / 32];
+    sums = {warp_sum(sums.x), warp_sum(sums.y), warp_sum(sums.z)};
+    if (lane_id() == 0) by_warp[warp_id()] = sums;
+    __syncthreads();
+    if (threadIdx.x) return;
+    for (int warp = 1; warp < THREADS / 32; warp++)
+        sums = {sums.x + by_warp[warp].x, sums.y + by_warp[warp].y, sums.z + by_warp[warp].z};
+    out[blockIdx.x] = sums;
+}

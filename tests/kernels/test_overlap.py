@@ -1,6 +1,7 @@
 """The sums that say how probes lie on a target."""
 
 import numpy as np
+import pytest
 
 from reference.neighbours import surface_normals
 from reference.overlap import overlap_sums
@@ -25,3 +26,25 @@ def test_each_pose_has_the_reference_sums(kernels):
     assert np.allclose(sums, expected, rtol=1e-4, atol=1e-3)
     assert sums[1, NEAR_PROBES] > sums[1, INLIERS] > 20 and sums[1, CONFLICTS] > 20
     assert not sums[2].any()
+
+
+@pytest.mark.parametrize("disc", [0, 0.02])
+def test_inlier_sums_match_brute_force(kernels, disc):
+    source, target = cloud("surface", 701, seed=1), cloud("surface", 1500)
+    normals = surface_normals(target, target)[0].astype("f4")
+    motion = pose((10, -20, 5), (0.1, 0, 0.05))
+    offsets = (source @ motion[:3, :3].T + motion[:3, 3])[:, None] - target
+    partners = np.linalg.norm(offsets, axis=2).argmin(axis=1)
+    offsets = offsets[np.arange(len(source)), partners]
+    distances = np.linalg.norm(offsets, axis=1)
+    heights = (offsets * normals[partners]).sum(axis=1)
+    aside = (np.sqrt(distances**2 - heights**2) - disc).clip(0)
+    is_inlier = distances < 0.08
+    source_tree, target_tree = (kernels.point_tree(kernels.to_device(points)) for points in (source, target))
+    surface = Surface(kernels.to_device(target), kernels.to_device(normals), target_tree)
+
+    sums = kernels.inlier_sums(source_tree, surface, motion, 0.08, disc)
+
+    assert 50 < is_inlier.sum() < 650
+    expected = is_inlier.sum(), (heights**2 + aside**2)[is_inlier].sum(), (heights**2)[is_inlier].sum()
+    assert np.allclose(sums, expected, rtol=1e-4)
