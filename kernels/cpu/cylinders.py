@@ -12,12 +12,12 @@ from voxlume.kernels.cpu.lanes import (
     in_all_lanes,
     lane_numbers,
     lane_sum,
-    lowest_bit,
     mask_bits,
     where,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.tree import DEEPEST, END, FIRST, NODE, child_boxes
+from voxlume.kernels.cpu.search import child_boxes, child_field, new_stack, push_children
+from voxlume.kernels.cpu.tree import END, FIRST, NODE
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, load_columns, minus, plus, row_of
 from voxlume.kernels.interface import BOX_MARGIN, Array, Tree
 
@@ -51,9 +51,7 @@ def _may_meet(tree: Tree, node: int, core: Vector, axis: Vector, reach: Vector, 
 
 
 @kernel
-def _moments(tree: Tree, cores: Array, axes: Array, radius: float, depth: float, out: Array) -> None:
-    points, children = tree[0], tree[2]
-    stack = np.empty(DEEPEST * LANES, np.int32)
+def _moments(tree: Tree, stack: Array, cores: Array, axes: Array, radius: float, depth: float, out: Array) -> None:
     for index in range(len(cores)):
         core = row_of(cores, index)
         axis = row_of(axes, index)
@@ -64,29 +62,25 @@ def _moments(tree: Tree, cores: Array, axes: Array, radius: float, depth: float,
         )
         count = 0
         totals = squares = in_all_lanes(0.0)
-        stack[0] = 0
-        size = 0 if axis == (0, 0, 0) else 1
+        wider = f32(BOX_MARGIN * radius)
+        size = 0 if axis == (0, 0, 0) else push_children(stack, 0, 0, _may_meet(tree, 0, core, axis, reach, wider))
         while size:
             size -= 1
-            node = stack[size]
-            bits = mask_bits(_may_meet(tree, node, core, axis, reach, f32(BOX_MARGIN * radius)))
-            while bits:
-                child = lowest_bit(bits)
-                bits &= bits - 1
-                if children[node, NODE, child]:
-                    stack[size] = children[node, NODE, child]
-                    size += 1
-                    continue
-                end = children[node, END, child]
-                for at in range(children[node, FIRST, child], end, LANES):
-                    offsets = minus(load_columns(points, at), core)
-                    heights = dot(offsets, axis)
-                    is_inside = (abs(heights) <= depth) & (_squared_across(offsets, axis) <= radius * radius)
-                    is_inside &= lane_numbers() < end - at
-                    count += bit_count(mask_bits(is_inside))
-                    inside_heights = convert(where(is_inside, heights, 0), np.float64)
-                    totals += inside_heights
-                    squares += inside_heights * inside_heights
+            child = stack[size]
+            node = child_field(tree, child, NODE)
+            if node:
+                size = push_children(stack, size, node, _may_meet(tree, node, core, axis, reach, wider))
+                continue
+            end = child_field(tree, child, END)
+            for at in range(child_field(tree, child, FIRST), end, LANES):
+                offsets = minus(load_columns(tree[0], at), core)
+                heights = dot(offsets, axis)
+                is_inside = (abs(heights) <= depth) & (_squared_across(offsets, axis) <= radius * radius)
+                is_inside &= lane_numbers() < end - at
+                count += bit_count(mask_bits(is_inside))
+                inside_heights = convert(where(is_inside, heights, 0), np.float64)
+                totals += inside_heights
+                squares += inside_heights * inside_heights
         mean = lane_sum(totals) / max(count, 1)
         out[index, 0], out[index, 1], out[index, 2] = (
             count,
@@ -101,7 +95,9 @@ def cylinder_moments(tree: Tree, cores: Array, axes: Array, radius: float, depth
     moments = np.empty(cores.shape, f32)
 
     def measure(start: int, stop: int) -> None:
-        _moments(tree, cores[start:stop], axes[start:stop], float(radius), float(depth), moments[start:stop])
+        _moments(
+            tree, new_stack(), cores[start:stop], axes[start:stop], float(radius), float(depth), moments[start:stop]
+        )
 
     in_parallel(measure, len(cores), TASK_POINTS)
     return moments

@@ -18,7 +18,7 @@ from voxlume.kernels.cpu.lanes import (
     where,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.tree import STACK_SHAPE, next_leaf, start_search
+from voxlume.kernels.cpu.search import new_stack, next_leaf, start_range_search
 from voxlume.kernels.cpu.vectors import cross, dot, load_columns, minus
 from voxlume.kernels.interface import FEATURE_BYTES, Array, Tree
 
@@ -57,9 +57,9 @@ def _point_histograms(
         query = points[0, point], points[1, point], points[2, point]
         n = normals[0, point], normals[1, point], normals[2, point]
         in_near_ring = in_far_ring = 0
-        depth = start_search(tree, stack, query)
-        while depth:
-            first, end, depth = next_leaf(tree, stack, depth, query, limit)
+        size = start_range_search(tree, stack, query, limit)
+        while size:
+            first, end, size = next_leaf(tree, stack, size, query, limit)
             for at in range(first, end, LANES):
                 offsets = minus(load_columns(tree[0], at), query)
                 distances = dot(offsets, offsets)
@@ -95,9 +95,9 @@ def _blend_histograms(
     for point in range(begin, stop):
         query = points[0, point], points[1, point], points[2, point]
         count = 0
-        depth = start_search(tree, stack, query)
-        while depth:
-            first, end, depth = next_leaf(tree, stack, depth, query, limit)
+        size = start_range_search(tree, stack, query, limit)
+        while size:
+            first, end, size = next_leaf(tree, stack, size, query, limit)
             for at in range(first, end, LANES):
                 offsets = minus(load_columns(tree[0], at), query)
                 bits = mask_bits((dot(offsets, offsets) < limit) & (lane_numbers() < end - at))
@@ -123,13 +123,11 @@ def shape_features(tree: Tree, normals: Array, radius: float) -> Array:
 
     def count(start: int, stop: int) -> None:
         counts = np.zeros((FEATURE_BYTES, LANES), f32)
-        _point_histograms(tree, np.empty(STACK_SHAPE, f32), sorted_normals, limit, counts, histograms, start, stop)
+        _point_histograms(tree, new_stack(), sorted_normals, limit, counts, histograms, start, stop)
 
     def blend(start: int, stop: int) -> None:
         totals = np.zeros(FEATURE_BYTES, f32)
-        _blend_histograms(
-            tree, np.empty(STACK_SHAPE, f32), f32(BLEND_REACH) * limit, histograms, totals, features, start, stop
-        )
+        _blend_histograms(tree, new_stack(), f32(BLEND_REACH) * limit, histograms, totals, features, start, stop)
 
     in_parallel(count, order.size, TASK_POINTS)
     in_parallel(blend, order.size, TASK_POINTS)

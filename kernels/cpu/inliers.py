@@ -15,7 +15,7 @@ f32 = np.float32
 
 @kernel
 def _sums(
-    points: Array, partners: Array, target_points: Array, target_normals: Array, disc: f32
+    points: Array, partners: Array, target_points: Array, target_normals: Array, disc: float
 ) -> tuple[int, float, float]:
     count = 0
     squared_distances = squared_heights = 0.0
@@ -37,7 +37,7 @@ def inlier_sums(source: Tree, target: Surface, pose: Array, limit: float, disc: 
     def sums_of(start: int, stop: int) -> tuple[int, float, float]:
         moved = moved_points(np.ascontiguousarray(points[:, start:stop].T), pose)
         partners, _ = nearest(target.tree, moved, limit)
-        return _sums(moved, partners, target.points, target.normals, f32(disc))
+        return _sums(moved, partners, target.points, target.normals, float(disc))
 
     sums: Array = np.sum(in_parallel(sums_of, order.size, NEAREST_TASK_POINTS), axis=0)
     return sums

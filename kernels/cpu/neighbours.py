@@ -9,22 +9,36 @@ import numpy as np
 
 from voxlume.kernels.cpu.lanes import (
     LANES,
+    Lanes,
     bit_count,
     in_all_lanes,
     lane_min,
     lane_numbers,
     lane_sum,
+    load,
     lowest_bit,
     mask_bits,
     shifted_up,
     store,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.tree import STACK_SHAPE, next_leaf, start_search
-from voxlume.kernels.cpu.vectors import dot, load_columns, minus, row_of, widened
+from voxlume.kernels.cpu.search import (
+    BATCH,
+    Batch,
+    child_field,
+    new_batch,
+    new_stack,
+    next_leaf,
+    start_batch,
+    start_range_search,
+    step_batch,
+)
+from voxlume.kernels.cpu.tree import END, FIRST
+from voxlume.kernels.cpu.vectors import Vector, dot, load_columns, minus, row_of, widened
 from voxlume.kernels.interface import LEAST_PLANE_POINTS, NORMAL_NEIGHBOURS, STRAY_NEIGHBOURS, Array, Tree
 
 f32 = np.float32
+u64 = np.uint64
 TIE_MARGIN = 1.0001  # on the last neighbour's squared distance, so that it and its ties count
 RIDGE = 1e-6  # of the trace: points on a line would otherwise have an adjugate of 0
 SQUARINGS = 6  # which raise the ratio of the eigenvalues to the 64th power
@@ -34,34 +48,44 @@ NEAREST_TASK_POINTS = 4096
 NORMALS_TASK_POINTS = 1024
 
 
+@inline
+def _distances_from(points: Array, first: int, query: Vector) -> Lanes:
+    offsets = minus(load_columns(points, first), query)
+    return dot(offsets, offsets)
+
+
 @kernel
-def _nearest(tree: Tree, stack: Array, queries: Array, limit: f32, indices: Array, squared: Array) -> None:
-    order = tree[1]
-    for i in range(len(queries)):
-        query = row_of(queries, i)
-        best = limit
-        found = -1
-        depth = start_search(tree, stack, query)
-        while depth:
-            first, end, depth = next_leaf(tree, stack, depth, query, best)
-            for at in range(first, end, LANES):  # it does no harm to look at points after the leaf's end
-                offsets = minus(load_columns(tree[0], at), query)
-                distances = dot(offsets, offsets)
-                least = lane_min(distances)
-                found = at + lowest_bit(mask_bits(distances == least)) if least < best else found
-                best = min(best, least)
-        indices[i] = order[found] if found >= 0 else np.int32(-1)
-        squared[i] = best if found >= 0 else f32(np.inf)
+def _nearest(tree: Tree, batch: Batch, queries: Array, indices: Array, squared: Array) -> None:
+    """`squared` begins as the limits, and `indices` as -1."""
+    points, order = tree[0], tree[1]
+    for first in range(0, len(queries), BATCH):
+        running = start_batch(tree, batch, queries, first)
+        while running:
+            running, leaves = step_batch(tree, batch, running, queries, first, squared)
+            for leaf in range(u64(leaves)):
+                i = u64(first + batch.leaves[leaf, 0])
+                # A leaf has at most two sets of lanes. It does no harm to look at the points after its end.
+                at = child_field(tree, batch.leaves[leaf, 1], FIRST)
+                lower = _distances_from(points, at, row_of(queries, i))
+                upper = _distances_from(points, at + LANES, row_of(queries, i))
+                least = lane_min(min(lower, upper))
+                is_least = mask_bits(lower == least) | mask_bits(upper == least) << LANES
+                indices[i] += (at + lowest_bit(is_least | 1 << 2 * LANES) - indices[i]) * (least < squared[i])
+                squared[i] = min(squared[i], least)
+    for i in range(u64(len(queries))):
+        if indices[i] >= 0:
+            indices[i] = order[u64(indices[i])]
+        else:
+            squared[i] = np.inf
 
 
 def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
     queries = np.ascontiguousarray(queries, f32)
-    limit = f32(max_distance * max_distance)
-    indices = np.empty(len(queries), np.int32)
-    squared = np.empty(len(queries), f32)
+    indices = np.full(len(queries), -1, np.int32)
+    squared = np.full(len(queries), max_distance * max_distance, f32)
 
     def search(start: int, stop: int) -> None:
-        _nearest(tree, np.empty(STACK_SHAPE, f32), queries[start:stop], limit, indices[start:stop], squared[start:stop])
+        _nearest(tree, new_batch(), queries[start:stop], indices[start:stop], squared[start:stop])
 
     in_parallel(search, len(queries), NEAREST_TASK_POINTS)
     return indices, squared
@@ -104,36 +128,41 @@ def _least_variance_direction(
 
 
 @kernel
-def _closest(tree: Tree, stack: Array, queries: Array, count: int, closest: Array) -> None:
-    """Each row of `closest` has 2 * LANES places. Fill its first `count` with the least distances, in rising order."""
-    for i in range(len(queries)):
-        query = row_of(queries, i)
-        row = i * 2 * LANES
-        lower = upper = in_all_lanes(f32(np.inf))
-        limit = f32(np.inf)
-        depth = start_search(tree, stack, query)
-        while depth:
-            first, end, depth = next_leaf(tree, stack, depth, query, limit)
-            for at in range(first, end, LANES):
-                offsets = minus(load_columns(tree[0], at), query)
-                distances = dot(offsets, offsets)
-                store(closest, row, distances)
-                bits = mask_bits((distances < limit) & (lane_numbers() < end - at))
+def _closest(tree: Tree, batch: Batch, queries: Array, count: int, limits: Array, closest: Array) -> None:
+    """Give each row of `closest`, which has 2 * LANES places, the `count` least distances in rising order.
+
+    It begins as infinity, and so do the `limits`.
+    """
+    for first in range(0, len(queries), BATCH):
+        running = start_batch(tree, batch, queries, first)
+        while running:
+            running, leaves = step_batch(tree, batch, running, queries, first, limits)
+            for leaf in range(u64(leaves)):
+                i = u64(first + batch.leaves[leaf, 0])
+                at, end = child_field(tree, batch.leaves[leaf, 1], FIRST), child_field(tree, batch.leaves[leaf, 1], END)
+                row = np.int64(i) * 2 * LANES
+                lower, upper = load(closest, row), load(closest, row + LANES)
+                bits = 0
+                for offset in range(0, 2 * LANES, LANES):  # the row holds the leaf's distances meanwhile
+                    distances = _distances_from(tree[0], at + offset, row_of(queries, i))
+                    store(closest, row + offset, distances)
+                    bits |= mask_bits(distances < limits[i]) << offset
+                bits &= (1 << end - at) - 1
                 while bits:  # an insertion into the sorted lanes
-                    distance = closest.flat[np.uint64(row + lowest_bit(bits))]
+                    distance = closest[i, u64(lowest_bit(bits))]
                     upper = max(min(upper, distance), shifted_up(upper, lower))
                     lower = max(min(lower, distance), shifted_up(lower, in_all_lanes(f32(0))))
                     bits &= bits - 1
-            store(closest, row, lower)
-            store(closest, row + LANES, upper)
-            limit = closest.flat[np.uint64(row + count - 1)]
+                store(closest, row, lower)
+                store(closest, row + LANES, upper)
+                limits[i] = closest[i, u64(count - 1)]
 
 
 def _closest_distances(tree: Tree, queries: Array, count: int) -> Array:
     """(N, count), or fewer where the tree has fewer points."""
     count = min(count, tree[1].size)
-    closest = np.empty((len(queries), 2 * LANES), f32)
-    _closest(tree, np.empty(STACK_SHAPE, f32), queries, count, closest)
+    closest = np.full((len(queries), 2 * LANES), np.inf, f32)
+    _closest(tree, new_batch(), queries, count, np.full(len(queries), np.inf, f32), closest)
     return closest[:, :count]
 
 
@@ -144,9 +173,9 @@ def _fit_planes(tree: Tree, stack: Array, queries: Array, limits: Array, least_p
         query = row_of(queries, i)
         count = 0
         sx = sy = sz = xx = xy = xz = yy = yz = zz = in_all_lanes(0.0)  # the offsets' sums and second moments
-        depth = start_search(tree, stack, query)
-        while depth:
-            first, end, depth = next_leaf(tree, stack, depth, query, limits[i])
+        size = start_range_search(tree, stack, query, limits[i])
+        while size:
+            first, end, size = next_leaf(tree, stack, size, query, limits[i])
             for at in range(first, end, LANES):
                 offsets = minus(load_columns(tree[0], at), query)
                 is_near = (dot(offsets, offsets) < limits[i]) & (lane_numbers() < end - at)
@@ -176,7 +205,7 @@ def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
     def fit(start: int, stop: int) -> None:
         farthest = _closest_distances(tree, queries[start:stop], NORMAL_NEIGHBOURS)[:, -1]
         limits = farthest * f32(TIE_MARGIN)
-        _fit_planes(tree, np.empty(STACK_SHAPE, f32), queries[start:stop], limits, 1, normals[start:stop])
+        _fit_planes(tree, new_stack(), queries[start:stop], limits, 1, normals[start:stop])
         reaches[start:stop] = np.sqrt(farthest)
 
     in_parallel(fit, len(queries), NORMALS_TASK_POINTS)
@@ -189,9 +218,7 @@ def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
 
     def fit(start: int, stop: int) -> None:
         limits = np.full(stop - start, radius * radius, f32)
-        _fit_planes(
-            tree, np.empty(STACK_SHAPE, f32), queries[start:stop], limits, LEAST_PLANE_POINTS, normals[start:stop]
-        )
+        _fit_planes(tree, new_stack(), queries[start:stop], limits, LEAST_PLANE_POINTS, normals[start:stop])
 
     in_parallel(fit, len(queries), NORMALS_TASK_POINTS)
     return normals

@@ -106,7 +106,7 @@ def _history(
     for row in history:
         task = partial(_pair_and_sum, source, target, pose.astype(f32), anchor, pairing)
         row[ROW_POSE] = pose[:3].ravel()
-        row[ROW_SUMS] = sum(in_parallel(task, len(source.points), TASK_POINTS)).sum(axis=1)
+        row[ROW_SUMS] = np.sum(in_parallel(task, len(source.points), TASK_POINTS), axis=(0, 2))
         pose, step_length = advanced(pose, row[ROW_SUMS], motions)
         if step_length < pairing.tolerance:
             break

@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
-SHARED_FILES = ("lanes.py", "vectors.py", "normal_equations.py", "tree.py")
+SHARED_FILES = ("lanes.py", "vectors.py", "normal_equations.py", "tree.py", "search.py")
 
 
 @cache

@@ -3,12 +3,10 @@
 A node's box is halved up to four times, each time across the longest side, and each cell that holds points is a child.
 The tree is `(points, order, children, boxes)`:
 
-- `points` (3, N + LANES), sorted so that each child has a run of them, and followed by points at infinity;
+- `points` (3, N + LEAF), sorted so that each child has a run of them, and followed by points at infinity;
 - `order`, their indices in the cloud;
 - `children` (nodes, 3, LANES): each child's FIRST point, its END, and its NODE, which is 0 for a leaf;
 - `boxes` (nodes, 6, LANES): each child's low and high corner. Those of an unused lane are infinitely far from anywhere.
-
-A search calls `start_search`, and then `next_leaf` until the depth is 0. Its distances are squared.
 """
 
 import numpy as np
@@ -21,29 +19,18 @@ from voxlume.kernels.cpu.lanes import (
     lane_min,
     lane_numbers,
     load,
-    mask_bits,
-    reinterpret,
     store,
     where,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.vectors import Vector, dot, minus
 from voxlume.kernels.interface import Array, Tree
 
 f32 = np.float32
 FIRST, END, NODE = range(3)
-LEAF = 32  # the most points in a leaf
-CELL_POINTS = 12  # a small node is halved only until its cells have this many on average; tuned
-TASK_POINTS = 1 << 14  # enough to pay for handing a task out
-
-# A search's stack has a row for each node on its way down: the distance to each child that is still to be visited, and
-# then, as an int32, the node.
 DEEPEST = 1024  # halving a float32 range along three axes ends before this
-STACK_SHAPE = (DEEPEST, 2 * LANES)
-LARGEST_KEY = 2**31 - 1
-
-
-# Building
+LEAF = 2 * LANES  # the most points in a leaf
+CELL_POINTS = 16  # a small node is halved only until its cells have this many on average; tuned
+TASK_POINTS = 1 << 14  # enough to pay for handing a task out
 
 
 @inline
@@ -155,7 +142,7 @@ def _level(points: Array, order: Array, runs: Array, box: Array) -> tuple[Array,
 
 
 def point_tree(cloud: Array) -> Tree:
-    points = np.empty((3, len(cloud) + LANES), f32)
+    points = np.empty((3, len(cloud) + LEAF), f32)
     points[:, : len(cloud)] = cloud.T
     points[:, len(cloud) :] = np.inf
     order = np.arange(len(cloud), dtype=np.int32)
@@ -176,54 +163,3 @@ def point_tree(cloud: Array) -> Tree:
         levels.append((children, boxes))
         parents, lanes = np.nonzero(children[:, END] - children[:, FIRST] > LEAF)
     return points, order, *map(np.concatenate, zip(*levels, strict=True))
-
-
-# Searching
-
-
-@inline
-def child_boxes(tree: Tree, node: int) -> tuple[Vector, Vector]:
-    boxes = tree[3]
-    at = node * 6 * LANES
-    low = load(boxes, at), load(boxes, at + LANES), load(boxes, at + 2 * LANES)
-    high = load(boxes, at + 3 * LANES), load(boxes, at + 4 * LANES), load(boxes, at + 5 * LANES)
-    return low, high
-
-
-@inline
-def _push(tree: Tree, stack: Array, depth: int, node: int, query: Vector) -> int:
-    low, high = child_boxes(tree, node)
-    below, above = minus(low, query), minus(query, high)
-    outside = max(max(below[0], above[0]), 0), max(max(below[1], above[1]), 0), max(max(below[2], above[2]), 0)
-    store(stack, depth * 2 * LANES, dot(outside, outside))
-    stack.flat[np.uint64(depth * 2 * LANES + LANES)] = np.int32(node).view(f32)
-    return depth + 1
-
-
-@inline
-def start_search(tree: Tree, stack: Array, query: Vector) -> int:
-    """Gives the depth."""
-    return _push(tree, stack, 0, 0, query)
-
-
-@inline
-def next_leaf(tree: Tree, stack: Array, depth: int, query: Vector, limit: f32) -> tuple[int, int, int]:
-    """The run of points in the next leaf that is nearer than `limit`, and the new depth. (0, 0, 0) at the end."""
-    children = tree[2]
-    while depth:
-        row = (depth - 1) * 2 * LANES
-        distances = load(stack, row)
-        is_near = distances < limit
-        if not mask_bits(is_near):
-            depth -= 1
-            continue
-        # The nearest child comes first. With its lane in the last bits of its distance, one minimum finds both.
-        keys = reinterpret(distances, np.int32) & -LANES | lane_numbers()
-        child = lane_min(where(is_near, keys, LARGEST_KEY)) & LANES - 1
-        store(stack, row, where(lane_numbers() == child, np.inf, distances))
-        at = np.uint64(f32(stack.flat[np.uint64(row + LANES)]).view(np.int32) * 3 * LANES + child)
-        node = children.flat[at + np.uint64(NODE * LANES)]
-        if not node:
-            return children.flat[at], children.flat[at + np.uint64(END * LANES)], depth
-        depth = _push(tree, stack, depth, node, query)
-    return 0, 0, 0

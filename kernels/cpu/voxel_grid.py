@@ -15,6 +15,11 @@ INDEX_BITS = 21  # of a voxel's index along one axis, so that three fit an int64
 HALF_GRID = 1 << (INDEX_BITS - 1)  # voxels from the origin along each axis; what lies further is clamped
 SCATTERING = np.uint64(0x9E3779B97F4A7C15)  # 2^64 divided by the golden ratio, for Fibonacci hashing
 
+# A small table stays in the processor's cache. Where it gets half full, the work begins again with a larger one.
+FIRST_TABLE_BITS = 18
+GROWTH_BITS = 3
+TABLE_IS_FULL = -1
+
 
 @inline
 def _fixed_point(coordinate: np.float32, fractions_per_unit: np.float32) -> int:
@@ -38,6 +43,9 @@ def _add_points(
             slot = slot + np.uint64(1) & np.uint64(table.size - 1)
         if not table[slot]:
             voxels += 1
+            if voxels == keys.size:
+                return TABLE_IS_FULL
+            sums[voxels, 0] = sums[voxels, 1] = sums[voxels, 2] = sums[voxels, 3] = 0
             table[slot] = voxels
             keys[voxels] = key
         voxel = table[slot]
@@ -50,11 +58,14 @@ def _add_points(
 
 def voxel_means(points: Array, side: float) -> Array:
     points = np.ascontiguousarray(points, np.float32)
-    table_bits = (len(points) * 3 // 2 + 1).bit_length()  # a third of the table stays free
-    table = np.zeros(1 << table_bits, np.uint32)
-    keys = np.empty(len(points) + 1, np.int64)
-    sums = np.zeros((len(points) + 1, 4), np.int64)  # the system gives memory only to the rows that are used
-    voxels = _add_points(points, np.float32(FRACTIONS / side), table, table_bits, keys, sums)
+    ample_bits = (2 * len(points) + 1).bit_length()
+    for table_bits in (*range(FIRST_TABLE_BITS, ample_bits, GROWTH_BITS), ample_bits):
+        table = np.zeros(1 << table_bits, np.uint32)
+        keys = np.empty(table.size // 2 + 1, np.int64)
+        sums = np.empty((keys.size, 4), np.int64)
+        voxels = _add_points(points, np.float32(FRACTIONS / side), table, table_bits, keys, sums)
+        if voxels != TABLE_IS_FULL:
+            break
     sums = sums.take(keys[1 : voxels + 1].argsort() + 1, axis=0)
     means: Array = (sums[:, :3] * (side / FRACTIONS / sums[:, 3:])).astype(np.float32)
     return means

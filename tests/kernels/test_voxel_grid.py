@@ -21,3 +21,9 @@ def test_the_back_ends_agree_to_the_bit(kernels, kind):
     assert np.array_equal(
         kernels.to_host(kernels.voxel_means(kernels.to_device(points), 0.037)), cpu.voxel_means(points, 0.037)
     )
+
+
+def test_more_voxels_than_the_first_hash_table_holds(kernels):
+    corners = np.argwhere(np.ones((60, 60, 60))).astype(np.float32)
+    points = np.random.default_rng(0).permutation(np.concatenate((corners + 0.25, corners + 0.75)))
+    assert np.array_equal(kernels.to_host(kernels.voxel_means(kernels.to_device(points), 1)), corners + 0.5)
