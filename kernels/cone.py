@@ -20,9 +20,11 @@ EDGE_STEPS = -np.diff(_UPPER_EDGES.astype(np.float64), append=0)
 
 WIDE_BELOW_COS = 1e-7  # a half angle of 90 degrees or more, to within float32's rounding
 COS_MARGIN = 1e-6  # lets offsets at exactly 0 and 90 degrees get votes; cosines within 1e-5 may fall either way
+NARROWING = 2.0**-22  # about the kernels' rounding error, which then lets no offset in from outside the cone
 EMPTY_CONE_COS = 2.0  # no offset has it
 HEADROOM = 0.999  # of the 32-bit range, for the rounding of the scale and of the weights
 MAX_SCALE = 1e38  # still a float32
+KEPT_CONES = 128  # enough for the trials of a search for the radius
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,24 @@ class Cone:
         """How many the ellipsoid holds."""
         return int(np.maximum(2 * self.half_widths + 1, 0).sum())
 
+    @property
+    def room(self) -> float:
+        """The highest vote that 32 bits are sure to hold. Rounding can add 1 to each weight."""
+        return (2**32 - self.voxels) * HEADROOM
 
-@lru_cache(maxsize=32)
+    @property
+    def float32_cos(self) -> float:
+        return self.cos * (1 + NARROWING)
+
+    @cached_property
+    def row_pairs(self) -> Array:
+        """Rows (dz, dy, half width): the later of each two opposite rows of the ellipsoid."""
+        rows = np.argwhere(self.half_widths >= 0)
+        rows = rows[len(rows) // 2 + 1 :]
+        return np.column_stack((rows - self.reach[:2], self.half_widths[rows[:, 0], rows[:, 1]]))
+
+
+@lru_cache(maxsize=KEPT_CONES)
 def make_cone(shape: Ints3, radius: Ints3, cos_phi: float, scale: Floats3) -> Cone:
     """The cone of the half angle `acos(cos_phi)`, cut by the ellipsoid of `radius`, for a volume of `shape`."""
     wide = cos_phi < WIDE_BELOW_COS
@@ -66,6 +84,7 @@ def make_cone(shape: Ints3, radius: Ints3, cos_phi: float, scale: Floats3) -> Co
     )
 
 
+@lru_cache(maxsize=KEPT_CONES)
 def _half_widths(radius: Ints3, reach: Ints3) -> Array:
     """The ellipsoid's rows, in whole numbers so that no rounding decides what is inside."""
     zz = max(radius[0], 1) ** 2
@@ -89,6 +108,13 @@ def offsets_in(cone: Cone) -> Array:
     return np.ascontiguousarray(np.argwhere(inside) - cone.reach, np.int32)
 
 
+@lru_cache(maxsize=KEPT_CONES)
+def offsets_around_peak(shape: Ints3, radius: Ints3, scale: Floats3) -> tuple[Array, Array]:
+    """Those in the ellipsoid, and whether each is *close*: a higher maximum there suppresses the peak."""
+    offsets = offsets_in(make_cone(shape, radius, 1.0, scale))
+    return offsets, np.linalg.norm(offsets * scale, axis=1) <= 1
+
+
 def fixed_point_scale(weight_counts: Array, cone: Cone) -> float:
     """The largest factor on the weights at which no vote can overflow 32 bits.
 
@@ -99,5 +125,4 @@ def fixed_point_scale(weight_counts: Array, cone: Cone) -> float:
     bound = float(heaviest_counts.dot(EDGE_STEPS))
     if bound <= 0:
         return 1.0
-    room = (2**32 - cone.voxels) * HEADROOM  # rounding can add 1 to each weight
-    return float(np.float32(min(room / bound, MAX_SCALE)))
+    return float(np.float32(min(cone.room / bound, MAX_SCALE)))

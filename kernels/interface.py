@@ -259,6 +259,9 @@ class Kernels(Protocol):
         `cos_phi` is the cosine of the cone's half angle. Offsets are multiplied by `scale` before angles are taken.
         """
 
+    def median_changes(self, probes: Array) -> Array:
+        """float32: for each slice of a volume, the upper median of its central differences along z. NaN does not count."""
+
     def voters(self, volume: Array, gains: Floats3, drift: Array) -> Array:
         """(Z, Y, X, 3): central differences, less `drift[z]` along z, times `gains`, cut to the root of their length."""
 
@@ -266,7 +269,10 @@ class Kernels(Protocol):
         """Each voter, pointed at the strongest vote inside its cone."""
 
     def peaks(self, votes: Array, first_votes: Array, voters: Array, radius: Ints3, scale: Floats3) -> Array:
-        """A float64 row of PEAK_COLUMNS for each local maximum that has no higher one within a scaled distance of 1."""
+        """A float64 row of PEAK_COLUMNS for each local maximum that has no higher one within a scaled distance of 1.
+
+        The rows are on the host, in the order of memory.
+        """
 
     # A network's features are (Z, Y, X, channels) float32, and its voters (Z, Y, X, VOTER_VALUES).
 

@@ -17,7 +17,7 @@ from voxlume.compute.detect.chunk_tasks import blurred_probes, margins, peaks_in
 from voxlume.compute.detect.detector import Detector
 from voxlume.compute.detect.evidence import Peaks
 from voxlume.compute.detect.grid import VotingGrid
-from voxlume.compute.detect.voting import VoteParameters, flicker_strides, median_change
+from voxlume.compute.detect.voting import VoteParameters, flicker_strides
 from voxlume.compute.model.lazy import LazyArray
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.stages import StageCache, stage
@@ -84,7 +84,7 @@ class ChunkedDetector(Detector):
         parts = self.executor.each(tasks, "Measuring brightness, chunk", THREADS)
         for place, part in zip(places, parts, strict=True):
             probes[place] = part
-        return median_change(np, probes)
+        return self.kernels.median_changes(probes)
 
     def full_votes(self, parameters: VoteParameters) -> Array:
         """Lazy: the votes of what is indexed are computed again."""

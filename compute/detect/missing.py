@@ -38,7 +38,7 @@ class Measurements(NamedTuple):
     @classmethod
     def of(cls, kernels: Kernels, part: Array) -> "Measurements":
         """In a type that the kernels take."""
-        values = put(kernels, part)
+        values = kernels.xp.ascontiguousarray(put(kernels, part))
         if values.dtype.char not in KERNEL_TYPES:
             with np.errstate(over="ignore"):
                 values = values.astype(np.float32)

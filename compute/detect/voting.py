@@ -7,7 +7,7 @@ to the strongest vote in their cones, and the cones halve. All of this happens o
 
 import math
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class VotingStages(Staged):
             return self.kernels.to_device(np.zeros(grid.shape[0], np.float32))
         stride_y, stride_x = strides
         probes = self.blurred(grid, blur)[:, ::stride_y, ::stride_x]
-        return median_change(self.xp, probes, self.has_holes)
+        return self.kernels.median_changes(probes)
 
     @stage
     def voters(self, parameters: VoteParameters) -> Array:
@@ -137,8 +137,7 @@ class VotingStages(Staged):
 
     def _peak_rows(self, smooth_votes: Array, first_pass: VoteParameters, voters: Array) -> Array:
         grid = first_pass.grid
-        rows = self.kernels.peaks(smooth_votes, self.votes(first_pass), voters, grid.reach, grid.scale)
-        return self.kernels.to_host(rows)
+        return self.kernels.peaks(smooth_votes, self.votes(first_pass), voters, grid.reach, grid.scale)
 
     def _measured_in_reach(self, smooth_votes: Array, first_pass: VoteParameters) -> Array:
         """For each peak, the voxels in its reach that are no holes, and at least 1: their weight, if each weighs 1."""
@@ -162,15 +161,3 @@ def flicker_strides(grid: VotingGrid) -> tuple[int, int] | None:
     if depth == 1 or min(height / ry, width / rx) < LEAST_FLICKER_FIELD:
         return None
     return math.ceil(height / FLICKER_PROBES), math.ceil(width / FLICKER_PROBES)
-
-
-def median_change(xp: Any, probes: Array, may_have_holes: bool = True) -> Array:
-    """For each slice, the median of its probes' central differences along z. Those with a hole do not count."""
-    probes = probes.reshape(len(probes), -1)
-    padded = xp.concatenate((probes[:1], probes, probes[-1:]))
-    differences = xp.sort(padded[2:] - padded[:-2], axis=1)  # NaN comes last
-    if not may_have_holes:
-        return cast(Array, differences[:, probes.shape[1] // 2].copy())
-    middle = (~xp.isnan(differences)).sum(axis=1) // 2
-    median: Array = xp.nan_to_num(differences[xp.arange(len(differences)), middle])
-    return median

@@ -33,7 +33,7 @@ from voxlume.kernels.cpu.spatial_order import spatial_order
 from voxlume.kernels.cpu.tree import point_tree
 from voxlume.kernels.cpu.triangles import mesh_distances, triangle_tree
 from voxlume.kernels.cpu.vote import vote
-from voxlume.kernels.cpu.voters import turn_voters, voters
+from voxlume.kernels.cpu.voters import median_changes, turn_voters, voters
 from voxlume.kernels.cpu.voxel_grid import voxel_means
 from voxlume.kernels.cpu.ways import cast_votes, follow_votes, nearest_centres, vote_peaks
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from voxlume.kernels.cone import make_cone, offsets_in
+from voxlume.kernels.cone import offsets_around_peak
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.interface import PEAK_COLUMNS, Array, Floats3, Ints3
 
@@ -86,8 +86,7 @@ def peaks(votes: Array, first_votes: Array, voters: Array, radius: Ints3, scale:
     in_parallel(partial(_mark, votes, voters, marks, weights), depth * height, TASK_VOXELS // width)
 
     places = np.column_stack(np.unravel_index(np.flatnonzero(marks), marks.shape))
-    offsets = offsets_in(make_cone(votes.shape, radius, 1.0, scale))
-    close = np.linalg.norm(offsets * scale, axis=1) <= 1
+    offsets, close = offsets_around_peak(votes.shape, radius, scale)
     rows = np.empty((len(places), len(PEAK_COLUMNS)))
     volumes = (votes, first_votes, weights)
     in_parallel(lambda a, b: _measure(volumes, marks, places[a:b], offsets, close, rows[a:b]), len(places), TASK_PEAKS)

@@ -26,7 +26,6 @@ from voxlume.kernels.cpu.runtime import THREADS, in_parallel, inline, kernel
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
 f32 = np.float32
-NARROWING = 2.0**-22  # about the kernel's rounding error, which then lets no offset in from outside the cone
 LEAST_DIVISOR = 1e-30
 TASK_VOXELS = 1 << 18  # when weights are counted: enough to pay for handing a task out
 
@@ -249,6 +248,6 @@ def vote(gradient: Array, radius: Ints3, cos_phi: float, scale: Floats3) -> Arra
     votes = np.empty((depth, height, width), f32)
     slabs = _slabs(depth, height)
     steps = f32(cone.steps[0]), f32(cone.steps[1])
-    geometry = (cone.half_widths, steps, f32(cone.cos * (1 + NARROWING)), cone.wide)
+    geometry = (cone.half_widths, steps, f32(cone.float32_cos), cone.wide)
     in_parallel(lambda i, _: _vote_slab(gradient, slabs[i], *geometry, factor, votes), len(slabs), 1)
     return votes

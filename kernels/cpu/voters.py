@@ -17,6 +17,14 @@ TASK_VOXELS = 1 << 16
 TURNING_TASK_VOXELS = 1 << 14
 
 
+def median_changes(probes: Array) -> Array:
+    probes = probes.reshape(len(probes), -1)
+    padded = np.concatenate((probes[:1], probes, probes[-1:]))
+    differences = np.sort(padded[2:] - padded[:-2], axis=1)  # NaN comes last
+    middle = (~np.isnan(differences)).sum(axis=1) // 2
+    return np.asarray(np.nan_to_num(differences[np.arange(len(differences)), middle]))
+
+
 @inline
 def _slope(after: f32, before: f32, drift: f32, gain: float) -> f32:
     step = after - before - drift

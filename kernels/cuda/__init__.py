@@ -23,14 +23,13 @@ from voxlume.kernels.cuda.runtime import (
     release_memory,
     self_test,
     synchronize,
-    to_device,
-    to_host,
 )
 from voxlume.kernels.cuda.sample import farthest_points
+from voxlume.kernels.cuda.transfers import to_device, to_host
 from voxlume.kernels.cuda.tree import point_tree, spatial_order
 from voxlume.kernels.cuda.triangles import mesh_distances, triangle_tree
 from voxlume.kernels.cuda.vote import vote
-from voxlume.kernels.cuda.voters import turn_voters, voters
+from voxlume.kernels.cuda.voters import median_changes, turn_voters, voters
 from voxlume.kernels.cuda.voxel_grid import voxel_means
 from voxlume.kernels.cuda.ways import cast_votes, follow_votes, nearest_centres, vote_peaks
 

@@ -3,7 +3,8 @@
 import cupy
 import numpy as np
 
-from voxlume.kernels.cuda.runtime import blocks_for, device, function, to_host
+from voxlume.kernels.cuda.runtime import blocks_for, device, function
+from voxlume.kernels.cuda.transfers import to_host
 from voxlume.kernels.interface import Array
 
 THREADS = 64

@@ -6,17 +6,37 @@
 
 #include "volume.cuh"
 
-KERNEL mark_maxima(const float* __restrict__ votes, Shape shape, bool* marks) {
+constexpr int THREADS = 256;  // as in peaks.py
+
+// `counts` gets the number of maxima among each block's voxels.
+KERNEL mark_maxima(const float* __restrict__ votes, Shape shape, bool* marks, i64* counts) {
     const i64 i = thread_index();
-    if (i >= shape.size()) return;
-    const Voxel at = shape.voxel(i);
-    const float vote = votes[i];
-    bool highest = vote > 0;
-    for (int k = 0; k < 27 && highest; k++) {
-        const i64 other = shape.nearest(at.z + k / 9 - 1, at.y + k / 3 % 3 - 1, at.x + k % 3 - 1);
-        highest = votes[other] < vote || (votes[other] == vote && other >= i);
+    bool highest = i < shape.size();
+    if (highest) {
+        const Voxel at = shape.voxel(i);
+        const float vote = votes[i];
+        highest = vote > 0;
+        for (int k = 0; k < 27 && highest; k++) {
+            const i64 other = shape.nearest(at.z + k / 9 - 1, at.y + k / 3 % 3 - 1, at.x + k % 3 - 1);
+            highest = votes[other] < vote || (votes[other] == vote && other >= i);
+        }
+        marks[i] = highest;
     }
-    marks[i] = highest;
+    const int count = __syncthreads_count(highest);
+    if (threadIdx.x == 0) counts[blockIdx.x] = count;
+}
+
+// The index of the maximum with this number, which a whole warp seeks. `counts_so_far` are the running sums of `counts`.
+DEVICE i64 place_of(i64 peak, const bool* marks, i64 voxels, const i64* counts_so_far) {
+    const i64 block = count_up_to(counts_so_far, (voxels + THREADS - 1) / THREADS, peak);
+    int earlier = peak - (block ? counts_so_far[block - 1] : 0);
+    for (i64 first = block * THREADS;; first += 32) {
+        u32 lanes = __ballot_sync(ALL_LANES, first + lane_id() < voxels && marks[first + lane_id()]);
+        while (lanes) {
+            const int lane = pop_lane(lanes);
+            if (earlier-- == 0) return first + lane;
+        }
+    }
 }
 
 constexpr int COLUMNS = 7;  // PEAK_COLUMNS in interface.py
@@ -25,11 +45,11 @@ constexpr int COLUMNS = 7;  // PEAK_COLUMNS in interface.py
 // `close` says at which of the `offsets` a higher maximum suppresses this one.
 KERNEL measure_peaks(
     const float* votes, const float* first_votes, const float* voters, const bool* marks, Shape shape,
-    const i64* places, i64 peaks, const Voxel* offsets, const bool* close, i64 count, double* rows
+    const i64* counts_so_far, i64 peaks, const Voxel* offsets, const bool* close, i64 count, double* rows
 ) {
     const i64 peak = thread_index() / 32;
     if (peak >= peaks) return;
-    const i64 i = places[peak];
+    const i64 i = place_of(peak, marks, shape.size(), counts_so_far);
     const Voxel at = shape.voxel(i);
     const float vote = votes[i];
     double weight = 0;

@@ -6,8 +6,8 @@ Many kernels run for microseconds, so the launchers make few calls: `-(-a // b)`
 """
 
 import struct
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
 import cupy
@@ -27,6 +27,11 @@ C_TYPES = {  # by NumPy's type code
     "f": "float",
     "d": "double",
 }
+KEPT_TABLES = 512
+MOST_KEPT_BYTES = 1 << 16  # of a table
+
+# A *step* is some 30 instructions of one thread. A processor of a small card does about 2e9 in a second.
+LAUNCH_STEPS = 2e8  # for each processor
 Defines = tuple[tuple[str, object], ...]  # the macros that choose a variant of a file
 
 
@@ -70,6 +75,20 @@ def blocks_for(items: int, threads: int) -> tuple[int]:
     return (max(-(-items // threads), 1),)
 
 
+def in_short_launches(items: int, steps_each: float) -> Iterator[tuple[int, int]]:
+    """The first item and the number of items of each launch, so that none takes much over 0.1 s on a small card.
+
+    A card that also draws the screen is reset by Windows after 2 s in one launch. Between launches, work can be cancelled.
+    """
+    processors = device().processors
+    at_once = processors * max(int(LAUNCH_STEPS / max(steps_each, 1)), 1)
+    for first in range(0, items, at_once):
+        if first:
+            synchronize()
+            progress.checkpoint()
+        yield first, min(at_once, items - first)
+
+
 def packed(layout: str, *values: object) -> Array:
     """A C struct, passed by value; `layout` is in the notation of the `struct` module."""
     data = struct.pack(layout, *values)
@@ -81,6 +100,20 @@ def dense(array: Any, dtype: type | None = None) -> Any:
     if array.flags.c_contiguous and array.data.ptr % 16 == 0 and (dtype is None or array.dtype == dtype):
         return array
     return array.astype(dtype or array.dtype, order="C")
+
+
+def constant_table(table: Array) -> Array:
+    """The host's array as bytes on the device. Small ones are kept: they come again, and a copy takes longer than their use."""
+    return (_kept_copy if table.nbytes <= MOST_KEPT_BYTES else _copy)(device(), table.tobytes())
+
+
+def _copy(gpu: Device, table: bytes) -> Array:
+    """`gpu` is the current one, and only keys the cache. Any stream may use the copy at once."""
+    copy: Array = cupy.asarray(np.frombuffer(table, np.uint8), blocking=True)
+    return copy
+
+
+_kept_copy = lru_cache(maxsize=KEPT_TABLES)(_copy)
 
 
 def self_test() -> None:
@@ -97,18 +130,6 @@ def self_test() -> None:
 
 def describe() -> str:
     return str(cupy.cuda.runtime.getDeviceProperties(device().id)["name"].decode())
-
-
-def to_device(array: Any) -> Array:
-    if type(array) is not cupy.ndarray:
-        array = cupy.asarray(array.detach() if hasattr(array, "detach") else array)  # a tensor may track gradients
-    if array.data.device_id != cupy.cuda.runtime.getDevice() and array.size:  # it lies on another GPU
-        array = array.copy()
-    return cast(Array, array)
-
-
-def to_host(array: Array) -> Array:
-    return cast(Array, cupy.asnumpy(array))
 
 
 def synchronize() -> None:

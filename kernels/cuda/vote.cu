@@ -14,27 +14,7 @@
 //
 // WIDE is 1 for a cone of 90 degrees or more: a voter then adds to its whole ellipsoid, and takes the opposite cone away.
 
-#include "common.cuh"
-
-// As in cone.py.
-constexpr int WEIGHT_SHIFT = 21;
-constexpr int WEIGHT_BINS = INFINITY_BITS >> WEIGHT_SHIFT;
-
-// A histogram of the voters' weights, from which the host chooses the fixed-point scale.
-KERNEL count_weights(const float* __restrict__ gradient, i64 voxels, u64* counts) {
-    __shared__ u32 bins[WEIGHT_BINS];
-    for (int i = threadIdx.x; i < WEIGHT_BINS; i += blockDim.x) bins[i] = 0;
-    __syncthreads();
-    for (i64 i = thread_index(); i < voxels; i += thread_count()) {
-        u32 bits = __float_as_uint(norm3df(gradient[3 * i], gradient[3 * i + 1], gradient[3 * i + 2]));
-        if (bits > 0 && bits < INFINITY_BITS) atomicAdd(bins + (bits >> WEIGHT_SHIFT), 1);
-    }
-    __syncthreads();
-    for (int i = threadIdx.x; i < WEIGHT_BINS; i += blockDim.x)
-        if (bins[i]) atomicAdd(counts + i, (u64)bins[i]);
-}
-
-template <class T> struct Zyx { T z, y, x; };
+#include "cone.cuh"
 
 // `Cone` in cone.py explains `reach`, `extent` and the steps.
 struct Layout {
@@ -45,14 +25,7 @@ struct Layout {
     Zyx<float> extent;
     float step_z, step_y;
     float cos, sin;
-    // scale = mantissa * power. Only the power of two touches a direction, so that no other voter can change it.
-    float scale, mantissa, power;
 };
-
-DEVICE float fast_sqrt(float value) {
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
-    return value;
-}
 
 // Unlike fmaxf it keeps a NaN, which is how a row that misses the cone comes to be empty.
 DEVICE float at_least(float value, float least) {
@@ -78,11 +51,6 @@ DEVICE Range offsets_along(float component, float extent, int reach, int at, int
     const int first = max(-steps(-component), -at);
     return {first, min(steps(component), size - 1 - at) - first + 1};
 }
-
-// The rows are worked out in floats alone, since integer and conversion instructions run at a half and an eighth of
-// their rate. Added to this number, a float is rounded to a whole one that can be read off its bits.
-constexpr float WHOLE = 12582912.f;  // 1.5 * 2^23
-constexpr u32 WHOLE_BITS = 0x4b400000;
 
 // Nearer to a = 0 than this, the plain form of the roots loses too many digits.
 constexpr float NEARLY_LINEAR = 0.03f;
@@ -221,8 +189,10 @@ constexpr u32 SETUP_COST = 4;
 constexpr int ROWS_PER_COST = 10;
 
 KERNEL __launch_bounds__(1024) vote(
-    const float* __restrict__ gradient, const float* __restrict__ half_widths, Layout l, float* __restrict__ votes
+    const float* __restrict__ gradient, const float* __restrict__ half_widths, Layout l, const Scale* chosen_scale,
+    i64 first_tile, float* __restrict__ votes
 ) {
+    const Scale scale = *chosen_scale;
     extern __shared__ u32 changes[];  // the tile's differences along x
     __shared__ u32 next_line;
     if (threadIdx.x == 0) next_line = warp_count();
@@ -231,7 +201,7 @@ KERNEL __launch_bounds__(1024) vote(
 
     const int across = (l.shape.x + l.tile.x - 1) / l.tile.x;
     const int down = (l.shape.y + l.tile.y - 1) / l.tile.y;
-    const int b = blockIdx.x;
+    const int b = first_tile + blockIdx.x;
     const Zyx<int> origin{b / across / down * l.tile.z, b / across % down * l.tile.y, b % across * l.tile.x};
     const Zyx<int> size{
         min(l.tile.z, l.shape.z - origin.z),
@@ -251,11 +221,9 @@ KERNEL __launch_bounds__(1024) vote(
         // The tile's own voxels come first in a line, so that they fill whole warps.
         const u32 wrapped = min(place, scan_x - 1) + low.x;
         const Zyx<int> at{z, y, (int)(wrapped - (wrapped < scan_x ? 0 : scan_x)) - low.x};
-        Zyx<float> unit{line[3 * at.x] * l.power, line[3 * at.x + 1] * l.power, line[3 * at.x + 2] * l.power};
-        const float length = sqrtf(unit.z * unit.z + unit.y * unit.y + unit.x * unit.x);
-        const float over_length = (WIDE ? -1 : 1) / length;
-        unit = {unit.z * over_length, unit.y * over_length, unit.x * over_length};
-        const u32 weight = length < INFINITE && place < scan_x ? __float2uint_rn(length * l.mantissa) : 0;
+        const float sign = WIDE ? -1 : 1;
+        Zyx<float> unit{sign * line[3 * at.x], sign * line[3 * at.x + 1], sign * line[3 * at.x + 2]};
+        const u32 weight = split_voter(unit, scale) * (place < scan_x);
         const Rows rows{
             offsets_along(unit.z, l.extent.z, l.reach.z, at.z, size.z, l),
             offsets_along(unit.y, l.extent.y, l.reach.y, at.y, size.y, l),
@@ -314,7 +282,7 @@ KERNEL __launch_bounds__(1024) vote(
         u32 carried = 0;
         for (int x = lane_id(); x - lane_id() < size.x; x += 32) {
             const u32 total = carried + warp_running_sum(x < size.x ? row[x] : 0);
-            if (x < size.x) out[x] = total * (1 / l.scale);
+            if (x < size.x) out[x] = total * (1 / scale.factor);
             carried = from_lane(total, 31);
         }
     }

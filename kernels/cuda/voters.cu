@@ -13,6 +13,26 @@ DEVICE float slope(float after, float before, float drift, float gain) {
     return fabsf(step) > ROUNDING_NOISE * fabsf(after) ? step * gain : 0;
 }
 
+// A block for each slice, of `size` probes. The median is found bit by bit, as a whole number that orders like the float.
+KERNEL median_changes(const float* __restrict__ probes, i64 size, float* medians) {
+    const float* before = probes + max((int)blockIdx.x - 1, 0) * size;
+    const float* after = probes + min(blockIdx.x + 1, gridDim.x - 1) * size;
+    auto ordered = [](u32 bits) { return bits >> 31 ? ~bits : bits | 1u << 31; };
+    auto count_below = [&](u32 limit) {
+        int count = 0;
+        for (i64 i = threadIdx.x; i - threadIdx.x < size; i += blockDim.x) {
+            const float change = i < size ? after[i] - before[i] : NOT_A_NUMBER;
+            count += __syncthreads_count(!isnan(change) && ordered(__float_as_uint(change)) < limit);
+        }
+        return count;
+    };
+    const int measured = count_below(~0u);
+    u32 median = 0;
+    for (u32 bit = 1u << 31; bit; bit >>= 1)
+        if (count_below(median | bit) <= measured / 2) median |= bit;
+    if (threadIdx.x == 0) medians[blockIdx.x] = measured ? __uint_as_float(median >> 31 ? median ^ 1u << 31 : ~median) : 0;
+}
+
 KERNEL voters(const float* __restrict__ volume, Shape shape, float3 gains, const float* drift, float3* out) {
     const i64 i = thread_index();
     if (i >= shape.size()) return;

@@ -4,10 +4,18 @@ import cupy
 import numpy as np
 
 from voxlume.kernels.cone import make_cone, offsets_in
-from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function, packed
+from voxlume.kernels.cuda.runtime import blocks_for, constant_table, dense, device, function, packed
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
 THREADS = 256
+MEDIAN_THREADS = 1024
+
+
+def median_changes(probes: Array) -> Array:
+    medians: Array = cupy.empty(len(probes), cupy.float32)
+    arguments = (dense(probes, cupy.float32), probes.size // len(probes), medians)
+    function(device(), "voters", "median_changes")((len(probes),), (MEDIAN_THREADS,), arguments)
+    return medians
 
 
 def voters(volume: Array, gains: Floats3, drift: Array) -> Array:
@@ -22,7 +30,7 @@ def turn_voters(voters: Array, votes: Array, radius: Ints3, cos_phi: float, scal
     scaled = offsets * scale
     units = (scaled / np.linalg.norm(scaled, axis=1, keepdims=True)).astype(np.float32)
     out: Array = cupy.empty(voters.shape, cupy.float32)
-    tables = (cupy.asarray(offsets), cupy.asarray(units), len(offsets))
+    tables = (constant_table(offsets), constant_table(units), len(offsets))
     arguments = (dense(voters), dense(votes), packed("3i", *votes.shape), *tables, float(cos_phi), out)
     function(device(), "voters", "turn_voters")(blocks_for(votes.size, THREADS), (THREADS,), arguments)
     return out

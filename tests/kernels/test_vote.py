@@ -105,3 +105,13 @@ def test_voters_and_peaks_equal_reference(backend, shape, scale, seed):
     assert np.isclose(turned, expected, atol=1e-4).mean() > 0.998  # offsets on the cone fall either way
     peaks = run(kernels.peaks, votes, first, voters, radius, scale)
     assert np.allclose(peaks, peaks_reference.peaks(votes, first, voters, radius, scale), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 3, 2), (9, 48, 47)])
+def test_median_changes_leave_out_holes(kernels, shape):
+    probes = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    probes[(probes > 1.5) | (np.arange(len(probes)) == 5)[:, None, None]] = np.nan
+    padded = np.concatenate((probes[:1], probes, probes[-1:]))
+    changes = [np.sort(plane[~np.isnan(plane)]) for plane in padded[2:] - padded[:-2]]
+    expected = [plane[len(plane) // 2] if len(plane) else 0 for plane in changes]
+    assert np.array_equal(kernels.to_host(kernels.median_changes(kernels.to_device(probes))), expected)

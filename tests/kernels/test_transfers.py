@@ -1,0 +1,28 @@
+"""Large arrays travel to the GPU and back in bands."""
+
+import numpy as np
+import pytest
+
+
+def noise(shape, dtype):
+    return np.random.default_rng(0).integers(0, 250, shape).astype(dtype)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((3001, 3001), "u1"), ((70, 301, 257), "f4"), ((5_000_011,), "u2")])
+def test_arrays_arrive_whole(cupy, shape, dtype):
+    from voxlume.kernels import cuda
+
+    array = noise(shape, dtype)
+    on_device = cuda.to_device(array)
+    assert np.array_equal(cupy.asnumpy(on_device), array)
+    result = cuda.to_host(on_device + 1)
+    assert result.flags.writeable and result.dtype == array.dtype and np.array_equal(result, array + 1)
+
+
+def test_a_view_keeps_a_result_from_being_overwritten(cupy):
+    from voxlume.kernels import cuda
+
+    view = cuda.to_host(cupy.full((4000, 4000), 1, "u1"))[10:, ::2].T
+    for value in (2, 3):
+        assert cuda.to_host(cupy.full((4000, 4000), value, "u1")).min() == value
+    assert view.max() == 1
