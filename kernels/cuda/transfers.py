@@ -4,11 +4,10 @@ The GPU reads and writes only *pinned* memory at full speed, and one core cannot
 it. So a large array goes in bands, and each of a few threads takes its share through a pinned buffer of its own.
 """
 
-import os
 import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -17,9 +16,9 @@ import numpy as np
 
 from voxlume.kernels.interface import Array
 
-THREADS = int(os.environ.get("TT", 4))
-BAND_BYTES = int(os.environ.get("TB", 2)) << 20
-LEAST_BYTES = 8 << 20  # a smaller array is copied faster by the driver alone
+THREADS = 4
+BAND_BYTES = 4 << 20  # tuned
+LEAST_BYTES = 4 << 20  # a smaller array is copied faster by the driver alone
 MOST_SPARE_BYTES = 256 << 20  # of host memory that is kept for later results
 
 
@@ -48,12 +47,17 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, thread_name_prefix="voxlume-copy")
 
 
+def _staged(lane: _Lane, number: int, band: Array) -> Array:
+    """Room for the band with this number."""
+    return lane.halves[number % 2, : band.nbytes].view(band.dtype).reshape(band.shape)
+
+
 def _upload(lane: _Lane, bands: list[Array], addresses: list[Any]) -> None:
     for number, (band, address) in enumerate(zip(bands, addresses, strict=True)):
-        half, stream = lane.halves[number % 2], lane.streams[number % 2]
+        staged, stream = _staged(lane, number, band), lane.streams[number % 2]
         stream.synchronize()
-        half[: band.size] = band
-        address.copy_from_host_async(half.ctypes.data, band.size, stream)
+        staged[...] = band
+        address.copy_from_host_async(staged.ctypes.data, band.nbytes, stream)
     for stream in lane.streams:
         stream.synchronize()
 
@@ -61,32 +65,32 @@ def _upload(lane: _Lane, bands: list[Array], addresses: list[Any]) -> None:
 def _download(lane: _Lane, bands: list[Array], addresses: list[Any]) -> None:
     def request(number: int) -> None:
         if number < len(bands):
-            half, stream = lane.halves[number % 2], lane.streams[number % 2]
-            addresses[number].copy_to_host_async(half.ctypes.data, bands[number].size, stream)
+            staged = _staged(lane, number, bands[number])
+            addresses[number].copy_to_host_async(staged.ctypes.data, staged.nbytes, lane.streams[number % 2])
 
     request(0)
     for number, band in enumerate(bands):
         request(number + 1)
         lane.streams[number % 2].synchronize()
-        band[:] = lane.halves[number % 2, : band.size]
+        band[...] = _staged(lane, number, band)
 
 
 def _in_bands(copy: Callable[[_Lane, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
-    """Both arrays are contiguous. The copy is complete when this returns."""
-    host_bytes = on_host.reshape(-1).view(np.uint8)
-    gpu = on_device.device
+    """The device's array is contiguous. The copy is complete when this returns."""
+    rows = on_host.reshape(-1) if on_host.flags.c_contiguous else on_host
+    row_bytes = rows[0].nbytes
+    band_rows = min(BAND_BYTES // row_bytes, -(-len(rows) // THREADS))
+    gpu = on_device.device.id
     cupy.cuda.get_current_stream().synchronize()  # the threads' streams do not wait for it
 
-    def copy_share(starts: Array) -> None:
-        with cupy.cuda.Device(gpu.id):
-            bands = [host_bytes[start : start + BAND_BYTES] for start in starts]
-            copy(_lane(gpu.id), bands, [on_device.data + int(start) for start in starts])
+    def copy_share(thread: int) -> None:
+        starts = range(thread * band_rows, len(rows), THREADS * band_rows)
+        with cupy.cuda.Device(gpu):
+            bands = [rows[start : start + band_rows] for start in starts]
+            copy(_lane(gpu), bands, [on_device.data + start * row_bytes for start in starts])
 
-    shares = [
-        _pool().submit(copy_share, starts) for starts in np.array_split(range(0, host_bytes.size, BAND_BYTES), THREADS)
-    ]
-    for share in shares:
-        share.exception()  # all of them end before one may raise
+    shares = [_pool().submit(copy_share, thread) for thread in range(THREADS)]
+    wait(shares)  # all of them end before one may raise
     for share in shares:
         share.result()
 
@@ -117,12 +121,15 @@ class _ResultMemory:
 _results = _ResultMemory()
 
 
-def _goes_in_bands(array: Any) -> bool:
-    return bool(array.nbytes >= LEAST_BYTES and array.flags.c_contiguous and array.dtype.isnative)
+def _can_upload_in_bands(array: Array) -> bool:
+    """Also a box that is cut from a larger array can."""
+    if array.nbytes < LEAST_BYTES or not array.dtype.isnative:
+        return False
+    return array.flags.c_contiguous or (array.strides[-1] == array.itemsize and array[0].nbytes <= BAND_BYTES)
 
 
 def to_device(array: Any) -> Array:
-    if isinstance(array, np.ndarray) and _goes_in_bands(array):
+    if isinstance(array, np.ndarray) and _can_upload_in_bands(array):
         on_device: Array = cupy.empty(array.shape, array.dtype)
         _in_bands(_upload, np.asarray(array), on_device)
         return on_device
@@ -134,7 +141,7 @@ def to_device(array: Any) -> Array:
 
 
 def to_host(array: Array) -> Array:
-    if type(array) is not cupy.ndarray or not _goes_in_bands(array):
+    if type(array) is not cupy.ndarray or array.nbytes < LEAST_BYTES or not array.flags.c_contiguous:
         return cast(Array, cupy.asnumpy(array))
     on_host = _results.empty(array.shape, array.dtype, array.nbytes)
     _in_bands(_download, on_host, array)

@@ -19,6 +19,13 @@ def test_arrays_arrive_whole(cupy, shape, dtype):
     assert result.flags.writeable and result.dtype == array.dtype and np.array_equal(result, array + 1)
 
 
+def test_a_box_of_a_larger_array_arrives_whole(cupy):
+    from voxlume.kernels import cuda
+
+    box = noise((200, 200, 200), "f4")[190:20:-1, 7:150, 3:170]
+    assert np.array_equal(cupy.asnumpy(cuda.to_device(box)), box)
+
+
 def test_a_view_keeps_a_result_from_being_overwritten(cupy):
     from voxlume.kernels import cuda
 
