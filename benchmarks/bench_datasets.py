@@ -1,19 +1,21 @@
+import itertools
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
+import psutil
 import tifffile
-from measure import row, table
+from measure import peer, row, table
 
 from scenes import cells, photo
 from voxlume.compute import EqualizeSettings, write_image
-from voxlume.compute.equalize import job, pipeline
+from voxlume.compute.equalize import job
 from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.workflow.batch import Batch, run_batch
@@ -25,39 +27,39 @@ count = subprocess.check_output(sys.argv[1:], text=True).split()[1]
 print(count, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
+def by_opencv(source, output):
+    """CLAHE on the luma, as its tutorials have it, and a file of the same quality as ours."""
+    cv2 = peer("cv2")
+    cv2.setNumThreads(1)
+    planes = cv2.cvtColor(cv2.imread(source), cv2.COLOR_BGR2YCrCb)
+    planes[..., 0] = cv2.createCLAHE(2.0, (8, 8)).apply(planes[..., 0])
+    options = [cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    assert cv2.imwrite(output, cv2.cvtColor(planes, cv2.COLOR_YCrCb2BGR), options)
+
+
 def batch(bench, folder):
-    """The seconds that all threads together spend in each step."""
-    spent, count = Counter(), 200 if bench.gpu else 20
+    cores = psutil.cpu_count()
+    count = 200 if cores >= 16 else 20
     write_image(folder / "0.jpg", photo((2000, 3000, 3)))
     for index in range(1, count):
         os.link(folder / "0.jpg", folder / f"{index}.jpg")
+    files = [str(file) for file in folder.glob("*.jpg")]
+    outputs = (folder / f"out{number}" for number in itertools.count())
 
-    def timed(module, name):
-        original = getattr(module, name)
+    def ours(backend):
+        work = Batch(list(map(FileSource, files)), EqualizeSettings(method="clahe"), str(next(outputs)))
+        assert all(each["status"] == "done" for each in run_batch(job.EQUALIZE, work, Executor(backend)))
 
-        def call(*arguments):
-            start = time.perf_counter()
-            result = original(*arguments)
-            spent[name] += time.perf_counter() - start
-            return result
+    def theirs(processes):
+        (output := next(outputs)).mkdir()
+        list(processes.map(by_opencv, files, [str(output / f"{index}.jpg") for index in range(count)]))
 
-        return patch.object(module, name, call)
-
-    sources = [FileSource(str(file)) for file in folder.glob("*.jpg")]
-    settings = EqualizeSettings(method="clahe")
-    run_batch(job.EQUALIZE, Batch(sources[:1], settings, str(folder / "warm")), Executor(bench.backend))
-    with timed(pipeline, "load_pixels"), timed(pipeline, "_equalize"), timed(job, "write_any"):
-        start = time.perf_counter()
-        run_batch(job.EQUALIZE, Batch(sources, settings, str(folder / "out")), Executor(bench.backend))
-    table(
-        "A batch of 6 MP JPEG files, `clahe`",
-        "files",
-        "wall, s",
-        "decoding, s",
-        "computing with copies, s",
-        "encoding, s",
-    )
-    row(count, time.perf_counter() - start, spent["load_pixels"], spent["_equalize"], spent["write_any"])
+    table(f"A batch of {count} JPEG files of 6 MP, `clahe`, {cores} cores", "by", "s")
+    for backend in sorted({"cpu", bench.backend}):
+        row(f"Voxlume, {backend}", bench.ms(partial(ours, backend)) / 1e3)
+    if peer("cv2"):
+        with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as processes:
+            row(f"OpenCV, on {cores} processes that have started", bench.ms(partial(theirs, processes)) / 1e3)
 
 
 def large_volume(bench, folder):

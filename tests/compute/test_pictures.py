@@ -50,3 +50,15 @@ def test_an_outlier_or_a_hole_does_not_set_the_scale_of_a_png(tmp_path, value, m
         write_image(tmp_path / "a.png", Image(marked, metadata))
     written = read_image(tmp_path / "a.png").data
     assert written[0, 0] == 0 and np.array_equal(written[1:], np.rint(clean[1:].astype(float) * 65535))
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("L", {}), ("RGB", {}), ("RGB", {"progressive": True}), ("RGB", {"subsampling": 0}), ("RGB", {"keep_rgb": True})],
+)
+def test_a_jpeg_has_the_same_pixels_with_bytes_after_its_end(tmp_path, mode, options):
+    """Phones append a video, and such a file goes through another library."""
+    plain, longer = tmp_path / "plain.jpg", tmp_path / "longer.jpg"
+    Pillow.fromarray(photo((67, 91, 3))).convert(mode).save(plain, **options)
+    longer.write_bytes(plain.read_bytes() + b"video")
+    assert np.array_equal(read_image(plain).data, read_image(longer).data)

@@ -13,7 +13,8 @@ from voxlume.compute.model.outliers import array_range
 from voxlume.kernels.interface import Array
 
 JPEG_QUALITY = 95  # of 100: beyond this, files grow much and look no better
-JPEG_FULL_CHROMA = 0  # Pillow's code for 4:4:4, which keeps colour at full resolution
+JPEG_LONGEST_SIDE = 65_500  # pixels, as libjpeg has it
+JPEG_APPLICATION_MARKERS = range(0xE0, 0xF0)
 JPEG_METADATA = ("dpi", "icc_profile", "exif", "xmp")
 
 PNG_COMPRESSION_LEVEL = 3  # zlib's, from 1 to 9: low, so that a large image is saved quickly
@@ -86,22 +87,29 @@ def _png_metadata_chunks(metadata: Mapping[str, Any]) -> Iterator[tuple[bytes, b
 
 
 def write_jpeg(file: BinaryIO, image: Image) -> None:
-    """In 8 bits, and without alpha."""
+    """In 8 bits, without alpha, and with colour at full resolution."""
+    import imagecodecs  # unlike Pillow, it lets other threads run meanwhile
     import imageio.v3
 
     pixels = _rescale_to_unsigned(_without_alpha(image.data), np.uint8, image.metadata)
+    if max(pixels.shape[:2]) > JPEG_LONGEST_SIDE:
+        raise ValueError(f"JPEG holds at most {JPEG_LONGEST_SIDE:,} pixels along a side; choose PNG or TIFF")
+    encoded = imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels), JPEG_QUALITY, subsampling="444", optimize=False)
+    # It writes no metadata. Those segments are taken from a JPEG of one pixel.
     metadata = {key: image.metadata[key] for key in JPEG_METADATA if key in image.metadata}
-    encoded = imageio.v3.imwrite(
-        "<bytes>",
-        pixels,
-        plugin="pillow",
-        extension=".jpg",
-        is_batch=False,
-        quality=JPEG_QUALITY,
-        subsampling=JPEG_FULL_CHROMA,
-        **metadata,
+    described = imageio.v3.imwrite(
+        "<bytes>", pixels[:1, :1], plugin="pillow", extension=".jpg", is_batch=False, **metadata
     )
-    file.write(encoded)
+    file.write(described[: _end_of_jpeg_metadata(described)])
+    file.write(memoryview(encoded)[_end_of_jpeg_metadata(encoded) :])
+
+
+def _end_of_jpeg_metadata(jpeg: bytes | bytearray) -> int:
+    """After the start marker and the application segments. Each of those is a marker, and a length that counts itself."""
+    place = 2
+    while jpeg[place + 1] in JPEG_APPLICATION_MARKERS:
+        place += 2 + int.from_bytes(jpeg[place + 2 : place + 4])
+    return place
 
 
 def _without_alpha(data: Array) -> Array:

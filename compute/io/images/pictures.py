@@ -29,6 +29,7 @@ MAX_COMPRESSION_RATIO = {
 # But a frame need not cover its canvas, and flat WebP takes next to no bytes. So these may always claim this much.
 MAX_UNCHECKED_BYTES = {"GIF": 200_000_000, "WEBP": 200_000_000}
 PNG_BIT_DEPTH_OFFSET = 24  # in bytes: after the signature, and IHDR's length, name, width and height
+JPEG_END = b"\xff\xd9"  # a file without it may be truncated, which only Pillow notices
 GRAY_MODES = ("1", "L", "LA", "I;16")  # in Pillow's names
 
 # The orientations of EXIF and TIFF, 1 to 8, by what undoes them.
@@ -99,6 +100,10 @@ def _read_frames(picture: Image.Image) -> Array:
 
 
 def _read_pixels(picture: Image.Image, path: Path) -> Array:
+    if picture.format == "JPEG" and picture.mode in ("L", "RGB") and (encoded := path.read_bytes()).endswith(JPEG_END):
+        import imagecodecs  # the same decoder, but without Pillow's copy, during which no other thread can run
+
+        return np.asarray(imagecodecs.jpeg8_decode(encoded))
     picture.load()  # finds truncation, and PNG's metadata after the pixels
     if picture.mode == "I;16" and not picture.has_transparency_data:
         return np.asarray(picture)
