@@ -23,6 +23,7 @@ SUITES = (
     "distances",
     "files",
     "datasets",
+    "choice",
     "window",
 )
 

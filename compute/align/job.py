@@ -1,5 +1,6 @@
 """Alignment as a job: its inputs, outputs, summary and script."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -40,6 +41,19 @@ OUTPUTS_OF_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
         ("poses", "links", "moved_scans"), ((ManyScans,), "many scans: give --together, and no --scan-pair")
     ),
 }
+
+# Measured: a frame of 640×480, a search for the pose, and each point's share of the rest
+CORE_SECONDS_PER_FRAME = 0.1
+CORE_SECONDS_PER_PAIR = 0.6
+CORE_SECONDS_PER_POINT = 5e-7
+
+
+def _core_seconds(data: AlignInput, settings: AlignJobSettings) -> float:
+    if isinstance(data, FrameFolder):
+        return len(data.frames) * CORE_SECONDS_PER_FRAME
+    scans = _edited_arrays(data)
+    pairs = math.comb(len(scans), 2)
+    return pairs * CORE_SECONDS_PER_PAIR + sum(scan.size for scan in scans) / 3 * CORE_SECONDS_PER_POINT
 
 
 def _edited_arrays(data: AlignInput) -> list[Array]:
@@ -148,6 +162,7 @@ ALIGN = Job(
     load=pipeline.load,
     together=TogetherRule(scan_files_in, pipeline.load_together),
     run=pipeline.run,
+    core_seconds=_core_seconds,
     unused_parts=_unused_pairs,
     outputs={
         MAIN_OUTPUT: Output(

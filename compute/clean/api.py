@@ -5,10 +5,11 @@ from typing import Any
 from voxlume.compute.clean.cleaner import Cleaner
 from voxlume.compute.clean.settings import CleanSettings
 from voxlume.compute.geometry.points import as_points, cloud_with_points, require_finite
-from voxlume.compute.runtime.backends import Backend, kernels_for, located_like, put
+from voxlume.compute.runtime.backends import Backend, backend_for, kernels_for, located_like, put
 from voxlume.kernels.interface import Array
 
 DEFAULTS = CleanSettings()
+LEAST_GPU_POINTS = 2000  # the CPU is faster with fewer; measured
 
 
 def clean_cloud(cloud: Any, settings: CleanSettings | None = None, *, backend: Backend = "auto") -> Array:
@@ -40,7 +41,7 @@ def clean_cloud(cloud: Any, settings: CleanSettings | None = None, *, backend: B
     (100, array([1, 2, 3]))
     """
     points = as_points(cloud, "cloud", least=0)
-    kernels = kernels_for(backend)
+    kernels = kernels_for(backend_for(backend, [points], 3 * LEAST_GPU_POINTS))
     require_finite(kernels.xp, put(kernels, points), "the cloud")
     checked = cloud_with_points(cloud, points)
     stays = Cleaner(kernels, checked, "the cloud", cache=None).stays(settings or DEFAULTS)

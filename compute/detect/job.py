@@ -8,6 +8,7 @@ from typing import Any
 from voxlume.compute.detect import loading, pipeline, time_lapse
 from voxlume.compute.detect.batch_rules import BATCH_RULES
 from voxlume.compute.detect.conditions import CONDITIONS
+from voxlume.compute.detect.estimate import MOST_VOXELS
 from voxlume.compute.detect.inputs import DetectInput
 from voxlume.compute.detect.nuclear_channel import suggested_channel
 from voxlume.compute.detect.outputs import OUTPUTS, check_outputs
@@ -24,6 +25,9 @@ from voxlume.compute.model.sources import FileSource, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import Job
 
+CORE_SECONDS_PER_VOXEL = {"gradient": 1.2e-7, "learned": 3e-7}  # measured on cells of radius 6
+RADIUS_SEARCH_RUNS = 4  # that search takes as long as this many runs on its box
+
 
 def _run(
     data: DetectInput, settings: DetectJobSettings, executor: Executor, **options: Any
@@ -31,6 +35,13 @@ def _run(
     if time_lapse.runs_all_times(data, settings):
         return time_lapse.run(data, settings, executor)
     return pipeline.run(data, settings, executor, **options)
+
+
+def _core_seconds(data: DetectInput, settings: DetectJobSettings) -> float:
+    times = data.volume.times if time_lapse.runs_all_times(data, settings) else 1
+    voxels = data.volume.data.size
+    searched = min(voxels, MOST_VOXELS) * RADIUS_SEARCH_RUNS if settings.radius is None else 0
+    return (times * voxels + searched) * CORE_SECONDS_PER_VOXEL[settings.voters]
 
 
 def _tip(settings: DetectJobSettings, typed: Collection[str]) -> str | None:
@@ -90,6 +101,7 @@ DETECT = Job(
     load=loading.load,
     load_named_files=loading.load_named_files,
     run=_run,
+    core_seconds=_core_seconds,
     unused_parts=_unused_parts,
     batch=BATCH_RULES,
     outputs=OUTPUTS,

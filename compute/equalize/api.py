@@ -9,12 +9,13 @@ from voxlume.compute.equalize.picture import INTEGER_ENCODINGS, as_picture
 from voxlume.compute.equalize.settings import EqualizeSettings
 from voxlume.compute.model.data import Image
 from voxlume.compute.model.errors import DataError
-from voxlume.compute.runtime.backends import Backend, as_array, kernels_for, located_like, put
+from voxlume.compute.runtime.backends import Backend, as_array, backend_for, kernels_for, located_like, put
 from voxlume.compute.runtime.executor import direct_executor
 from voxlume.kernels.interface import Array
 
 DEFAULTS = EqualizeSettings()
 INTERLEAVED_CHANNELS = (2, 3, 4)  # the kernels count one channel of such an image in place
+LEAST_GPU_VALUES = 120_000  # the CPU is faster with fewer, except in CLAHE; measured
 
 
 def histogram(image: Any, *, backend: Backend = "auto") -> Array:
@@ -47,7 +48,7 @@ def histogram(image: Any, *, backend: Backend = "auto") -> Array:
     encoding = INTEGER_ENCODINGS.get(data.dtype.char)
     if encoding is None or data.ndim not in (2, 3):
         raise DataError(f"histogram takes (H, W) or (H, W, C) of 8 or 16 bits, not {data.shape} of {data.dtype}.")
-    kernels = kernels_for(backend)
+    kernels = kernels_for(backend_for(backend, [data], LEAST_GPU_VALUES))
     if data.size == 0:
         return located_like(data, np.zeros((*data.shape[2:], encoding.top + 1), np.int64))
 
@@ -99,7 +100,6 @@ def equalize(
     array([[20, 22],
            [24, 26]], dtype=uint8)
     """
-    executor = direct_executor(backend)
     settings = settings or DEFAULTS
     data = pipeline.EqualizeInput(as_picture(image))
     if settings.method == "match":
@@ -107,4 +107,6 @@ def equalize(
             data = pipeline.load_named_files(data, settings)
         else:
             data = data._replace(reference=as_picture(reference, "reference"))
-    return pipeline.run(data, settings, executor).pixels
+    if settings.method != "clahe":
+        backend = backend_for(backend, [data.picture.data], LEAST_GPU_VALUES)
+    return pipeline.run(data, settings, direct_executor(backend)).pixels

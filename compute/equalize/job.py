@@ -102,7 +102,7 @@ EQUALIZE = Job(
     load_named_files=pipeline.load_named_files,
     run=_run,
     unused_parts=_unused_parts,
-    batch=BatchRules(shown=("shape", "type")),
+    batch=BatchRules(shown=("shape", "type"), side_by_side=True),
     outputs={
         MAIN_OUTPUT: Output(
             help="the result: " + ", ".join(writable_formats("image")),

@@ -1,5 +1,6 @@
 """Values that stand for no measurement, whether or not their file says so."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import cast
 
@@ -14,6 +15,8 @@ FILL_GAP = 0.9  # such a value is a fill if the others lie this share of the way
 LEAST_ABSURD_VALUE = 1e9  # any value from here on is a fill too, such as NumPy's 1e20...
 ABSURD_RATIO = 1e4  # ...if it is this many times every other
 PROBES = (8, 64, 64)  # voxels along z, y and x, at most, that stand for a volume
+THREADS = 4
+LEAST_SHARED_BYTES = 16 << 20
 
 
 def is_measured(values: Array) -> Array:
@@ -31,11 +34,20 @@ def measured_probes(data: Array) -> Array:
     return np.asarray(probes[is_measured(probes)])
 
 
+def _lowest_and_highest(data: Array) -> list[float]:
+    """One core takes longer over a large array than a GPU takes to receive it, so a few share the host's."""
+    if not isinstance(data, np.ndarray) or data.nbytes < LEAST_SHARED_BYTES or len(data) < THREADS:
+        return [float(data.min()), float(data.max())]
+    with ThreadPoolExecutor(THREADS) as pool:
+        ends = np.array(list(pool.map(lambda part: (part.min(), part.max()), np.array_split(data, THREADS))))
+    return [float(ends.min()), float(ends.max())]
+
+
 def undeclared_fill_value(data: Array) -> float | None:
     """The lowest or the highest value, if it is evidently no measurement. Of a lazy volume, only probes are looked at."""
     if data.dtype.kind == "b" or data.dtype.char in "bBH":  # these hold no such value
         return None
-    ends = [] if isinstance(data, LazyArray) else [float(data.min()), float(data.max())]
+    ends = [] if isinstance(data, LazyArray) else _lowest_and_highest(data)
     if ends and ends[0] > max(CUSTOMARY_FILL_VALUES) and ends[1] < LEAST_ABSURD_VALUE:
         return None  # the usual case, which needs no probes
     probes = measured_probes(data)

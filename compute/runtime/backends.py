@@ -1,5 +1,6 @@
 """Choosing a back end, and moving arrays between it and the caller."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -23,6 +24,12 @@ def kernels_for(backend: str) -> Kernels:
     if backend == "cuda":
         raise BackendError(f"The cuda back end cannot run. {cuda}. The cpu back end gives the same results.")
     return selection.cpu()
+
+
+def backend_for(backend: Backend, arrays: Sequence[Any], least_for_gpu: int) -> Backend:
+    """For "auto", the CPU where the host's `arrays` have fewer numbers than pay for their way to a GPU and back."""
+    is_small = backend == "auto" and sum(array.size for array in arrays) < least_for_gpu
+    return "cpu" if is_small and not any(map(on_gpu, arrays)) else backend
 
 
 def why_not_cuda() -> str | None:

@@ -9,6 +9,8 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Protocol, TypeVar
 
+import psutil
+
 from voxlume.compute.model.errors import BackendWarning
 from voxlume.compute.model.notes import Notes, warn
 from voxlume.compute.model.python_warnings import collecting_all_warnings
@@ -16,6 +18,9 @@ from voxlume.compute.runtime.engine import Engine
 from voxlume.kernels import progress
 
 T = TypeVar("T")
+
+CUDA_START_SECONDS = 1.0  # that importing CuPy and starting CUDA take longer than loading the CPU's kernels; measured
+CORE_EFFICIENCY = 0.7  # n cores are n to this power times as fast as one; measured
 
 
 class EngineRunner(Protocol):
@@ -38,6 +43,24 @@ def process_runner(backend: str) -> EngineRunner:
             return engine.run(work)
 
     return run
+
+
+class CommandRunner:
+    """For a command with the back end "auto". It computes on the CPU, unless work is announced that pays for starting CUDA."""
+
+    def __init__(self) -> None:
+        self._backend = "cpu"
+
+    def expect(self, core_seconds: float) -> None:
+        if core_seconds / (psutil.cpu_count() or 1) ** CORE_EFFICIENCY > CUDA_START_SECONDS:
+            self._backend = "auto"
+
+    def __call__(self, work: Callable[[Engine], T], /) -> T:
+        return process_runner(self._backend)(work)
+
+
+def _run_on_own_engine(work: Callable[[Engine], T], /) -> T:
+    return Engine("cpu").run(work)
 
 
 def _run_on_worker(task: Task[T], backend: str) -> tuple[T, Notes]:
@@ -91,12 +114,23 @@ class Executor:
     def compute(self, work: Callable[[Engine], T]) -> T:
         return self.runner(work)
 
+    def expect(self, core_seconds: float) -> None:
+        """Announce work that would take one core about this long."""
+        if isinstance(self._runner, CommandRunner):
+            self._runner.expect(core_seconds)
+
     def each(
-        self, tasks: Sequence[Task[T]], what: str, threads: int, done: Callable[[T], None] | None = None
+        self,
+        tasks: Sequence[Task[T]],
+        what: str,
+        threads: int,
+        done: Callable[[T], None] | None = None,
+        side_by_side: bool = False,
     ) -> list[T]:
         """The tasks' results in order.
 
         `what` names one task in the progress text. `done` sees each result as it comes, in the caller's thread.
+        Tasks take turns at computing, which bounds the memory. With `side_by_side`, they need not on the CPU.
         """
         results: dict[int, T] = {}
         start = time.monotonic()
@@ -114,14 +148,16 @@ class Executor:
             self.has_used_scheduler = True
             self._on_cluster(self.scheduler, tasks, finished)
         elif tasks:
-            self._on_threads(tasks, threads, finished)
+            is_free = side_by_side and self.compute(lambda engine: engine.kernels.NAME) == "cpu"
+            self._on_threads(tasks, threads, finished, _run_on_own_engine if is_free else self.runner)
         return [results[index] for index in range(len(tasks))]
 
-    def _on_threads(self, tasks: Sequence[Task[T]], threads: int, finished: Callable[[int, T], None]) -> None:
+    def _on_threads(
+        self, tasks: Sequence[Task[T]], threads: int, finished: Callable[[int, T], None], runner: EngineRunner
+    ) -> None:
         import dask.threaded
 
         observer = _TaskObserver()
-        runner = self.runner
 
         def run(task: Task[T]) -> T:
             with progress.observed_by(observer):

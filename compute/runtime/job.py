@@ -101,6 +101,7 @@ class BatchRules(NamedTuple):
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
     tuning_edits: tuple[str, ...] = ()  # those that only make a panel quick, and so are no corrections
     shared_edits: tuple[str, ...] = ()  # those that a command gives to all inputs, even where it corrects one of them
+    side_by_side: bool = False  # computing takes little memory beyond a file's own, so several may do it at once
 
 
 def _no_named_files(data: Any, settings: Any) -> Any:
@@ -136,6 +137,7 @@ class Job:
     together: TogetherRule | None = None
     load_named_files: Callable[[Any, Any], Any] = _no_named_files  # the data, with the files that the settings name
     run: Callable[..., Any]  # takes the data, the settings, an `Executor`, and the outputs' `run_options`
+    core_seconds: Callable[[Any, Any], float] = lambda *_: 0  # a guess at its time on one core, for a GPU to save
 
     # What a command and a batch say of the parts of an input that they do not use; the window shows that anyway.
     # It takes the data, the settings and an `Executor`.

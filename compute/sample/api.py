@@ -15,7 +15,7 @@ from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import FileWarning, SettingError
 from voxlume.compute.model.notes import warn
-from voxlume.compute.runtime.backends import Backend, host, kernels_for, located_like, put
+from voxlume.compute.runtime.backends import Backend, backend_for, host, kernels_for, located_like, put
 from voxlume.compute.runtime.executor import direct_executor
 from voxlume.compute.sample import pipeline
 from voxlume.compute.sample.sampler import Sampling
@@ -23,6 +23,7 @@ from voxlume.compute.sample.settings import SampleSettings
 from voxlume.kernels.interface import Array
 
 DEFAULTS = SampleSettings()
+LEAST_GPU_POINTS = 10_000  # the CPU is faster with fewer; measured
 
 
 def _sizes_from(ends: Any, name: str) -> list[int]:
@@ -84,7 +85,7 @@ def farthest_point_sample(points: Any, count: Any, *, offsets: Any = None, backe
         index = too_many.index(True)
         raise SettingError(f"count asks for {counts[index]} points of cloud {index}, which has {sizes[index]}.")
 
-    kernels = kernels_for(backend)
+    kernels = kernels_for(backend_for(backend, [points], 3 * LEAST_GPU_POINTS))
     if not any(counts):
         return located_like(points, np.zeros(0, np.int64))
     ends = np.array(list(accumulate(sizes)))
@@ -133,6 +134,7 @@ def sample_cloud(cloud: Any, settings: SampleSettings | None = None, *, backend:
     else:
         points = as_points(cloud, "cloud")
         data = pipeline.SampleInput([cloud_with_points(cloud, points)])
+        backend = backend_for(backend, [points], 3 * LEAST_GPU_POINTS)
     result = pipeline.run(data, settings or DEFAULTS, direct_executor(backend))
     for warning in result.notes.warnings:
         warn(warning.text, FileWarning, stacklevel=2)

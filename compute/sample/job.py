@@ -17,6 +17,8 @@ from voxlume.compute.sample import pipeline
 from voxlume.compute.sample.pipeline import SampleInput, SampleResult
 from voxlume.compute.sample.settings import SampleSettings
 
+CORE_SECONDS_PER_POINT = 2e-6  # measured for a tenth of the points. Most of it cannot be spread over cores
+
 
 def _write_samples(path: str, result: SampleResult, overwrite: bool) -> None:
     write_cloud(path, result.samples(), overwrite=overwrite)
@@ -116,6 +118,7 @@ SAMPLE = Job(
     ],
     load=pipeline.load,
     run=_run,
+    core_seconds=lambda data, _: CORE_SECONDS_PER_POINT * sum(len(cloud.points) for cloud in data.clouds),
     outputs={
         MAIN_OUTPUT: Output(
             help="the samples: " + ", ".join(writable_formats("cloud")),

@@ -171,7 +171,12 @@ def run_batch(
     tasks = []
     for source, state, output in zip(batch.inputs, states, outputs, strict=True):
         request = JobRequest(
-            state, {MAIN_OUTPUT: str(output)}, batch.overwrite, typed=batch.typed, with_recipe=batch.with_recipe
+            state,
+            {MAIN_OUTPUT: str(output)},
+            batch.overwrite,
+            typed=batch.typed,
+            with_recipe=batch.with_recipe,
+            batch_size=len(states),
         )
         updates = batch.updates or source.path in batch.corrections
         tasks.append(partial(row_for, job.name, request, batch.subfolders.get(source.path), batch.rerun, updates))
@@ -184,7 +189,7 @@ def run_batch(
             done(row)
 
     try:
-        rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row)
+        rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row, job.batch.side_by_side)
     finally:  # a batch that is cancelled has written outputs too
         if rows:
             folder.add_rows(job, rows)

@@ -28,14 +28,18 @@ PROBED_FILES = 8  # evenly spaced, so that every condition has a say
 THREADS = 2  # one reads while the other computes
 
 
-def _own_values(job_name: str, source: FileSource, settings: Any, runner: EngineRunner) -> dict[str, Any] | None:
+def _own_values(
+    job_name: str, source: FileSource, settings: Any, batch_size: int, runner: EngineRunner
+) -> dict[str, Any] | None:
     """None also for a file that fails. Its row will have the error and the warnings."""
     job = JOBS[job_name]
     assert job.batch.common_values is not None
     executor = Executor(runner=runner)
     with collecting_all_warnings():
         try:
-            return job.batch.common_values.own(load_sources(job, [source], executor), settings, executor)
+            data = load_sources(job, [source], executor)
+            executor.expect(batch_size * job.core_seconds(data, settings))
+            return job.batch.common_values.own(data, settings, executor)
         except INTERRUPTIONS:
             raise
         except BaseException:
@@ -73,7 +77,7 @@ def common_values(
         values = kept.get(key)
         if values is None:
             probed = evenly_spaced(len(sources), PROBED_FILES)
-            tasks = [partial(_own_values, job.name, sources[index], settings) for index in probed]
+            tasks = [partial(_own_values, job.name, sources[index], settings, len(inputs)) for index in probed]
             found = [own for own in executor.each(tasks, "Estimating from file", THREADS) if own is not None]
             values = rule.combined(found) if found else {}
             folder.keep_common_values({key: values})

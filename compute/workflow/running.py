@@ -26,6 +26,7 @@ class JobRequest(NamedTuple):
     typed: Mapping[str, str] = {}  # the settings and reading options that the user gave as flags, each with its flag
     with_recipe: bool = False  # a recipe is written beside each output
     together: bool = False  # the sources are loaded by the job's `TogetherRule`
+    batch_size: int = 1  # how many runs like it there are
 
     @property
     def paths(self) -> list[str]:
@@ -144,6 +145,7 @@ def run_request(job: Job, request: JobRequest, executor: Executor) -> Report:
     with collecting_notes() as collector:  # for what the engine and the libraries have to say
         data = load_named_files(job, load_sources(job, request.state.sources, executor, request.together), settings)
         collector.add(data.notes)  # at once, so that a failure does not lose the warnings
+        executor.expect(request.batch_size * job.core_seconds(data, settings))
         collector.add(Notes(tuple(job.unused_parts(data, settings, executor))))
         collector.add(_notes_on_flags(job, request, data))
         refuse_to_replace_inputs(paths, data.notes.files_read)  # with slices and companions

@@ -12,9 +12,10 @@ from voxlume.compute.geometry.meshes import checked_mesh
 from voxlume.compute.geometry.points import as_points, cloud_with_points
 from voxlume.compute.model.data import Cloud, Mesh
 from voxlume.compute.model.errors import DataError
-from voxlume.compute.runtime.backends import Backend, kernels_for, located_like
+from voxlume.compute.runtime.backends import Backend, backend_for, kernels_for, located_like
 
 DEFAULTS = CompareSettings()
+LEAST_GPU_POINTS = 1500  # in both surfaces and the places together: the CPU is faster with fewer; measured
 
 
 def _as_cloud(cloud: Any, name: str) -> Cloud:
@@ -78,10 +79,13 @@ def compare_surfaces(
             raise DataError(f"normals must have a row for each of the {len(places):,} places, not {len(normals):,}.")
     check_units({"reference": reference, "compared cloud": compared})
 
+    if not isinstance(reference, Mesh):
+        reference = _as_cloud(reference, "the reference")
+        backend = backend_for(backend, [reference.points, compared.points, places], 3 * LEAST_GPU_POINTS)
     kernels = kernels_for(backend)
     if isinstance(reference, Mesh):
         result = distances_to_mesh(kernels, checked_mesh(reference, "the reference"), places)
     else:
         cores = None if at is None else places
-        result = m3c2(kernels, _as_cloud(reference, "the reference"), compared, settings or DEFAULTS, cores, normals)
+        result = m3c2(kernels, reference, compared, settings or DEFAULTS, cores, normals)
     return result.with_arrays(partial(located_like, places))
