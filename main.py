@@ -35,6 +35,7 @@ from voxlume.compute.workflow.output_paths import refuse_to_replace_inputs
 from voxlume.compute.workflow.recipes import Recipe, read_recipe
 from voxlume.compute.workflow.running import JobRequest, run_request
 from voxlume.compute.workflow.terminal import Terminal
+from voxlume.compute.workflow.warm_up import plan_warm_up
 from voxlume.kernels import progress
 
 DONE = 0
@@ -87,6 +88,7 @@ def _run_batch(job: Job, batch: Batch, arguments: argparse.Namespace, executor: 
 
 
 def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int:
+    plan_warm_up(job.name)
     recipe, typed = _recipe_from(job, arguments)
     terminal.suggest(job.tip(recipe.settings, typed))
     ignored = ignored_beside_others(recipe.settings) | ignored_beside_others(recipe.reading)
@@ -210,6 +212,7 @@ def _open_window(argv: Sequence[str]) -> int:
     gc.disable()  # the window collects for itself, and loads faster without
     from voxlume.gui.shell.app import launch
 
+    plan_warm_up(None)
     return launch(arguments.files, arguments.backend)
 
 

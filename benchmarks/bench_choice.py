@@ -1,13 +1,17 @@
 """Whether `backend="auto"` chooses the faster back end. The data is NumPy's, or in files."""
 
+import os
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+from bench_start import command_seconds
 from measure import row, table
 
 from scenes import CAMERA, cells, photo, pose, room_depth, terrain
 from voxlume import compute
-from voxlume.compute import DetectSettings, EqualizeSettings
+from voxlume.compute import DetectSettings, EqualizeSettings, write_cloud, write_image, write_volume
 from voxlume.compute.geometry.pose import move_points
 
 BACKENDS = ("cpu", "cuda", "auto")
@@ -54,6 +58,39 @@ def functions(bench):
         row(name, size, cpu, cuda, auto, auto / min(cpu, cuda))
 
 
+def command_lines(folder):
+    """Each with what it works on."""
+    write_image(folder / "photo.jpg", photo((2000, 3000, 3)))
+    yield "6 MP", ["equalize", folder / "photo.jpg", "--method", "clahe", "-o", folder / "out.jpg"]
+    for side in (64, 256, 512):
+        write_volume(
+            folder / f"{side}.npy", np.tile(cells((64,) * 3, (6, 6, 6))[0].clip(0).astype(np.uint16), [side // 64] * 3)
+        )
+        yield f"{side}³", ["detect", folder / f"{side}.npy", "--radius", 6, "-o", folder / "out.csv"]
+    for size in (10**5, 5 * 10**6):
+        files = folder / f"source-{size}.npy", folder / f"target-{size}.npy"
+        for file, points in zip(files, cloud_pair(size)):
+            write_cloud(file, points.astype(np.float32))
+        yield f"{size:,} points", ["sample", files[0], "--count", size // 10, "-o", folder / "out.npy"]
+        yield f"{size:,} points", ["align", *files, "-o", folder / "out.txt"]
+
+
+def commands(folder):
+    table(
+        "Whole commands, the least of two runs",
+        "command",
+        "size",
+        *(f"{name}, s" for name in BACKENDS),
+        "auto / the faster",
+    )
+    for size, words in command_lines(folder):
+        runs = [[*words, "--overwrite", "--backend", backend] for backend in BACKENDS]
+        cpu, cuda, auto = (min(command_seconds(run, os.environ) for _ in range(2)) for run in runs)
+        row(f"`{words[0]}`", size, cpu, cuda, auto, auto / min(cpu, cuda))
+
+
 def run(bench):
     if bench.gpu:
         functions(bench)
+        with tempfile.TemporaryDirectory() as folder:
+            commands(Path(folder))

@@ -24,6 +24,7 @@ SUITES = (
     "files",
     "datasets",
     "choice",
+    "start",
     "window",
 )
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from voxlume.compute.runtime.backends import kernels_for, why_not_cuda
+from voxlume.kernels import precompile
 
 settings.register_profile(
     "seeded",
@@ -20,6 +21,7 @@ settings.load_profile("seeded")
 def pytest_configure():
     # For the worker processes, which already use every core: waiting BLAS threads would spin and slow them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    precompile.MOST_HELPERS = 0  # nor is there a core for these
 
 
 def require_cuda():

@@ -5,57 +5,62 @@ It serves farthest point sampling and meshes, whose work in a leaf is too long f
 
 import numpy as np
 
-from voxlume.kernels.cpu.runtime import kernel
+from voxlume.kernels.cpu.runtime import inline, kernel
+from voxlume.kernels.cpu.tree import bounds, padded_columns
 from voxlume.kernels.interface import Array
 
 f32 = np.float32
 DEEPEST = 1024  # halving a float32 range along three axes ends before this
 FIRST, END, LEFT_CHILD = range(3)  # a node's columns. A leaf has the left child 0; the right child follows the left.
-INITIAL_NODES = 64  # room that doubles when it runs out
-MAGNITUDE_BITS = 0x7FFFFFFF  # of a float32
+NODES_PER_FULL_LEAF = 3  # of room at first, which doubles when it runs out
+
+
+@inline
+def _partition(axes: Array, order: Array, first: int, end: int, axis: int, middle: float) -> int:
+    """Gives where the points from `middle` on begin. Every point is swapped, so that no branch is mispredicted."""
+    split = np.uint64(first)
+    for i in range(np.uint64(first), np.uint64(end)):
+        is_below = axes[np.uint64(axis), i] < middle
+        for row in range(3):
+            axes[row, i], axes[row, split] = axes[row, split], axes[row, i]
+        order[i], order[split] = order[split], order[i]
+        split += np.uint64(is_below)
+    return np.int64(split)
 
 
 @kernel
-def build_tree(axes: Array, order: Array, leaf: int) -> tuple[Array, Array]:
-    """Sort `axes` (3, N) and `order` into a tree. Gives the nodes, and their boxes as a low and a high corner."""
-    nodes = np.zeros((INITIAL_NODES, 3), np.int64)
-    boxes = np.empty((INITIAL_NODES, 6), f32)
-    nodes[0, END] = order.size
-    used = 1
-    node = 0
-    while node < used:
+def _split_nodes(
+    axes: Array, order: Array, leaf: int, nodes: Array, boxes: Array, node: int, used: int
+) -> tuple[int, int]:
+    """From `node` on, until all of the `used` nodes are done or the room runs out. Gives both numbers anew."""
+    while node < used and used + 2 <= len(nodes):
         first, end = nodes[node, FIRST], nodes[node, END]
+        longest = 0
         for axis in range(3):
-            # As integers with the negative half reversed, floats keep their order and the loop vectorises.
-            bits = axes[axis, first:end].view(np.int32)
-            low, high = np.int32(0x7FFFFFFF), np.int32(-0x80000000)
-            for i in range(bits.size):
-                ordered = np.int32(bits[i] ^ (bits[i] >> 31 & MAGNITUDE_BITS))
-                low, high = min(low, ordered), max(high, ordered)
-            box_bits = boxes[node].view(np.int32)
-            box_bits[axis] = low ^ (low >> 31 & MAGNITUDE_BITS)
-            box_bits[3 + axis] = high ^ (high >> 31 & MAGNITUDE_BITS)
+            boxes[node, axis], boxes[node, 3 + axis] = bounds(axes, axis, first, end)
+            if boxes[node, 3 + axis] - boxes[node, axis] > boxes[node, 3 + longest] - boxes[node, longest]:
+                longest = axis
         if end - first > leaf:
-            axis = int(np.argmax(boxes[node, 3:] - boxes[node, :3]))
-            middle = (np.float64(boxes[node, axis]) + boxes[node, 3 + axis]) / 2
-            xs, ys, zs = axes[0], axes[1], axes[2]
-            along = axes[axis]
-            # Every point is swapped, so that the partition has no branch to mispredict.
-            split = np.uint64(first)
-            for i in range(np.uint64(first), np.uint64(end)):
-                below = along[i] < middle
-                xs[i], xs[split] = xs[split], xs[i]
-                ys[i], ys[split] = ys[split], ys[i]
-                zs[i], zs[split] = zs[split], zs[i]
-                order[i], order[split] = order[split], order[i]
-                split += np.uint64(below)
-            cut = int(split) if first < split < end else (first + end) // 2  # points at one place are halved
-            if used + 2 > len(nodes):
-                nodes = np.concatenate((nodes, np.zeros_like(nodes)))
-                boxes = np.concatenate((boxes, boxes))
+            middle = (np.float64(boxes[node, longest]) + boxes[node, 3 + longest]) / 2
+            split = _partition(axes, order, first, end, longest, middle)
+            cut = split if first < split < end else (first + end) // 2  # points at one place are halved
             nodes[node, LEFT_CHILD] = used
             nodes[used, FIRST], nodes[used, END] = first, cut
             nodes[used + 1, FIRST], nodes[used + 1, END] = cut, end
             used += 2
         node += 1
-    return nodes[:used], boxes[:used]
+    return node, used
+
+
+def build_tree(points: Array, leaf: int) -> tuple[Array, Array, Array, Array]:
+    """The sorted points as `padded_columns`, their indices, the nodes, and their boxes as a low and a high corner."""
+    axes = padded_columns(points)
+    order = np.arange(len(points), dtype=np.uint32)
+    nodes = np.zeros((NODES_PER_FULL_LEAF * (len(points) // leaf + 1), 3), np.int64)
+    boxes = np.empty((len(nodes), 6), f32)
+    nodes[0, END] = len(points)
+    done, used = _split_nodes(axes, order, leaf, nodes, boxes, 0, 1)
+    while done < used:
+        nodes, boxes = (np.concatenate((array, np.zeros_like(array))) for array in (nodes, boxes))
+        done, used = _split_nodes(axes, order, leaf, nodes, boxes, done, used)
+    return axes, order, nodes[:used], boxes[:used]

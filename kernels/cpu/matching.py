@@ -1,10 +1,10 @@
 """Matching shape features, and the matches that agree on one pose. `cuda/matching.cu` has the rules."""
 
 import math
-from functools import partial
 
 import numpy as np
 
+from voxlume.kernels.cpu.lanes import LANES, lane_numbers, list_lanes, load
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.vectors import Vector, dot, minus
 from voxlume.kernels.interface import Array
@@ -41,6 +41,28 @@ def _at(columns: Array, first: int, i: int) -> Vector:
 
 
 @inline
+def _lanes_at(columns: Array, first: int, i: int) -> Vector:
+    at = first * columns.shape[1] + i
+    return load(columns, at), load(columns, at + columns.shape[1]), load(columns, at + 2 * columns.shape[1])
+
+
+@inline
+def _list_compatible(columns: Array, size: int, seed: int, tolerance: np.float32, compatible: Array) -> int:
+    """The matches that pass the cheap tests of distance and tilt. Gives how many there are."""
+    count = 0
+    for j in range(0, size, LANES):
+        p = minus(_lanes_at(columns, SOURCE_POINT, j), _at(columns, SOURCE_POINT, seed))
+        q = minus(_lanes_at(columns, TARGET_POINT, j), _at(columns, TARGET_POINT, seed))
+        source_cos = dot(_at(columns, SOURCE_NORMAL, seed), _lanes_at(columns, SOURCE_NORMAL, j))
+        target_cos = dot(_at(columns, TARGET_NORMAL, seed), _lanes_at(columns, TARGET_NORMAL, j))
+        length = math.sqrt(dot(p, p))
+        is_as_far = (abs(length - math.sqrt(dot(q, q))) < tolerance) & (length > MIN_BASELINE * tolerance)
+        is_as_tilted = abs(abs(source_cos) - abs(target_cos)) < MAX_TILT
+        count = list_lanes(compatible, count, is_as_far & is_as_tilted & (lane_numbers() < size - j), j)
+    return count
+
+
+@inline
 def _offset(columns: Array, first: int, i: int, j: int) -> Vector:
     return minus(_at(columns, first, j), _at(columns, first, i))
 
@@ -68,28 +90,24 @@ def _add_moments(sums: Array, columns: Array, match: int) -> None:
 
 
 @kernel
-def _agreeing(columns: Array, tolerance: np.float32, sums: Array, begin: int, stop: int) -> None:
+def _agreeing(
+    columns: Array, tolerance: np.float32, scratch: tuple[Array, ...], sums: Array, begin: int, stop: int
+) -> None:
     """For a run of seeds, sum the moments of the matches that agree on a sign and a turn. A match is a column."""
-    size = columns.shape[1]
-    compatible = np.empty(size, np.bool_)
-    votes = np.empty((2 * size, 3), np.int32)  # the match, whether it flips the normal, and its turn
+    size = len(sums)
+    compatible, votes, counts = scratch
     for seed in range(begin, stop):
         n = _at(columns, SOURCE_NORMAL, seed)
         m = _at(columns, TARGET_NORMAL, seed)
-        counts = np.zeros((2, TURNS), np.int32)
+        for index in range(counts.size):
+            counts.flat[index] = 0
         vote_count = 0
-        # The cheap tests have a loop of their own, without branches, so that it can vectorise.
-        for j in range(size):
+        for index in range(_list_compatible(columns, size, seed, tolerance, compatible)):
+            j = np.int64(compatible[index])
             p = _offset(columns, SOURCE_POINT, seed, j)
             q = _offset(columns, TARGET_POINT, seed, j)
-            length = np.sqrt(dot(p, p))
-            tilt = abs(dot(n, _at(columns, SOURCE_NORMAL, j))) - abs(dot(m, _at(columns, TARGET_NORMAL, j)))
-            same_length = abs(length - np.sqrt(dot(q, q))) < tolerance
-            compatible[j] = same_length & (length > MIN_BASELINE * tolerance) & (abs(tilt) < MAX_TILT)
-        for j in np.flatnonzero(compatible):
-            p = _offset(columns, SOURCE_POINT, seed, j)
-            q = _offset(columns, TARGET_POINT, seed, j)
-            for flipped, sign in enumerate((1, -1)):
+            for flipped in range(2):
+                sign = 1 - 2 * flipped
                 height_error = abs(dot(p, n) - sign * dot(q, m))
                 if height_error < tolerance + NORMAL_SLACK * math.sqrt(dot(p, p)):
                     angle = sign * _bearing(m, q) - _bearing(n, p)
@@ -113,9 +131,17 @@ def _agreeing(columns: Array, tolerance: np.float32, sums: Array, begin: int, st
 
 
 def agreeing_matches(matches: Array, tolerance: float) -> Array:
-    columns = np.array(matches.T, np.float32, order="C")
+    columns = np.zeros((matches.shape[1], len(matches) + LANES), np.float32)  # with room to load lanes from the last
+    columns[:, : len(matches)] = matches.T
     sums = np.zeros((len(matches), MOMENTS))
-    in_parallel(partial(_agreeing, columns, np.float32(tolerance), sums), len(matches), TASK_SEEDS)
+
+    def add_sums(start: int, stop: int) -> None:
+        compatible = np.empty(len(matches) + LANES, np.int32)
+        votes = np.empty((2 * len(matches), 3), np.int32)  # the match, whether it flips the normal, and its turn
+        counts = np.empty((2, TURNS), np.int32)
+        _agreeing(columns, np.float32(tolerance), (compatible, votes, counts), sums, start, stop)
+
+    in_parallel(add_sums, len(matches), TASK_SEEDS)
     return sums
 
 
@@ -135,8 +161,9 @@ def _inliers(columns: Array, poses: Array, limit: np.float32, sums: Array, is_in
                 dot(rotation[2], p) + shift[2] - q[2],
             )
             is_inlier[k, j] = dot(error, error) < limit
-        for j in np.flatnonzero(is_inlier[k]):
-            _add_moments(sums[k], columns, j)
+        for j in range(columns.shape[1]):
+            if is_inlier[k, j]:
+                _add_moments(sums[k], columns, j)
 
 
 def inlier_matches(matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:

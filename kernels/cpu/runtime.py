@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 from numba.core import caching, event
 
-from voxlume.kernels import progress
+from voxlume.kernels import precompile, progress
 from voxlume.kernels.interface import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -43,6 +43,14 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return *super()._index_key(signature, codegen), _shared_digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        # Two processes that save different signatures of a kernel at the same moment can mix up their files.
+        if compiled is not None and compiled.signature.args == tuple(signature):
+            return compiled
+        precompile.start_helpers()
+        return None
 
 
 def kernel(function: F) -> F:

@@ -10,11 +10,23 @@ import numpy as np
 
 from voxlume.kernels import progress
 from voxlume.kernels.cpu.binary_tree import END, FIRST, LEFT_CHILD, build_tree
+from voxlume.kernels.cpu.lanes import (
+    LANES,
+    convert,
+    in_all_lanes,
+    lane_max,
+    lane_numbers,
+    load,
+    reinterpret,
+    store,
+    where,
+)
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.vectors import Vector, dot, load_columns, minus
 from voxlume.kernels.interface import Array
 
 f32 = np.float32
-LEAF = 128  # points: large, since the loops over a leaf vectorise and the walk through the nodes does not
+LEAF = 128  # points: large, since a leaf is worked through in lanes, and the walk through the nodes is not
 LOW_BITS = 0xFFFFFFFF  # of a key
 PICKS_PER_CALL = 1 << 15  # between chances to cancel
 
@@ -24,18 +36,23 @@ def _outside(value: f32, low: f32, high: f32) -> f32:
     return max(low - value, value - high, f32(0))
 
 
-@kernel
-def _lower_leaf(xs: Array, ys: Array, zs: Array, order: Array, gaps: Array, x: f32, y: f32, z: f32) -> int:
-    """Lower a leaf's gaps by the pick (x, y, z), and give its largest key."""
-    for i in range(gaps.size):
-        dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
-        distance = (dx * dx + dy * dy) + dz * dz
-        gaps[i] = distance if distance < gaps[i] else gaps[i]
-    bits = gaps.view(np.uint32)
-    best = 0
-    for i in range(gaps.size):
-        best = max(best, np.int64(bits[i]) << 32 | np.int64(LOW_BITS - order[i]))
-    return best
+@inline
+def _gap_of(key: int) -> f32:
+    return np.int32(key >> 32).view(f32)
+
+
+@inline
+def _lower_leaf(axes: Array, order: Array, gaps: Array, first: int, end: int, pick: Vector) -> int:
+    """Lower a leaf's gaps by the pick, and give its largest key."""
+    keys = in_all_lanes(0)
+    for at in range(first, end, LANES):
+        offsets = minus(load_columns(axes, at), pick)
+        is_own = lane_numbers() < end - at
+        lowered = min(load(gaps, at), where(is_own, dot(offsets, offsets), np.inf))
+        store(gaps, at, lowered)
+        negated_indices = LOW_BITS - convert(load(order, at), np.int64) & LOW_BITS
+        keys = max(keys, where(is_own, convert(reinterpret(lowered, np.int32), np.int64) << 32 | negated_indices, 0))
+    return int(lane_max(keys))
 
 
 @kernel
@@ -43,10 +60,7 @@ def _pick(
     points: Array, tree: tuple[Array, ...], picks: Array, pick_gaps: Array, done: int, goal: int, floor: float
 ) -> int:
     """Continue from `done` picks to `goal`, or until the gaps fall to `floor` or to 0. Gives the number of picks."""
-    axes, order, gaps, nodes, boxes, keys = tree
-    visits = np.empty(len(nodes), np.int64)
-    node_gaps = keys.view(f32)[1::2]  # the upper halves of the keys
-    gap_bits = pick_gaps.view(np.uint32)
+    axes, order, gaps, nodes, boxes, keys, visits = tree
     while done < goal and pick_gaps[done - 1] > floor:
         x, y, z = points[picks[done - 1], 0], points[picks[done - 1], 1], points[picks[done - 1], 2]
         # Down, breadth first. The first pick visits every node, since none has a key yet.
@@ -59,13 +73,13 @@ def _pick(
             a, b = nodes[node, FIRST], nodes[node, END]
             left = nodes[node, LEFT_CHILD]
             if left == 0:
-                keys[node] = _lower_leaf(axes[0, a:b], axes[1, a:b], axes[2, a:b], order[a:b], gaps[a:b], x, y, z)
+                keys[node] = _lower_leaf(axes, order, gaps, a, b, (x, y, z))
                 continue
             for child in range(left, left + 2):
                 dx = _outside(x, boxes[child, 0], boxes[child, 3])
                 dy = _outside(y, boxes[child, 1], boxes[child, 4])
                 dz = _outside(z, boxes[child, 2], boxes[child, 5])
-                if (dx * dx + dy * dy) + dz * dz < node_gaps[child] or done == 1:
+                if (dx * dx + dy * dy) + dz * dz < _gap_of(keys[child]) or done == 1:
                     visits[queued] = child
                     queued += 1
         # Up again, children before their parents.
@@ -78,19 +92,18 @@ def _pick(
         if best >> 32 == 0:
             break
         picks[done] = LOW_BITS - (best & LOW_BITS)
-        gap_bits[done] = best >> 32
+        pick_gaps[done] = _gap_of(best)
         done += 1
     return done
 
 
 def _sample(points: Array, first: int, floor: float, picks: Array, pick_gaps: Array) -> None:
     """Fill `picks` and `pick_gaps` for one cloud."""
-    axes = np.array(points.T, order="C")
-    order = np.arange(len(points), dtype=np.uint32)
-    nodes, boxes = build_tree(axes, order, LEAF)
-    gaps = np.full(len(points), np.inf, f32)
-    keys = np.zeros(len(nodes), np.int64)
-    tree = (axes, order, gaps, nodes, boxes, keys)
+    axes, order, nodes, boxes = build_tree(points, LEAF)
+    order = np.pad(order, (0, LANES))
+    gaps = np.full(len(order), np.inf, f32)
+    keys, visits = np.zeros((2, len(nodes)), np.int64)
+    tree = (axes, order, gaps, nodes, boxes, keys, visits)
     picks[0] = first
     pick_gaps[0] = np.inf
     done = goal = 1

@@ -77,23 +77,30 @@ def _move(values: Array, first: int, end: int, places: Array, spare: Array) -> N
         values.flat[np.uint64(first) + i] = spare[i]
 
 
+@inline
+def bounds(points: Array, axis: int, first: int, end: int) -> tuple[f32, f32]:
+    """Of a run of `padded_columns`, along one axis."""
+    low, high = in_all_lanes(f32(np.inf)), in_all_lanes(f32(-np.inf))
+    for at in range(first, end, LANES):
+        values = load(points, axis * points.shape[1] + at)
+        is_own = lane_numbers() < end - at
+        low, high = min(low, where(is_own, values, low)), max(high, where(is_own, values, high))
+    return lane_min(low), lane_max(high)
+
+
 @kernel
 def _fit_boxes(points: Array, children: Array, boxes: Array, start: int, stop: int) -> None:
     for node in range(start, stop):
         for child in range(LANES):
-            first, end = children[node, FIRST, child], children[node, END, child]
+            first, end = np.int64(children[node, FIRST, child]), np.int64(children[node, END, child])
             for axis in range(3):
-                low, high = in_all_lanes(f32(np.inf)), in_all_lanes(f32(-np.inf))
-                for at in range(first, end, LANES):
-                    values = load(points, axis * points.shape[1] + at)
-                    is_own = lane_numbers() < end - at
-                    low, high = min(low, where(is_own, values, low)), max(high, where(is_own, values, high))
-                boxes[node, axis, child], boxes[node, 3 + axis, child] = lane_min(low), lane_max(high)
+                boxes[node, axis, child], boxes[node, 3 + axis, child] = bounds(points, axis, first, end)
 
 
 @kernel
 def _sort_into_children(
     points: Array,
+    bits: Array,
     order: Array,
     runs: Array,
     box: Array,
@@ -103,8 +110,10 @@ def _sort_into_children(
     start: int,
     stop: int,
 ) -> None:
-    """For nodes with these `runs` of points and this `box`. `places` and `spare` have room for the longest run."""
-    bits = points.view(np.int32)
+    """For nodes with these `runs` of points and this `box`. `places` and `spare` have room for the longest run.
+
+    `bits` are the points as int32.
+    """
     for node in range(start, stop):
         first, end = np.int64(runs[node, FIRST]), np.int64(runs[node, END])
         _find_cells(points, first, end, box, node, places)
@@ -134,17 +143,23 @@ def _level(points: Array, order: Array, runs: Array, box: Array) -> tuple[Array,
 
     def split(start: int, stop: int) -> None:
         places, spare = np.empty((2, sizes[start:stop].max() + LANES), np.int32)
-        _sort_into_children(points, order, runs, box, children, places, spare, start, stop)
+        _sort_into_children(points, points.view(np.int32), order, runs, box, children, places, spare, start, stop)
         _fit_boxes(points, children, boxes, start, stop)
 
     in_parallel(split, len(runs), TASK_POINTS * len(runs) // max(int(sizes.sum()), 1))
     return children, boxes
 
 
-def point_tree(cloud: Array) -> Tree:
+def padded_columns(cloud: Array) -> Array:
+    """(3, N + LEAF): its points, and then points at infinity, so that lanes can be loaded from any of its own."""
     points = np.empty((3, len(cloud) + LEAF), f32)
     points[:, : len(cloud)] = cloud.T
     points[:, len(cloud) :] = np.inf
+    return points
+
+
+def point_tree(cloud: Array) -> Tree:
+    points = padded_columns(cloud)
     order = np.arange(len(cloud), dtype=np.int32)
 
     # The root begins as the only child of a node above it.

@@ -34,9 +34,7 @@ def _grow_boxes(corners: Array, nodes: Array, boxes: Array) -> None:
 
 
 def triangle_tree(corners: Array) -> Tree:
-    centres = np.array((corners[:, 0] + corners[:, 1] + corners[:, 2]).T, f32, order="C")
-    order = np.arange(len(corners), dtype=np.int32)
-    nodes, boxes = build_tree(centres, order, LEAF)
+    _, order, nodes, boxes = build_tree(corners[:, 0] + corners[:, 1] + corners[:, 2], LEAF)
     ordered = np.ascontiguousarray(corners.take(order, axis=0), f32)
     _grow_boxes(ordered, nodes, boxes)
     return ordered, nodes, boxes

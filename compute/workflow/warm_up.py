@@ -1,0 +1,94 @@
+"""Small pieces of work, each of which compiles a group of the CPU's kernels. `kernels/precompile.py` runs them."""
+
+import gc
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+import numpy as np
+import psutil
+
+from voxlume.compute.align.api import align_clouds, align_depth
+from voxlume.compute.detect.api import detect_centres, outline_cells
+from voxlume.compute.detect.measure.api import measure_cells
+from voxlume.compute.detect.settings import DetectSettings
+from voxlume.compute.equalize.api import equalize
+from voxlume.compute.equalize.settings import EqualizeSettings
+from voxlume.compute.runtime.backends import kernels_for
+from voxlume.compute.sample.api import sample_cloud
+from voxlume.compute.sample.settings import SampleSettings
+from voxlume.kernels import precompile
+from voxlume.kernels.interface import Array
+
+
+def _points() -> Array:
+    return np.random.default_rng(0).random((200, 3), np.float32)
+
+
+def _cell(dtype: type) -> Array:
+    """A bright ball."""
+    z, y, x = np.ogrid[-8:8, -16:16, -16:16]
+    return np.asarray(np.where(z * z + y * y + x * x < 25, 200, 20), dtype)
+
+
+def _equalizing() -> None:
+    for pixels in (np.ones((8, 8, 3), np.uint8), np.ones((8, 8), np.uint16)):
+        for method in ("clahe", "global"):
+            equalize(pixels, EqualizeSettings(method=method), backend="cpu")
+
+
+def _voting(voters: str) -> None:
+    for volume in map(_cell, (np.uint8, np.uint16)):
+        detection = detect_centres(volume, DetectSettings(voters=voters, radius=5), backend="cpu")
+        measure_cells(outline_cells(volume, detection, backend="cpu"), volume, backend="cpu")
+
+
+def _farthest_points() -> None:
+    kernels_for("cpu").farthest_points(_points(), np.array([200]), np.array([2]), 0, 0.0)
+
+
+def _matching() -> None:
+    kernels = kernels_for("cpu")
+    matches = np.tile(_points(), 4)
+    kernels.agreeing_matches(matches, 0.1)
+    kernels.inlier_matches(matches, np.eye(4)[None], 0.1)
+    kernels.shape_features(kernels.point_tree(_points()), _points(), 0.2)
+
+
+def _depth_icp() -> None:
+    wall = np.full((64, 64), 1000, np.uint16)
+    align_depth(wall, wall, (50, 50, 32, 32), backend="cpu")
+
+
+PIECES: dict[str, Callable[[], object]] = {
+    "equalizing": _equalizing,
+    "learned-voting": lambda: _voting("learned"),
+    "gradient-voting": lambda: _voting("gradient"),
+    "farthest-points": _farthest_points,
+    "sampling": lambda: sample_cloud(_points(), SampleSettings(count=2), backend="cpu"),
+    "matching": _matching,
+    "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
+    "depth-icp": _depth_icp,
+}
+# A command leaves to helpers what it needs last. The window leaves them all, in the order of the other panels' samples.
+FOR_COMMANDS = {"align": ("farthest-points", "matching")}
+FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
+
+
+def plan_warm_up(job: str | None) -> None:
+    """For a job's command, or with None for the window."""
+    pieces = FOR_WINDOW if job is None else FOR_COMMANDS.get(job, ())
+    precompile.plan(__name__, pieces, psutil.cpu_count() or 1)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    gc.freeze()  # compiling makes many objects, and each collection would look at all that was imported
+    for name in sys.argv[1:]:
+        PIECES[name]()

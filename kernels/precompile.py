@@ -1,0 +1,30 @@
+"""Compiling the CPU's kernels in other processes, before this one needs them.
+
+Numba compiles one function at a time in a process, and holds the interpreter's lock for much of that. A *helper* is a
+process that does small pieces of work, so that their kernels are in the disk cache when this process comes to them.
+A program plans the work. The helpers start only if it then has to compile something, which means that the cache is cold.
+"""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+MOST_HELPERS = 3  # each takes some 300 MB
+
+_planned: list[list[str]] = []  # a command for each helper
+_helpers: list[subprocess.Popen[bytes]] = []
+
+
+def plan(module: str, pieces: Sequence[str], cores: int) -> None:
+    """`module` is run with some of the `pieces` as its arguments. It is to end when its standard input closes."""
+    helpers = min(cores - 1, len(pieces), MOST_HELPERS)
+    _planned[:] = [[sys.executable, "-P", "-m", module, *pieces[first::helpers]] for first in range(helpers)]
+
+
+def start_helpers() -> None:
+    """What they fail to compile, this process compiles when it needs it, and reports any error then."""
+    while _planned:
+        with suppress(OSError):
+            quiet = subprocess.DEVNULL
+            _helpers.append(subprocess.Popen(_planned.pop(0), stdin=subprocess.PIPE, stdout=quiet, stderr=quiet))
