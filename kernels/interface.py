@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from voxlume.kernels.pose_fits import PoseFit
+
 # CuPy arrays follow NumPy's interface, so one type stands for both.
 Array: TypeAlias = NDArray[Any]
 Ints3: TypeAlias = tuple[int, int, int]
@@ -113,6 +115,14 @@ class Surface(NamedTuple):
     points: Array
     normals: Array
     tree: Tree = ()
+
+
+class RefittedPoses(NamedTuple):
+    """On the host. The bits are packed by `np.packbits(..., bitorder="little")`, with one for each match."""
+
+    poses: Array  # (K, 4, 4)
+    loose_bits: Array  # whether a pose brings the match's p within the loose tolerance of its q
+    tight_bits: Array
 
 
 class Pairing(NamedTuple):
@@ -337,6 +347,9 @@ class Kernels(Protocol):
         a squared distance of at most `floor` is unspecified, and so is the result for points that are not finite.
         """
 
+    def move_points(self, points: Array, pose: Array) -> Array:
+        """By the host's 4x4 pose, in float32."""
+
     def voxel_means(self, points: Array, side: float) -> Array:
         """The mean of the points in each occupied cube of this `side`, sorted by the cubes' x, y and z."""
 
@@ -382,11 +395,11 @@ class Kernels(Protocol):
     def agreeing_matches(self, matches: Array, tolerance: float) -> Array:
         """For each row (p, its normal, q, its normal), float64 sums (1, p, q, q p^T) over the most rows that agree with it."""
 
-    def inlier_matches(self, matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:
-        """For each of the host's (K, 4, 4) `poses`, the rows whose p it brings nearer to q than the tolerance.
+    def inlier_counts(self, matches: Array, poses: Array, tolerance: float) -> Array:
+        """For each of the (K, 4, 4) `poses`, how many rows' p it brings nearer to q than that. Both are on the host."""
 
-        Gives their float64 sums (1, p, q, q p^T), and (K, rows) whether each is one.
-        """
+    def refit_poses(self, matches: Array, sums: Array, fit: PoseFit, loose: float, tight: float) -> RefittedPoses:
+        """Fit a pose to each of the host's `sums`, again to the rows that it brings within `loose`, and again with `tight`."""
 
     def icp_refine(
         self, source: Surface, target: Surface, poses: Array, pairing: Pairing, steps: int, motions: Array | None = None
@@ -398,7 +411,7 @@ class Kernels(Protocol):
         """
 
     def overlap_sums(self, probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
-        """float64 (K, OVERLAP_SUMS), for the host's (K, 4, 4) `poses`. Each p is relative to its pose's translation."""
+        """float64 (K, OVERLAP_SUMS) for the (K, 4, 4) `poses`, both on the host. Each p is relative to its pose's translation."""
 
     def inlier_sums(self, source: Tree, target: Surface, pose: Array, limit: float, disc: float) -> Array:
         """Over the source's points that the host's 4x4 `pose` brings nearer than `limit` to a point of the target.

@@ -6,8 +6,9 @@ import numpy as np
 
 from voxlume.compute.align.motions import ALL_MOTIONS, Motions
 from voxlume.compute.align.scan_pair import ScanPair
-from voxlume.compute.geometry.pose_fits import LEVEL_FIT, PoseFit, TurnFit, fit_for, kabsch, shortest_turn
+from voxlume.compute.geometry.pose_fits import LEVEL_FIT, RIGID_FIT, fit_for, shortest_turn
 from voxlume.kernels.interface import Array
+from voxlume.kernels.pose_fits import PoseFit
 
 PARALLEL_SINE = 1e-3  # planes that differ by less are taken to be parallel
 ALL_AXES = np.eye(3)
@@ -58,5 +59,5 @@ def constraint_for(pair: ScanPair, motion: str) -> MotionConstraint:
     if motion in MOTIONS_IN_SPACE:
         return MotionConstraint(Motions.of_axes(NO_AXES, in_plane), in_space.pose_fit, normals, may_tilt=False)
     if not _are_parallel(*normals):  # then it is not known which side is up
-        return MotionConstraint(turning, kabsch, normals)
-    return MotionConstraint(turning, TurnFit(tuple(normal.tolist())), normals)
+        return MotionConstraint(turning, RIGID_FIT, normals)
+    return MotionConstraint(turning, PoseFit(axis=tuple(normal.tolist())), normals)

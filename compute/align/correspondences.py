@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.align.cloud_icp import LEAST_NORMAL_COS
-from voxlume.compute.align.scan_pair import ScanPair, move_on_device
+from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.geometry.pose import move_points
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array, Surface
@@ -29,20 +29,24 @@ class Correspondences(NamedTuple):
         The scale's lever ends halfway between the partners. With the source's noise in it, shrinking would pay.
         """
         levers = self.points - centre
-        normals = np.array((self.source_normals, self.normals))
-        by_scale = (levers * normals).sum(axis=2, keepdims=True) - self.heights[:, None] / 2
-        by_source, by_target = np.concatenate((np.cross(levers, normals), normals, by_scale), axis=2)
-        return by_source, by_target
+        x, y, z = levers.T
+
+        def rows_by(normals: Array) -> Array:
+            nx, ny, nz = normals.T
+            by_scale = x * nx + y * ny + z * nz - self.heights / 2
+            return np.array((y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, by_scale)).T
+
+        return rows_by(self.source_normals), rows_by(self.normals)
 
 
 def overlapping_sample(pair: ScanPair, pose: Array, voxel: float) -> Surface:
     """On the host, in the source's frame."""
     spread = pair.source.evenly_spread(voxel)
-    moved = move_on_device(pair.xp, spread.points, pose)
+    moved = pair.kernels.move_points(spread.points, pose)
     nearest, _ = pair.kernels.nearest(pair.target.tree(), moved, SAMPLE_REACH * voxel)
-    chosen = pair.xp.flatnonzero(nearest >= 0)
-    chosen = chosen[:: len(chosen) // SAMPLE_POINTS + 1]
-    return Surface(host(spread.points[chosen]), host(spread.normals[chosen]))
+    chosen = np.flatnonzero(host(nearest) >= 0)
+    chosen = pair.kernels.to_device(chosen[:: len(chosen) // SAMPLE_POINTS + 1])
+    return Surface(host(spread.points.take(chosen, axis=0)), host(spread.normals.take(chosen, axis=0)))
 
 
 def pair_up(pair: ScanPair, sample: Surface, pose: Array, voxel: float, reach: float) -> Correspondences:
@@ -51,10 +55,10 @@ def pair_up(pair: ScanPair, sample: Surface, pose: Array, voxel: float, reach: f
     points = move_points(sample.points, pose)
     source_normals = sample.normals @ pose[:3, :3].T
     nearest, _ = pair.kernels.nearest(target.tree, pair.kernels.to_device(points.astype(np.float32)), reach)
-    normals = host(target.normals[nearest]).astype(np.float64)
-    cosines = (source_normals * normals).sum(axis=1)
-    normals[cosines < 0] *= -1
-    heights = ((points - host(target.points[nearest])) * normals).sum(axis=1)
+    normals = host(target.normals.take(nearest, axis=0)).astype(np.float64)
+    cosines = np.einsum("ij,ij->i", source_normals, normals)
+    normals *= np.where(cosines < 0, -1, 1)[:, None]
+    heights = np.einsum("ij,ij->i", points - host(target.points.take(nearest, axis=0)), normals)
 
     is_paired = (host(nearest) >= 0) & (abs(cosines) >= LEAST_NORMAL_COS)
     weights = is_paired * (1 - (2 * heights / reach) ** 2).clip(0) ** 2

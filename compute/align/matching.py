@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxlume.compute.geometry.quantiles import sorted_quantile
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import FEATURE_BYTES_OF_A_PLANE, Array, Kernels
 
@@ -30,7 +31,7 @@ class Keypoints(NamedTuple):
     def take(self, kernels: Kernels, which: Array) -> "Keypoints":
         """By indices on the host."""
         on_device = kernels.to_device(which)
-        return Keypoints(*(array[on_device] for array in self))
+        return Keypoints(*(array.take(on_device, axis=0) for array in self))
 
 
 def _non_planarity(keypoints: Keypoints) -> Array:
@@ -42,10 +43,10 @@ def _non_planarity(keypoints: Keypoints) -> Array:
 def _off_planes(kernels: Kernels, clouds: Sequence[Keypoints]) -> list[Keypoints]:
     """The smallest cloud comes first."""
     non_planarities = list(map(_non_planarity, clouds))
-    least = LEAST_NON_PLANARITY * np.quantile(non_planarities[0], HIGH_QUANTILE)
+    least = LEAST_NON_PLANARITY * sorted_quantile(np.sort(non_planarities[0]), HIGH_QUANTILE)
     kept = []
     for keypoints, non_planarity in zip(clouds, non_planarities, strict=True):
-        limit = np.clip(np.quantile(non_planarity, FLATTEST_SHARE), least, non_planarity.max())
+        limit = min(max(sorted_quantile(np.sort(non_planarity), FLATTEST_SHARE), least), non_planarity.max())
         kept.append(keypoints.take(kernels, np.flatnonzero(non_planarity >= limit)))
     return kept
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlume.compute.geometry.pose import move_points, translation
-from voxlume.compute.geometry.pose_fits import cross_matrix
 from voxlume.kernels.interface import Array
+from voxlume.kernels.pose_fits import cross_matrix
 
 EXPONENTIAL_STEPS = 1 << 20  # a motion is made of this many equal steps, which are short enough to be straight
 

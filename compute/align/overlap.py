@@ -16,7 +16,6 @@ import numpy as np
 
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.result import ATA_INDICES
-from voxlume.compute.runtime.backends import host
 from voxlume.kernels import interface
 from voxlume.kernels.interface import Array, Kernels, OverlapLimits, Surface
 
@@ -67,7 +66,7 @@ def overlap_sums(kernels: Kernels, probes: Surface, surface: Surface, poses: Arr
         CONFLICT_HEIGHT * voxel,
         CONFLICT_COS,
     )
-    return host(kernels.overlap_sums(probes, surface, poses, limits))
+    return kernels.overlap_sums(probes, surface, poses, limits)
 
 
 def _shares(part: Array, whole: Array) -> Array:

@@ -14,6 +14,7 @@ from voxlume.compute.align.flat_scans import curve_normals, lies_on_curves, plan
 from voxlume.compute.align.matching import Keypoints
 from voxlume.compute.align.overlap import overlap_sums
 from voxlume.compute.geometry.points import probe_points, require_finite
+from voxlume.compute.geometry.quantiles import sorted_quantile
 from voxlume.compute.runtime.backends import host, put
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels.interface import INLIER_HEIGHT, INLIERS, NORMAL_NEIGHBOURS, Array, Kernels, Surface, Tree
@@ -49,14 +50,18 @@ class Extent(NamedTuple):
 
 def extent_of(points: Array) -> Extent:
     """Estimated from a few points, without the strays."""
-    probes = host(probe_points(points)).astype(np.float64)
-    probes = probes[np.isfinite(probes).all(axis=1)]
-    is_measured = probes.any(axis=1)  # a scanner may write 0 0 0 for a large share of its points
+    # As three rows, along which NumPy is several times as fast
+    axes = host(probe_points(points)).T.astype(np.float64, order="C")
+    axes = axes.compress(np.isfinite(axes).all(axis=0), axis=1)
+    is_measured = axes.any(axis=0)  # a scanner may write 0 0 0 for a large share of its points
     if not is_measured.any():
-        return Extent(np.zeros(3), 0.0, None, probes)
-    distances = np.linalg.norm(probes - np.median(probes[is_measured], axis=0), axis=1)
-    probes = probes[distances <= STRAY_FACTOR * np.quantile(distances[is_measured], STRAY_QUANTILE)]
-    return Extent(probes.mean(axis=0), math.sqrt(probes.var(axis=0).sum()), plane_normal_of(probes), probes)
+        return Extent(np.zeros(3), 0.0, None, axes.T)
+    middle = sorted_quantile(np.sort(axes.compress(is_measured, axis=1)).T, 0.5)
+    distances = np.linalg.norm(axes - middle[:, None], axis=0)
+    axes = axes.compress(
+        distances <= STRAY_FACTOR * sorted_quantile(np.sort(distances[is_measured]), STRAY_QUANTILE), axis=1
+    )
+    return Extent(axes.mean(axis=1), math.sqrt(axes.var(axis=1).sum()), plane_normal_of(axes.T), axes.T)
 
 
 def are_flat_scans(extents: Sequence[Extent]) -> bool:
@@ -113,7 +118,7 @@ class Scan(Staged):
     def spacing(self) -> float:
         """The usual distance between neighbours, if they lie on a surface, or in a flat scan on a curve."""
         radii = host(self.kernels.surface_normals(self.tree(), probe_points(self.points()))[1])
-        radius = float(np.median(radii[radii > 0])) if radii.any() else 0.0
+        radius = float(sorted_quantile(np.sort(radii[radii > 0]), 0.5)) if radii.any() else 0.0
         if self.plane_normal is not None:
             return 2 * radius / NORMAL_NEIGHBOURS
         # A disc of that radius holds NORMAL_NEIGHBOURS points, each on a square of the spacing.
@@ -138,9 +143,12 @@ class Scan(Staged):
         In a scan that is mostly ground, most probes are then on what stands on it.
         """
         candidates, shares_so_far = self._weighed_points(voxel)
-        chosen = np.unique(np.searchsorted(shares_so_far, (np.arange(count) + 0.5) / count))
+        chosen = np.searchsorted(shares_so_far, (np.arange(count) + 0.5) / count)
+        chosen = chosen[np.diff(chosen, prepend=-1) > 0]  # each once
         to_device = self.kernels.to_device
-        return Surface(to_device(candidates.points[chosen]), to_device(candidates.normals[chosen]))
+        return Surface(
+            to_device(candidates.points.take(chosen, axis=0)), to_device(candidates.normals.take(chosen, axis=0))
+        )
 
     @stage
     def _weighed_points(self, voxel: float) -> tuple[Surface, Array]:
@@ -150,7 +158,7 @@ class Scan(Staged):
         candidates = Surface(host(finest.points[::stride]), host(finest.normals[::stride]))
         normals = candidates.normals.astype(np.float64)
         scatter = normals.T @ normals / len(normals) + RARE_DIRECTION * np.eye(3)
-        leverages = (normals @ np.linalg.inv(scatter) * normals).sum(axis=1)
+        leverages = np.einsum("ij,ij->i", normals @ np.linalg.inv(scatter), normals)
         sums = np.cumsum(leverages + RARE_DIRECTION)  # which is not 0, even where no point has a normal
         return candidates, sums / sums[-1]
 

@@ -8,7 +8,7 @@ The numbers here are tuned.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,12 @@ from voxlume.compute.align.scan import FIT_PROBES, Scan, ScanPoints, are_flat_sc
 from voxlume.compute.align.search import Proposals, propose_poses
 from voxlume.compute.align.settings import AlignSettings
 from voxlume.compute.geometry.pose import move_points, translation
-from voxlume.compute.geometry.pose_fits import PoseFit, pair_sums
+from voxlume.compute.geometry.pose_fits import pair_sums
 from voxlume.compute.runtime.backends import host
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Kernels, Surface
+from voxlume.kernels.pose_fits import PoseFit
 
 # The voxel size
 VOXELS_IN_RADIUS = 50  # of the smaller cloud...
@@ -164,8 +165,8 @@ class ScanPair(Staged):
         smaller, _ = self.smaller_and_larger(voxel)
         points = host(smaller.probes(voxel, DISTANCE_PROBES).points)
         onto_larger = poses if smaller is self.source else np.linalg.inv(poses)
-        moved = np.array([move_points(points, pose) for pose in onto_larger])
-        return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=3).mean(axis=2))
+        moved = onto_larger[:, :3, :3] @ points.T + onto_larger[:, :3, 3:]
+        return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=2).mean(axis=2))
 
     def target_disc(self) -> float:
         """Each point of a mesh stands for a disc of its facet, with this radius. A cloud's points have the radius 0."""
@@ -175,7 +176,7 @@ class ScanPair(Staged):
         """Of `points` in the source's coordinates. The `limit` is in the files' units."""
         local = local_points(self.kernels, points, self.source.centre, self.source.unit)
         target = self.target.full_resolution(voxel)
-        offsets = move_on_device(self.xp, local, self.to_local(transform))
+        offsets = self.kernels.move_points(local, self.to_local(transform))
         partners, squared = self.kernels.nearest(target.tree, offsets, limit / self.unit)
         offsets -= target.points.take(partners, axis=0)
         offsets *= target.normals.take(partners, axis=0)
@@ -195,10 +196,3 @@ def voxel_for(spacing: float) -> float:
 def _smaller_radius(first: float, second: float) -> float:
     """Of those that are not 0."""
     return min(first, second) or max(first, second) or 1.0
-
-
-def move_on_device(xp: Any, points: Array, pose: Array) -> Array:
-    """Like `move_points`, in float32 and without a matrix library."""
-    columns = xp.asarray(pose[:3].T.astype(np.float32))
-    moved: Array = points[:, :1] * columns[0] + points[:, 1:2] * columns[1] + points[:, 2:] * columns[2] + columns[3]
-    return moved

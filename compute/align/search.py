@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.geometry.pose_fits import PoseFit
 from voxlume.compute.runtime.backends import host
 from voxlume.kernels.interface import Array, Kernels
+from voxlume.kernels.pose_fits import PoseFit
 
 TOLERANCE = 1.5  # keypoint spacings: how near a pose must bring p to q for the match to be an inlier
 LOOSE = 2  # tolerances: for a pose that is still rough, and for what a pose explains
@@ -27,17 +27,9 @@ class Matches(NamedTuple):
     rows: Array  # (p, its normal, q, its normal), on the device
     tolerance: float
 
-    def sums(self, kernels: Kernels, poses: Array, tolerances: float = 1) -> Array:
-        """For each pose, (1, p, q, q p^T) over the matches whose p it brings within that many tolerances of q."""
-        return host(kernels.inlier_matches(self.rows, poses, tolerances * self.tolerance)[0])
-
-    def inlier_bits(self, kernels: Kernels, poses: Array, tolerances: float = 1) -> Array:
-        """For each pose, a bit for each of those matches."""
-        return np.packbits(host(kernels.inlier_matches(self.rows, poses, tolerances * self.tolerance)[1]), axis=1)
-
     def support(self, kernels: Kernels, poses: Array) -> Array:
         """How many inliers each pose has."""
-        return self.sums(kernels, poses)[:, 0]
+        return kernels.inlier_counts(self.rows, poses, self.tolerance)
 
 
 class Proposals(NamedTuple):
@@ -55,18 +47,16 @@ def propose_poses(kernels: Kernels, rows: Array, spacing: float, fit: PoseFit) -
     seed_sums = host(kernels.agreeing_matches(rows, matches.tolerance))
 
     found: list[tuple[int, Array]] = []
-    unexplained = np.packbits(np.ones(len(rows), bool))
+    unexplained = np.packbits(np.ones(len(rows), bool), bitorder="little")
     queue = _best_seeds_first(seed_sums)
     for _ in range(ROUNDS):
-        queue = queue[np.unpackbits(unexplained)[queue] > 0]
+        queue = queue[np.unpackbits(unexplained, bitorder="little")[queue] > 0]
         if not len(queue):
             break
         seeds, queue = queue[:SEEDS_PER_ROUND], queue[SEEDS_PER_ROUND:]
-        poses = fit(seed_sums[seeds])
-        for tolerances in (LOOSE, 1):
-            poses = fit(matches.sums(kernels, poses, tolerances))
-        inliers = matches.inlier_bits(kernels, poses)
-        explained = matches.inlier_bits(kernels, poses, LOOSE)
+        poses, explained, inliers = kernels.refit_poses(
+            rows, seed_sums[seeds], fit, LOOSE * matches.tolerance, matches.tolerance
+        )
         support = _count_bits(inliers)
         least_new_support = np.maximum(LEAST_MATCHES, support / 2)
 

@@ -5,6 +5,7 @@ taken as a few dozen independent *patches* instead.
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ import numpy as np
 from voxlume.compute.align.correspondences import Correspondences
 from voxlume.compute.align.overlap import OverlapStats
 from voxlume.compute.align.result import NormalEquations
-from voxlume.compute.geometry.pose_fits import cross_matrix
 from voxlume.kernels.interface import Array
+from voxlume.kernels.pose_fits import cross_matrix
 
 PATCH_SIDE = 0.5  # of the overlap's radius; tuned
 LEAST_PATCHES = 8  # a few more than there are motions
@@ -38,11 +39,14 @@ def uncertainty_by_jackknife(
     pairs: Correspondences, stats: OverlapStats, is_free: Array, may_scale: bool, place: Array
 ) -> Uncertainty:
     """At that place, from how the pose moves when each patch is left out in turn."""
-    pairs = Correspondences(*(array[pairs.weights > 0] for array in pairs))
-    cells = np.floor((pairs.points - stats.centre) / (PATCH_SIDE * stats.radius)).astype(np.int64)
-    keys, patches = np.unique(cells @ (1 << 40, 1 << 20, 1), return_inverse=True)
-    if len(keys) < LEAST_PATCHES:
+    paired = np.flatnonzero(pairs.weights > 0)
+    cells = np.floor((pairs.points.take(paired, axis=0) - stats.centre) / (PATCH_SIDE * stats.radius)).astype(np.int64)
+    patches = cells @ (1 << 40, 1 << 20, 1)
+    order = patches.argsort()
+    ends = [*np.flatnonzero(np.diff(patches[order])) + 1, len(order)]
+    if len(ends) < LEAST_PATCHES:
         return unknown()
+    pairs = Correspondences(*(array.take(paired[order], axis=0) for array in pairs))
 
     # The unknowns, each as a rotation, a translation and a scale about the overlap's centre
     unknowns = np.pad(stats.motions(~is_free).columns, ((0, 1), (0, int(may_scale))))
@@ -51,11 +55,9 @@ def uncertainty_by_jackknife(
     by_source, by_target = (rows @ unknowns for rows in pairs.rows(stats.centre))
 
     # Each patch's own normal equations: AtA beside Atb
-    order = patches.argsort()
-    ends = np.bincount(patches).cumsum()[:-1]
-    weighted = np.split((by_target * pairs.weights[:, None])[order], ends)
-    others = np.split(np.column_stack((by_source, pairs.heights))[order], ends)
-    systems = np.array([left.T @ right for left, right in zip(weighted, others, strict=True)])
+    weighted = by_target.T * pairs.weights
+    others = np.column_stack((by_source, pairs.heights))
+    systems = np.array([weighted[:, start:end] @ others[start:end] for start, end in pairwise((0, *ends))])
     without_each = systems.sum(axis=0) - systems
     steps = (np.linalg.pinv(without_each[..., :-1]) @ without_each[..., -1:])[..., 0]
 

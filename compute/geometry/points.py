@@ -13,6 +13,7 @@ from voxlume.kernels.interface import Array
 
 PROBES = 2048  # points that stand for a cloud of any size; tuned
 GOLDEN_RATIO = 0.6180339887498949  # its fractional part, whose multiples spread evenly and never repeat
+PROBE_FRACTIONS = np.sort(np.arange(PROBES) * GOLDEN_RATIO % 1)
 
 # A point is a stray beyond this many times the median distance from the cloud's middle. As an origin, a nearer one costs
 # at most 6 of float32's 24 bits.
@@ -52,9 +53,8 @@ def probe_points(points: Array) -> Array:
     """At most PROBES of the points, in order. A fixed stride could fall in step with the scan lines; these cannot."""
     if len(points) <= PROBES:
         return points
-    fractions = np.arange(PROBES) * GOLDEN_RATIO % 1
-    indices = (fractions * len(points)).astype(np.int64)
-    return points[np.sort(indices)]
+    indices = (PROBE_FRACTIONS * len(points)).astype(np.int64)
+    return points[located_like(points, indices)]
 
 
 def extent_without_strays(points: Array) -> Array:

@@ -52,7 +52,7 @@ def _matching() -> None:
     kernels = kernels_for("cpu")
     matches = np.tile(_points(), 4)
     kernels.agreeing_matches(matches, 0.1)
-    kernels.inlier_matches(matches, np.eye(4)[None], 0.1)
+    kernels.inlier_counts(matches, np.eye(4)[None], 0.1)
     kernels.shape_features(kernels.point_tree(_points()), _points(), 0.2)
 
 

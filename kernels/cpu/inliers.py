@@ -5,12 +5,10 @@ import math
 import numpy as np
 
 from voxlume.kernels.cpu.neighbours import NEAREST_TASK_POINTS, nearest
-from voxlume.kernels.cpu.refine import moved_points
+from voxlume.kernels.cpu.refine import move_points
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
 from voxlume.kernels.cpu.vectors import dot, minus, row_of
 from voxlume.kernels.interface import Array, Surface, Tree
-
-f32 = np.float32
 
 
 @kernel
@@ -32,10 +30,9 @@ def _sums(
 
 def inlier_sums(source: Tree, target: Surface, pose: Array, limit: float, disc: float) -> Array:
     points, order = source[:2]
-    pose = np.array(pose, f32, order="C")
 
     def sums_of(start: int, stop: int) -> tuple[int, float, float]:
-        moved = moved_points(np.ascontiguousarray(points[:, start:stop].T), pose)
+        moved = move_points(points[:, start:stop].T, pose)
         partners, _ = nearest(target.tree, moved, limit)
         return _sums(moved, partners, target.points, target.normals, float(disc))
 

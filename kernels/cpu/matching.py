@@ -7,7 +7,8 @@ import numpy as np
 from voxlume.kernels.cpu.lanes import LANES, lane_numbers, list_lanes, load
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.vectors import Vector, dot, minus
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import Array, RefittedPoses
+from voxlume.kernels.pose_fits import PoseFit
 
 QUERY_BATCH = 128  # bounds the matrix of products
 TASK_SEEDS = 128  # enough to pay for handing a task out
@@ -166,9 +167,22 @@ def _inliers(columns: Array, poses: Array, limit: np.float32, sums: Array, is_in
                 _add_moments(sums[k], columns, j)
 
 
-def inlier_matches(matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:
+def _inlier_matches(matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:
+    """For each pose, the sums over its inliers, and whether each match is one."""
     columns = np.array(matches.T, np.float32, order="C")
     sums = np.zeros((len(poses), MOMENTS))
     is_inlier = np.empty((len(poses), len(matches)), np.bool_)
     _inliers(columns, np.array(poses, np.float32, order="C"), np.float32(tolerance**2), sums, is_inlier)
     return sums, is_inlier
+
+
+def inlier_counts(matches: Array, poses: Array, tolerance: float) -> Array:
+    return _inlier_matches(matches, poses, tolerance)[0][:, 0]
+
+
+def refit_poses(matches: Array, sums: Array, fit: PoseFit, loose: float, tight: float) -> RefittedPoses:
+    poses = fit(sums)
+    for tolerance in (loose, tight):
+        poses = fit(_inlier_matches(matches, poses, tolerance)[0])
+    are_inliers = (_inlier_matches(matches, poses, tolerance)[1] for tolerance in (loose, tight))
+    return RefittedPoses(poses, *(np.packbits(each, axis=1, bitorder="little") for each in are_inliers))

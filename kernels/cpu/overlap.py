@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from voxlume.kernels.cpu.neighbours import nearest
-from voxlume.kernels.cpu.refine import moved_points
+from voxlume.kernels.cpu.refine import move_points
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus, rotated, row_of
 from voxlume.kernels.interface import (
@@ -89,7 +89,7 @@ def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: Overlap
 
     def sums_at(index: int, _: int) -> Array:
         pose = np.ascontiguousarray(poses[index], f32)
-        moved = moved_points(probes.points, pose)
+        moved = move_points(probes.points, pose)
         partners = nearest(target.tree, moved, limits.conflict_distance)[0]
         sums = np.zeros(OVERLAP_SUMS)
         _add_sums((probes.points, probes.normals, moved), (target.points, target.normals), pose, partners, limits, sums)

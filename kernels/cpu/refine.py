@@ -35,10 +35,10 @@ def _move(points: Array, pose: Array, anchor: Array, out: Array) -> None:
         out[i, 0], out[i, 1], out[i, 2] = plus(lever, (anchor[0], anchor[1], anchor[2]))
 
 
-def moved_points(points: Array, pose: Array, anchor: Array = NO_ANCHOR) -> Array:
-    """By a float32 pose whose translation is relative to the `anchor`."""
-    moved = np.empty_like(points)
-    _move(points, pose, anchor, moved)
+def move_points(points: Array, pose: Array, anchor: Array = NO_ANCHOR) -> Array:
+    """The pose's translation is relative to the float32 `anchor`."""
+    moved = np.empty(points.shape, f32)
+    _move(np.ascontiguousarray(points, f32), np.ascontiguousarray(pose, f32), anchor, moved)
     return moved
 
 
@@ -88,7 +88,7 @@ def _pair_and_sum(
     source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, start: int, stop: int
 ) -> Array:
     points, normals = source.points[start:stop], source.normals[start:stop]
-    moved = moved_points(points, pose, anchor)
+    moved = move_points(points, pose, anchor)
     partners, _ = nearest(target.tree, moved, pairing.max_distance)
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
     sums = np.zeros((ICP_SUMS, LANES))

@@ -1,10 +1,10 @@
 """Launches `curve.cu`, which orders points along a Hilbert curve."""
 
-from typing import cast
 
 import cupy
 
 from voxlume.kernels.cuda.runtime import blocks_for, device, function
+from voxlume.kernels.cuda.sort import argsort
 from voxlume.kernels.interface import Array
 
 THREADS = 256  # PROBES in curve.cu
@@ -24,4 +24,4 @@ def curve_order(points: Array, ends: Array) -> Array:
     function(gpu, "curve", "find_extents")((clouds, max(cloud_blocks, 1)), (THREADS,), (points, ends, extents))
     arguments = (points, ends, clouds, extents, axis_bits, keys)
     function(gpu, "curve", "curve_keys")(blocks_for(len(points), THREADS), (THREADS,), arguments)
-    return cast(Array, keys.argsort())
+    return argsort(keys)

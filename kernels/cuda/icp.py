@@ -6,7 +6,7 @@ from typing import cast
 import cupy
 import numpy as np
 
-from voxlume.kernels.cuda.runtime import dense, device, function, packed
+from voxlume.kernels.cuda.runtime import dense, device, function, packed, upload
 from voxlume.kernels.interface import ICP_ROW_VALUES, Array, Frame
 
 THREADS = 512  # ICP_THREADS in solve.cuh
@@ -49,7 +49,7 @@ def uploaded(matrices: Array | None) -> tuple[Array | None, int]:
     """The host's matrices on the device, which the caller keeps until the launch, and their address. None has 0."""
     if matrices is None:
         return None, 0
-    on_device = cupy.asarray(np.ascontiguousarray(matrices, np.float64))
+    on_device = upload(matrices, np.float64)
     return on_device, on_device.data.ptr
 
 

@@ -4,6 +4,7 @@
 // match that keeps its distance and angles to that one votes for a sign and a turn. So all matches are tried as seeds,
 // no random numbers are drawn, and a few right ones among thousands are enough.
 
+#include "pose_fit.cuh"
 #include "vectors.cuh"
 
 constexpr int WARPS = 4;  // in a block, as in matching.py
@@ -12,7 +13,6 @@ constexpr int TURNS = 24;  // bins of the turn, 15 degrees each
 constexpr int MIN_BASELINE = 3;  // in tolerances: a match nearer to the seed says little about the turn
 constexpr float MAX_TILT = 0.25f;  // how far |cos| between two matches' normals may differ from cloud to cloud
 constexpr float NORMAL_SLACK = 0.15f;  // height for each unit of distance, since the seed's normal is inexact
-constexpr int MOMENTS = 16;  // 1, p, q and q p^T
 constexpr float TWO_PI = 6.2831853f;
 
 KERNEL closest_features(
@@ -128,23 +128,58 @@ KERNEL agreeing_matches(const Match* __restrict__ matches, i64 size, double tole
     moments.write_warp_totals(out + MOMENTS * seed_index);
 }
 
-// A pose is the top three rows of its matrix.
-KERNEL inlier_matches(
-    const Match* __restrict__ matches, i64 size, const float4* __restrict__ poses, i64 count, double tolerance,
-    double* out, bool* is_inlier
-) {
-    const i64 pose = thread_index() / 32;
-    if (pose >= count) return;
-    const float4 x = poses[3 * pose], y = poses[3 * pose + 1], z = poses[3 * pose + 2];
+// Calls `visit(the first of 32 matches, this lane's match, whether it is an inlier)` for all matches, in the whole warp.
+template <class Visit>
+DEVICE void for_each_match(const Match* matches, i64 size, const FittedPose& pose, double tolerance, Visit visit) {
+    float rows[3][4];
+    for (int i = 0; i < 12; i++) rows[i / 4][i % 4] = pose.rows[i / 4][i % 4];
     const float limit = tolerance * tolerance;
-    Moments moments;
-    for (i64 i = lane_id(); i < size; i += 32) {
-        const Match match = matches[i];
-        auto along = [&](float4 row) { return dot({row.x, row.y, row.z}, match.p) + row.w; };
-        const float3 error = float3{along(x), along(y), along(z)} - match.q;
-        const bool is_near = dot(error, error) < limit;
-        is_inlier[pose * size + i] = is_near;
-        if (is_near) moments.add(match);
+#pragma unroll 4
+    for (i64 first = 0; first < size; first += 32) {
+        const Match match = matches[min(first + lane_id(), size - 1)];
+        auto along = [&](const float* row) { return dot({row[0], row[1], row[2]}, match.p) + row[3]; };
+        const float3 error = float3{along(rows[0]), along(rows[1]), along(rows[2])} - match.q;
+        visit(first, match, dot(error, error) < limit && first + lane_id() < size);
     }
-    moments.write_warp_totals(out + MOMENTS * pose);
+}
+
+KERNEL inlier_counts(const Match* matches, i64 size, const FittedPose* poses, i64 count, double tolerance, int* counts) {
+    const i64 index = thread_index() / 32;
+    if (index >= count) return;
+    int inliers = 0;
+    for_each_match(matches, size, poses[index], tolerance, [&](i64, const Match&, bool is_inlier) { inliers += is_inlier; });
+    inliers = warp_sum(inliers);
+    if (lane_id() == 0) counts[index] = inliers;
+}
+
+// Each result is a FittedPose, and then a word of bits for each 32 matches: first by the loose tolerance, then by the tight.
+KERNEL refit_poses(
+    const Match* matches, i64 size, const double* sums, i64 count, PoseFit fit, double loose, double tight, u32* results
+) {
+    const i64 index = thread_index() / 32;
+    if (index >= count) return;
+    Moments moments;
+    for (int k = 0; k < MOMENTS; k++) moments.sums[k] = sums[MOMENTS * index + k];
+    FittedPose pose;
+#pragma unroll 1
+    for (int round = 0;; round++) {
+        pose = fit_pose(moments.sums, fit);  // alike in all lanes
+        if (round == 2) break;
+        moments = {};
+        for_each_match(matches, size, pose, round ? tight : loose, [&](i64, const Match& match, bool is_inlier) {
+            if (is_inlier) moments.add(match);
+        });
+        for (double& sum : moments.sums) sum = warp_sum(sum);
+    }
+
+    constexpr int POSE_WORDS = sizeof(FittedPose) / 4;
+    const i64 words = (size + 31) / 32;
+    u32* result = results + index * (POSE_WORDS + 2 * words);
+    if (lane_id() == 0) *(FittedPose*)result = pose;
+#pragma unroll 1
+    for (int is_tight = 0; is_tight < 2; is_tight++)
+        for_each_match(matches, size, pose, is_tight ? tight : loose, [&](i64 first, const Match&, bool is_inlier) {
+            const u32 bits = __ballot_sync(ALL_LANES, is_inlier);
+            if (lane_id() == 0) result[POSE_WORDS + is_tight * words + first / 32] = bits;
+        });
 }

@@ -3,8 +3,9 @@
 import cupy
 import numpy as np
 
-from voxlume.kernels.cuda.runtime import WARP, blocks_for, dense, device, function
-from voxlume.kernels.interface import Array
+from voxlume.kernels.cuda.runtime import WARP, blocks_for, dense, device, function, packed, upload
+from voxlume.kernels.interface import Array, RefittedPoses
+from voxlume.kernels.pose_fits import PoseFit
 
 # As in matching.cu.
 WARPS = 4  # in a block, one for each query, match or pose
@@ -27,10 +28,33 @@ def agreeing_matches(matches: Array, tolerance: float) -> Array:
     return sums
 
 
-def inlier_matches(matches: Array, poses: Array, tolerance: float) -> tuple[Array, Array]:
-    sums = cupy.empty((len(poses), MOMENTS), cupy.float64)
-    is_inlier = cupy.empty((len(poses), len(matches)), cupy.bool_)
-    top_rows = cupy.asarray(np.ascontiguousarray(poses[:, :3], np.float32))
-    arguments = (dense(matches, cupy.float32), len(matches), top_rows, len(poses), float(tolerance), sums, is_inlier)
-    function(device(), "matching", "inlier_matches")(blocks_for(len(poses), WARPS), (THREADS,), arguments)
-    return sums, is_inlier
+def inlier_counts(matches: Array, poses: Array, tolerance: float) -> Array:
+    counts = cupy.empty(len(poses), cupy.int32)
+    arguments = (
+        dense(matches, cupy.float32),
+        len(matches),
+        upload(poses[:, :3], np.float64),
+        len(poses),
+        float(tolerance),
+        counts,
+    )
+    function(device(), "matching", "inlier_counts")(blocks_for(len(poses), WARPS), (THREADS,), arguments)
+    on_host: Array = counts.get()
+    return on_host
+
+
+def refit_poses(matches: Array, sums: Array, fit: PoseFit, loose: float, tight: float) -> RefittedPoses:
+    bits = np.dtype((np.uint8, 4 * -(-len(matches) // 32)))
+    result = np.dtype([("top_rows", np.float64, (3, 4)), ("loose", bits), ("tight", bits)])
+    results = cupy.empty(len(sums) * result.itemsize, cupy.uint8)
+    kind = packed("3d2i", *(fit.axis or (0, 0, 0)), fit.may_turn, fit.axis is not None)
+    inputs = (dense(matches, cupy.float32), len(matches), upload(sums, np.float64), len(sums))
+    launch = function(device(), "matching", "refit_poses")
+    launch(blocks_for(len(sums), WARPS), (THREADS,), (*inputs, kind, float(loose), float(tight), results))
+
+    on_host = results.get().view(result)
+    poses = np.zeros((len(sums), 4, 4))
+    poses[:, :3] = on_host["top_rows"]
+    poses[:, 3, 3] = 1
+    used_bytes = -(-len(matches) // 8)
+    return RefittedPoses(poses, on_host["loose"][:, :used_bytes], on_host["tight"][:, :used_bytes])

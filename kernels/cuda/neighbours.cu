@@ -47,6 +47,43 @@ KERNEL surface_normals(Tree tree, const float3* queries, i64 size, float3* norma
     reaches[i] = sqrtf(closest[NEIGHBOURS - 1]);
 }
 
+// The whole warp searches for one place. Calls `visit(point, squared distance)` with a point for each lane, for runs of
+// 32 points whose box is nearer than `limit`. A lane that has no point gets an infinite distance.
+template <class Visit> DEVICE void search_by_warp(const Tree& tree, float3 p, const float& limit, Visit visit) {
+    constexpr int LEAVES_IN_RUN = 32 / LEAF;
+    const Tree upper{tree.points, tree.boxes, max(tree.leaves / LEAVES_IN_RUN, 1), tree.size};
+    search_leaves(upper, [&](const Box* box) { return to_box(box, p); }, limit, [&](const float4* leaf) {
+        const i64 i = (leaf - tree.points) * LEAVES_IN_RUN + lane_id();
+        const float4 point = __ldg(tree.points + min(i, tree.size - 1LL));
+        visit(point, i < tree.size ? squared_length(place(point) - p) : INFINITE);
+    });
+}
+
+// The same with a warp for each query, which takes less time where there are too few queries to fill the GPU.
+KERNEL surface_normals_by_warp(Tree tree, const float3* queries, i64 size, float3* normals, float* reaches) {
+    const i64 i = thread_index() / 32;
+    if (i >= size) return;
+    const float3 p = queries[i];
+    float closest = INFINITE;  // the least distances so far, rising from lane to lane
+    float farthest = INFINITE;
+    search_by_warp(tree, p, farthest, [&](float4, float distance) {
+        for (u32 lanes = __ballot_sync(ALL_LANES, distance < farthest); lanes;) {
+            const float before = __shfl_up_sync(ALL_LANES, closest, 1);
+            closest = fmaxf(fminf(closest, from_lane(distance, pop_lane(lanes))), lane_id() ? before : 0);
+        }
+        farthest = from_lane(closest, min(NEIGHBOURS, tree.size) - 1);
+    });
+    PlaneFit fit;
+    const float limit = farthest * TIE_MARGIN;
+    search_by_warp(tree, p, limit, [&](float4 point, float distance) {
+        if (distance < limit) fit.add(place(point) - p);
+    });
+    fit.sum_over_warp();
+    if (lane_id()) return;
+    normals[i] = fit.normal();
+    reaches[i] = sqrtf(farthest);
+}
+
 KERNEL ball_normals(Tree tree, const float3* queries, i64 size, double squared_radius, float3* normals) {
     const i64 i = thread_index();
     if (i >= size) return;

@@ -4,11 +4,12 @@ import math
 
 import cupy
 
-from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function
+from voxlume.kernels.cuda.runtime import WARP, blocks_for, dense, device, function
 from voxlume.kernels.cuda.tree import tree_argument
 from voxlume.kernels.interface import FEATURE_BYTES, Array, Tree
 
 THREADS = 64
+MOST_QUERIES_BY_WARP = 256  # for each processor; tuned
 
 
 def _launch(name: str, threads: int, tree: Tree, *arguments: object) -> None:
@@ -27,7 +28,11 @@ def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
     size = len(queries)
     normals = cupy.empty((size, 3), cupy.float32)
     reaches = cupy.empty(size, cupy.float32)
-    _launch("surface_normals", size, tree, dense(queries, cupy.float32), size, normals, reaches)
+    arguments = (dense(queries, cupy.float32), size, normals, reaches)
+    if size <= MOST_QUERIES_BY_WARP * device().processors:
+        _launch("surface_normals_by_warp", WARP * size, tree, *arguments)
+    else:
+        _launch("surface_normals", size, tree, *arguments)
     return normals, reaches
 
 

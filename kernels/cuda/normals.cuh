@@ -44,6 +44,11 @@ struct PlaneFit {
         z = z + d * d.z;
     }
 
+    DEVICE void sum_over_warp() {
+        auto summed = [](float3 v) { return float3{warp_sum(v.x), warp_sum(v.y), warp_sum(v.z)}; };
+        *this = {warp_sum(count), summed(sum), summed(x), summed(y), summed(z)};
+    }
+
     DEVICE float3 normal() const {
         const float3 mean = sum * (1 / count);
         return least_variance_direction(x - sum * mean.x, y - sum * mean.y, z - sum * mean.z);

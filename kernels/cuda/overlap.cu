@@ -1,7 +1,7 @@
-// How a cloud's probes lie on another cloud, at many poses at once: a block for each pose.
+// How a cloud's probes lie on another cloud, at many poses at once: a few blocks for each pose.
 //
 // `OverlapLimits` in interface.py says which probes are inliers, near, or conflicts. Each thread sums over its own
-// probes, and the block adds those sums in a fixed order.
+// probes, the block adds those sums in a fixed order, and the host those of the blocks.
 
 #include "tree.cuh"
 
@@ -51,7 +51,7 @@ KERNEL __launch_bounds__(THREADS) overlap_sums(
 ) {
     const Pose pose = poses[blockIdx.x];
     float sums[SUMS] = {};
-    for (i64 i = threadIdx.x; i < size; i += THREADS) {
+    for (i64 i = blockIdx.y * THREADS + threadIdx.x; i < size; i += gridDim.y * THREADS) {
         const float3 p = pose.rotate(points[i]);
         const float3 moved = p + pose.translation();
         float squared_distance = limits.conflict_distance * limits.conflict_distance;
@@ -92,7 +92,7 @@ KERNEL __launch_bounds__(THREADS) overlap_sums(
     if (threadIdx.x >= SUMS) return;
     double total = 0;
     for (int warp = 0; warp < THREADS / 32; warp++) total += by_warp[warp][threadIdx.x];
-    out[(i64)blockIdx.x * SUMS + threadIdx.x] = total;
+    out[((i64)blockIdx.x * gridDim.y + blockIdx.y) * SUMS + threadIdx.x] = total;
 }
 
 // How closely all points of a cloud lie on another. Each block leaves its number of inliers, their squared distances to
@@ -119,4 +119,9 @@ KERNEL __launch_bounds__(THREADS) inlier_sums(
     for (int warp = 1; warp < THREADS / 32; warp++)
         sums = {sums.x + by_warp[warp].x, sums.y + by_warp[warp].y, sums.z + by_warp[warp].z};
     out[blockIdx.x] = sums;
+}
+
+KERNEL move_points(const float3* points, i64 size, Pose pose, float3* moved) {
+    const i64 i = thread_index();
+    if (i < size) moved[i] = pose.rotate(points[i]) + pose.translation();
 }

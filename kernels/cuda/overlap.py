@@ -3,20 +3,23 @@
 import cupy
 import numpy as np
 
-from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function, packed
+from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function, packed, upload
 from voxlume.kernels.cuda.tree import tree_argument
 from voxlume.kernels.interface import OVERLAP_SUMS, Array, OverlapLimits, Surface, Tree
 
 THREADS = 256  # as in overlap.cu
+MOST_BLOCKS_PER_POSE = 8
 
 
 def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
-    sums: Array = cupy.empty((len(poses), OVERLAP_SUMS), cupy.float64)
-    top_rows = cupy.asarray(np.ascontiguousarray(poses[:, :3], np.float32))
+    grid = len(poses), min(*blocks_for(len(probes.points), THREADS), MOST_BLOCKS_PER_POSE)
+    partial_sums = cupy.empty((*grid, OVERLAP_SUMS), cupy.float64)
+    top_rows = upload(poses[:, :3], np.float32)
     of_probes = (dense(probes.points), dense(probes.normals), len(probes.points))
     of_target = (tree_argument(target.tree), dense(target.normals))
-    arguments = (*of_probes, *of_target, top_rows, packed("7f", *limits), sums)
-    function(device(), "overlap", "overlap_sums")((len(poses),), (THREADS,), arguments)
+    arguments = (*of_probes, *of_target, top_rows, packed("7f", *limits), partial_sums)
+    function(device(), "overlap", "overlap_sums")(grid, (THREADS,), arguments)
+    sums: Array = partial_sums.get().sum(axis=1)
     return sums
 
 
@@ -35,3 +38,10 @@ def inlier_sums(source: Tree, target: Surface, pose: Array, limit: float, disc: 
     function(device(), "overlap", "inlier_sums")(grid, (THREADS,), arguments)
     sums: Array = partial_sums.get().sum(axis=0)
     return sums
+
+
+def move_points(points: Array, pose: Array) -> Array:
+    moved: Array = cupy.empty(points.shape, cupy.float32)
+    arguments = (dense(points, cupy.float32), len(points), packed("12f", *pose[:3].flat), moved)
+    function(device(), "overlap", "move_points")(blocks_for(len(points), THREADS), (THREADS,), arguments)
+    return moved

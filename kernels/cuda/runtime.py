@@ -102,6 +102,14 @@ def dense(array: Any, dtype: type | None = None) -> Any:
     return array.astype(dtype or array.dtype, order="C")
 
 
+def upload(array: Array, dtype: Any = None) -> Any:
+    """A small array of the host's, without the pinned buffer and the event that `cupy.asarray` spends time on."""
+    array = np.asarray(array, dtype, order="C")
+    on_device = cupy.ndarray(array.shape, array.dtype)
+    on_device.data.copy_from_host_async(array.ctypes.data, array.nbytes)  # the driver has its copy when this returns
+    return on_device
+
+
 def constant_table(table: Array) -> Array:
     """The host's array as bytes on the device. Small ones are kept: they come again, and a copy takes longer than their use."""
     return (_kept_copy if table.nbytes <= MOST_KEPT_BYTES else _copy)(device(), table.tobytes())

@@ -7,7 +7,8 @@ import cupy
 import numpy as np
 
 from voxlume.kernels.cuda.curve import curve_order
-from voxlume.kernels.cuda.runtime import WARP, blocks_for, dense, device, function, packed
+from voxlume.kernels.cuda.runtime import WARP, blocks_for, dense, device, function, packed, upload
+from voxlume.kernels.cuda.sort import argsort
 from voxlume.kernels.interface import Array
 
 # What `sample_in_registers` holds.
@@ -61,7 +62,7 @@ def _pick_keys(points: Array, ends: Array, device_ends: Array, counts: Array, fi
     for cooperative in (True, False):  # first the teams of several blocks, then the blocks that work alone
         chosen = jobs[(jobs[:, TEAM_COLUMN] > 1) == cooperative]
         if len(chosen):
-            arguments = (points, order, cupy.asarray(chosen), first, float(floor), *scratch, keys)
+            arguments = (points, order, upload(chosen), first, float(floor), *scratch, keys)
             function(gpu, "sample", "sample_in_rounds")((len(chosen),), (THREADS,), arguments, 0, None, cooperative)
     return keys
 
@@ -85,9 +86,9 @@ def farthest_points(points: Array, ends: Array, counts: Array, first: int, floor
             launch = function(gpu, "sample", "sample_in_registers")
             launch((clouds,), (threads,), (points, batch, first, picks, gaps))
     else:
-        device_ends, pick_ends = cupy.asarray(np.array([bounds[1:], pick_bounds[1:]], np.int64))
+        device_ends, pick_ends = upload(np.array([bounds[1:], pick_bounds[1:]], np.int64))
         keys = _pick_keys(points, ends, device_ends, counts, first, floor)
-        order = keys.argsort()  # CuPy's sort is stable, so ties go to the lowest index
+        order = argsort(keys)  # which is stable, so ties go to the lowest index
         arguments = (keys, order, device_ends, pick_ends, len(ends), picks, gaps)
         function(gpu, "sample", "take_picks")(blocks_for(len(picks), TAKING_THREADS), (TAKING_THREADS,), arguments)
     return picks, gaps

@@ -14,11 +14,13 @@ from typing import Any, NamedTuple, cast
 import cupy
 import numpy as np
 
+from voxlume.kernels.cuda.runtime import upload
 from voxlume.kernels.interface import Array
 
 THREADS = 4
 BAND_BYTES = 4 << 20  # tuned
 LEAST_BYTES = 8 << 20  # a smaller array is copied faster by the driver alone
+MOST_SMALL_BYTES = 1 << 16
 MOST_SPARE_BYTES = 256 << 20  # of host memory that is kept for later results
 
 
@@ -133,6 +135,8 @@ def to_device(array: Any) -> Array:
         on_device: Array = cupy.empty(array.shape, array.dtype)
         _in_bands(_upload, np.asarray(array), on_device)
         return on_device
+    if type(array) is np.ndarray and array.nbytes <= MOST_SMALL_BYTES and array.dtype.isnative:
+        return cast(Array, upload(array))
     if type(array) is not cupy.ndarray:
         array = cupy.asarray(array.detach() if hasattr(array, "detach") else array)  # a tensor may track gradients
     if array.data.device_id != cupy.cuda.runtime.getDevice() and array.size:  # it lies on another GPU

@@ -1,9 +1,10 @@
 """Launches `tree.cu`."""
 
 import cupy
+import numpy as np
 
 from voxlume.kernels.cuda.curve import curve_order
-from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function, packed
+from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function, packed, upload
 from voxlume.kernels.interface import Array, Tree
 
 LEAF = 8  # points, as in tree.cuh
@@ -30,7 +31,7 @@ def tree_over(points: Array, corners: Array) -> Tree:
 
 
 def spatial_order(points: Array) -> Array:
-    return curve_order(dense(points, cupy.float32), cupy.full(1, len(points), cupy.int64))
+    return curve_order(dense(points, cupy.float32), upload(np.array([len(points)], np.int64)))
 
 
 def tree_argument(tree: Tree) -> Array:

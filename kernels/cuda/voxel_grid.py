@@ -3,6 +3,7 @@
 import cupy
 
 from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function
+from voxlume.kernels.cuda.sort import argsort
 from voxlume.kernels.interface import Array
 
 THREADS = 256
@@ -16,9 +17,9 @@ def voxel_means(points: Array, side: float) -> Array:
     points = dense(points, cupy.float32)
     size = len(points)
     side = float(side)
-    keys = cupy.empty(size, cupy.int64)
+    keys = cupy.empty(size, cupy.uint64)
     _launch("voxel_keys", size, points, size, side, keys)
-    order = keys.argsort()
+    order = argsort(keys)
     is_first = cupy.empty(size, cupy.int64)
     _launch("mark_first_points", size, keys, order, size, is_first)
     numbers = is_first.cumsum()

@@ -10,7 +10,7 @@ from voxlume.compute.align.scan import ScanPoints
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.geometry.meshes import surface_points
 from voxlume.compute.geometry.pose import move_points
-from voxlume.compute.geometry.pose_fits import kabsch
+from voxlume.compute.geometry.pose_fits import RIGID_FIT
 from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 from voxlume.training.poses.generated import floor_plans, sweep, town
@@ -139,7 +139,7 @@ def test_a_sweep_is_placed_in_a_complete_map_by_its_plan():
     source = move_points(sweep([ground, *buildings], 37, 32, rng), np.linalg.inv(MOTION))
     pair = ScanPair.of(kernels_for("cpu"), ScanPoints(source), ScanPoints(whole_map), StageCache(UNLIMITED))
 
-    best, *_ = pair.proposals_from_plans(pair.voxel(AlignSettings()), kabsch)
+    best, *_ = pair.proposals_from_plans(pair.voxel(AlignSettings()), RIGID_FIT)
 
     degrees, shift = pose_errors(pair.from_local(best), MOTION, source)
     assert degrees < 2.5 and shift < 1.5
