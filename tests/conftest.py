@@ -1,9 +1,11 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from small_gpu import small_gpu
 from voxlume.compute.runtime.backends import kernels_for, why_not_cuda
 from voxlume.kernels import precompile
 
@@ -22,6 +24,13 @@ def pytest_configure():
     # For the worker processes, which already use every core: waiting BLAS threads would spin and slow them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     precompile.MOST_HELPERS = 0  # nor is there a core for these
+
+
+@pytest.fixture(scope="session", autouse=True)
+def gpu_size():
+    """With VOXLUME_TEST_SMALL_GPU, all tests see an ordinary card."""
+    with small_gpu() if os.environ.get("VOXLUME_TEST_SMALL_GPU") else nullcontext():
+        yield
 
 
 def require_cuda():

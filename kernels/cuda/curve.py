@@ -1,6 +1,5 @@
 """Launches `curve.cu`, which orders points along a Hilbert curve."""
 
-
 import cupy
 
 from voxlume.kernels.cuda.runtime import blocks_for, device, function

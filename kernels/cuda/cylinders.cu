@@ -27,7 +27,7 @@ DEVICE float reach_along(float cos, float radius, float depth) {
 }
 
 KERNEL cylinder_moments(
-    Tree tree, const float3* cores, const float3* axes, i64 size, double radius, double depth, double margin, float3* out
+    const float3* cores, const float3* axes, float3* out, i64 size, Tree tree, double radius, double depth, double margin
 ) {
     const i64 i = thread_index();
     if (i >= size) return;

@@ -2,17 +2,17 @@
 
 import cupy
 
-from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function
+from voxlume.kernels.cuda.runtime import dense, device, function, launch_for_rows
 from voxlume.kernels.cuda.tree import tree_argument
 from voxlume.kernels.interface import BOX_MARGIN, Array, Tree
 
 THREADS = 64
+CYLINDER_STEPS = 100_000  # a guess; one may hold very many points
 
 
 def cylinder_moments(tree: Tree, cores: Array, axes: Array, radius: float, depth: float) -> Array:
-    size = len(cores)
-    moments: Array = cupy.empty((size, 3), cupy.float32)
-    cylinders = (dense(cores, cupy.float32), dense(axes, cupy.float32), size, float(radius), float(depth), BOX_MARGIN)
-    launch = function(device(), "cylinders", "cylinder_moments")
-    launch(blocks_for(size, THREADS), (THREADS,), (tree_argument(tree), *cylinders, moments))
+    moments: Array = cupy.empty((len(cores), 3), cupy.float32)
+    rows = (dense(cores, cupy.float32), dense(axes, cupy.float32), moments)
+    kernel = function(device(), "cylinders", "cylinder_moments")
+    launch_for_rows(kernel, THREADS, CYLINDER_STEPS, rows, tree_argument(tree), float(radius), float(depth), BOX_MARGIN)
     return moments

@@ -15,7 +15,7 @@ constexpr float NEAR_RING = 0.36f;  // of the squared radius: the far ring start
 constexpr float BLEND_REACH = 0.25f;  // of the squared radius
 constexpr float BELOW_ONE = 0.9999f;  // keeps the upper of a value's two bins inside the histogram
 
-KERNEL nearest(Tree tree, const float3* queries, i64 size, double squared_limit, int* indices, float* squared) {
+KERNEL nearest(const float3* queries, int* indices, float* squared, i64 size, Tree tree, double squared_limit) {
     const i64 i = thread_index();
     if (i >= size) return;
     float limit = squared_limit;
@@ -35,7 +35,7 @@ template <int COUNT> DEVICE void find_closest(const Tree& tree, float3 p, float 
 }
 
 // One search finds how far the neighbours reach, and a second sums all within that, so that ties need no rule.
-KERNEL surface_normals(Tree tree, const float3* queries, i64 size, float3* normals, float* reaches) {
+KERNEL surface_normals(const float3* queries, float3* normals, float* reaches, i64 size, Tree tree) {
     const i64 i = thread_index();
     if (i >= size) return;
     const float3 p = queries[i];
@@ -60,7 +60,7 @@ template <class Visit> DEVICE void search_by_warp(const Tree& tree, float3 p, co
 }
 
 // The same with a warp for each query, which takes less time where there are too few queries to fill the GPU.
-KERNEL surface_normals_by_warp(Tree tree, const float3* queries, i64 size, float3* normals, float* reaches) {
+KERNEL surface_normals_by_warp(const float3* queries, float3* normals, float* reaches, i64 size, Tree tree) {
     const i64 i = thread_index() / 32;
     if (i >= size) return;
     const float3 p = queries[i];
@@ -84,7 +84,7 @@ KERNEL surface_normals_by_warp(Tree tree, const float3* queries, i64 size, float
     reaches[i] = sqrtf(farthest);
 }
 
-KERNEL ball_normals(Tree tree, const float3* queries, i64 size, double squared_radius, float3* normals) {
+KERNEL ball_normals(const float3* queries, float3* normals, i64 size, Tree tree, double squared_radius) {
     const i64 i = thread_index();
     if (i >= size) return;
     const float3 p = queries[i];
@@ -94,9 +94,9 @@ KERNEL ball_normals(Tree tree, const float3* queries, i64 size, double squared_r
 }
 
 // The threads go in the tree's order, so that a warp's searches visit the same leaves.
-KERNEL neighbour_distances(Tree tree, float* means) {
-    if (thread_index() >= tree.size) return;
-    const float4 centre = tree.points[thread_index()];
+KERNEL neighbour_distances(const float4* centres, i64 size, Tree tree, float* means) {
+    if (thread_index() >= size) return;
+    const float4 centre = centres[thread_index()];
     float closest[STRAY_NEIGHBOURS + 1];  // the first is the point itself
     find_closest(tree, place(centre), closest);
     float total = 0;

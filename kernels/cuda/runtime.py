@@ -6,7 +6,8 @@ Many kernels run for microseconds, so the launchers make few calls: `-(-a // b)`
 """
 
 import struct
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -30,8 +31,10 @@ C_TYPES = {  # by NumPy's type code
 KEPT_TABLES = 512
 MOST_KEPT_BYTES = 1 << 16  # of a table
 
-# A *step* is some 30 instructions of one thread. A processor of a small card does about 2e9 in a second.
-LAUNCH_STEPS = 2e8  # for each processor
+# A card that also draws the screen is reset by Windows after 2 s in one launch, and freezes the screen long before.
+LAUNCH_SECONDS = 0.1
+STEPS_PER_SECOND = 2e9  # of one processor of a small card. A *step* is some 30 instructions of one thread.
+MOST_GROWTH = 4  # from one launch to the next, since items differ in their work
 Defines = tuple[tuple[str, object], ...]  # the macros that choose a variant of a file
 
 
@@ -75,18 +78,34 @@ def blocks_for(items: int, threads: int) -> tuple[int]:
     return (max(-(-items // threads), 1),)
 
 
-def in_short_launches(items: int, steps_each: float) -> Iterator[tuple[int, int]]:
-    """The first item and the number of items of each launch, so that none takes much over 0.1 s on a small card.
+def in_short_launches(items: int, steps_each: float) -> Iterator[slice]:
+    """The items of each launch, so that none takes much over LAUNCH_SECONDS. Between launches, work can be cancelled.
 
-    A card that also draws the screen is reset by Windows after 2 s in one launch. Between launches, work can be cancelled.
+    The first is sized by the guess at the steps, and each other by the time of the one before.
     """
     processors = device().processors
-    at_once = processors * max(int(LAUNCH_STEPS / max(steps_each, 1)), 1)
-    for first in range(0, items, at_once):
-        if first:
+    each_processor = LAUNCH_SECONDS * STEPS_PER_SECOND / max(steps_each, 1)
+    first = 0
+    while first < items:
+        end = min(first + processors * max(int(each_processor), 1), items)
+        start_time = time.perf_counter()
+        yield slice(first, end)
+        first = end
+        if first < items:
             synchronize()
             progress.checkpoint()
-        yield first, min(at_once, items - first)
+            each_processor = max(
+                each_processor * min(LAUNCH_SECONDS / (time.perf_counter() - start_time), MOST_GROWTH), 1
+            )
+
+
+def launch_for_rows(
+    kernel: Callable[..., None], threads: int, steps_each: float, rows: Sequence[Array], *others: object
+) -> None:
+    """A thread for each row of the dense arrays. The kernel takes those arrays, their length, and then the `others`."""
+    for part in in_short_launches(len(rows[0]), steps_each):
+        size = part.stop - part.start
+        kernel(blocks_for(size, threads), (threads,), (*(array[part] for array in rows), size, *others))
 
 
 def packed(layout: str, *values: object) -> Array:

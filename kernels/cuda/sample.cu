@@ -246,16 +246,29 @@ struct Region {
     }
 };
 
+// What a block carries from one launch to the next. It begins as zeros.
+struct Progress {
+    i64 picked;
+    u32 least_gap;
+    u32 barrier_goal;
+    i64 is_finished;
+};
+
+// A launch runs an even number of `rounds` at most.
 // `keys` sort into the answer: the cloud above, and below it the flipped gap at which the point was picked.
 KERNEL __launch_bounds__(THREADS) sample_in_rounds(
     const float* coordinates, const i64* order, const Job* jobs, i64 first, double floor, Point* points, u32* ties,
-    Node* buckets, Node* groups, Proposal* lists, i64 list_stride, Counters* all_counters, u64* keys
+    Node* buckets, Node* groups, Proposal* lists, i64 list_stride, Counters* all_counters, u64* keys,
+    i64 rounds, Progress* all_progress
 ) {
     __shared__ Point picks[2 * THREADS];  // applied when half full, so that one more from each thread always fits
     __shared__ int pick_count;
     __shared__ Node region_box;
     __shared__ u64 warp_tops[32];
 
+    const Progress progress = all_progress[blockIdx.x];
+    if (progress.is_finished) return;
+    const bool is_new = progress.picked == 0;
     const Job job = jobs[blockIdx.x];
     const i64 cloud_buckets = (job.size + 31) / 32;
     const i64 first_bucket = cloud_buckets * job.member / job.team;  // in the cloud
@@ -268,7 +281,7 @@ KERNEL __launch_bounds__(THREADS) sample_in_rounds(
         bucket_count, group_size, (bucket_count - 1) / group_size + 1,
     };
     Counters& counters = all_counters[job.cloud];
-    Barrier barrier{&counters.arrivals, (u32)job.team, 0};
+    Barrier barrier{&counters.arrivals, (u32)job.team, progress.barrier_goal};
     const bool leader = job.member == 0 && threadIdx.x == 0;
     coordinates += 3 * job.begin;
     order += job.begin;
@@ -278,7 +291,7 @@ KERNEL __launch_bounds__(THREADS) sample_in_rounds(
     auto point_at = [&](i64 i) { return point_from(coordinates + 3 * i); };
 
     // Fill the buckets with their points and the gaps to the first pick; then the groups, then the region's box.
-    for (int b = warp_id(); b < region.bucket_count; b += warp_count()) {
+    for (int b = warp_id(); b < region.bucket_count && is_new; b += warp_count()) {
         const i64 place = (first_bucket + b) * 32 + lane_id();
         const i64 index = order[min(place, job.size - 1)] - job.begin;
         Point point = point_at(index);
@@ -292,7 +305,7 @@ KERNEL __launch_bounds__(THREADS) sample_in_rounds(
         region.buckets[b].set_best(point, ~(u32)index);
     }
     __syncthreads();
-    for (int g = warp_id(); g < region.group_count; g += warp_count()) {
+    for (int g = warp_id(); g < region.group_count && is_new; g += warp_count()) {
         region.groups[g].set_box(region.bucket_of(g).low, region.bucket_of(g).high);
         region.groups[g].set_best(region.bucket_of(g).best, region.bucket_of(g).tie);
     }
@@ -308,9 +321,10 @@ KERNEL __launch_bounds__(THREADS) sample_in_rounds(
         region_box.set_box(low, high);
     }
 
-    i64 picked = 1;
-    u32 least_gap = 1;  // as bits: any gap above 0
-    for (int turn = 0;; turn ^= 1) {
+    i64 picked = is_new ? 1 : progress.picked;
+    u32 least_gap = is_new ? 1 : progress.least_gap;  // as bits: 1 is any gap above 0
+    int rounds_left = rounds;
+    for (int turn = 0; rounds_left > 0; turn ^= 1, rounds_left--) {
         // Propose.
         Proposal* list = lists + turn * list_stride;
         region.propose(least_gap, job.member, list, &counters.proposed[turn]);
@@ -379,6 +393,7 @@ KERNEL __launch_bounds__(THREADS) sample_in_rounds(
         if (__uint_as_float(top >> 32) <= floor) break;
         least_gap = max(__float_as_uint(LEAD * __uint_as_float(top >> 32)), 1u);
     }
+    if (threadIdx.x == 0) all_progress[blockIdx.x] = {picked, least_gap, barrier.goal, rounds_left > 0};
 }
 
 // `order` sorts the keys, so each cloud's picks are the start of its run.

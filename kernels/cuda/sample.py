@@ -6,6 +6,7 @@ from operator import sub
 import cupy
 import numpy as np
 
+from voxlume.kernels import progress
 from voxlume.kernels.cuda.curve import curve_order
 from voxlume.kernels.cuda.runtime import WARP, blocks_for, dense, device, function, packed, upload
 from voxlume.kernels.cuda.sort import argsort
@@ -21,6 +22,9 @@ TAKING_THREADS = 256  # in a block of `take_picks`
 BUCKET = WARP  # points
 LEAST_BLOCK_POINTS = 512  # each block of a team adds to the wait at its barrier
 TEAM_COLUMN = 5  # of a `Job`
+MOST_POINTS_AT_ONCE = 200_000  # for each processor: with more, one launch could take a second on a small card
+ROUNDS_AT_ONCE = 4  # then
+ALL_ROUNDS = 1 << 30
 
 # The sizes of the kernel's types.
 POINT_BYTES = 16
@@ -28,6 +32,20 @@ TIE_BYTES = 4
 NODE_BYTES = 48
 PROPOSAL_BYTES = 32
 COUNTER_BYTES = 128
+PROGRESS_WORDS = 3  # of 8 bytes; the last says whether the block has finished
+
+
+def _run_rounds(arguments: tuple[object, ...], blocks: int, cooperative: bool, is_long: bool) -> None:
+    """Long work takes many launches, between which it can be cancelled."""
+    launch = function(device(), "sample", "sample_in_rounds")
+    states = cupy.zeros((blocks, PROGRESS_WORDS), cupy.int64)
+    while True:
+        launch(
+            (blocks,), (THREADS,), (*arguments, ROUNDS_AT_ONCE if is_long else ALL_ROUNDS, states), 0, None, cooperative
+        )
+        if not is_long or states.get()[:, -1].all():
+            return
+        progress.checkpoint()
 
 
 def _pick_keys(points: Array, ends: Array, device_ends: Array, counts: Array, first: int, floor: float) -> Array:
@@ -63,7 +81,7 @@ def _pick_keys(points: Array, ends: Array, device_ends: Array, counts: Array, fi
         chosen = jobs[(jobs[:, TEAM_COLUMN] > 1) == cooperative]
         if len(chosen):
             arguments = (points, order, upload(chosen), first, float(floor), *scratch, keys)
-            function(gpu, "sample", "sample_in_rounds")((len(chosen),), (THREADS,), arguments, 0, None, cooperative)
+            _run_rounds(arguments, len(chosen), cooperative, len(points) / gpu.processors > MOST_POINTS_AT_ONCE)
     return keys
 
 

@@ -56,7 +56,7 @@ DEVICE void search_triangles(const Tree& tree, const Triangle* triangles, float3
     });
 }
 
-KERNEL mesh_distances(Tree tree, const Triangle* triangles, const float3* queries, i64 size, double tolerance, float* out) {
+KERNEL mesh_distances(const float3* queries, float* out, i64 size, Tree tree, const Triangle* triangles, double tolerance) {
     const i64 i = thread_index();
     if (i >= size) return;
     const float3 p = queries[i];

@@ -92,8 +92,8 @@ def _vote_in_tiles(gradient: Array, cone: Cone, scale: Array) -> Array:
     votes: Array = cupy.empty(shape, cupy.float32)
     launch = function(gpu, "vote", "vote", (("WIDE", int(cone.wide)),))
     arguments = (gradient, constant_table(half_widths), layout, scale)
-    for first, count in in_short_launches(_tiles_in(shape, tile), WARP * _tile_cost(tile, shape, cone.reach)):
-        launch((count,), (THREADS,), (*arguments, first, votes), 4 * tile[0] * plane_stride)
+    for part in in_short_launches(_tiles_in(shape, tile), WARP * _tile_cost(tile, shape, cone.reach)):
+        launch((part.stop - part.start,), (THREADS,), (*arguments, part.start, votes), 4 * tile[0] * plane_stride)
     return votes
 
 

@@ -92,8 +92,8 @@ def vote_in_boxes(gradient: Array, cone: Cone, box: Box, scale: Array) -> Array:
 
     votes: Array = cupy.zeros(shape, cupy.float32)
     launch = function(gpu, "vote_boxes", "vote_boxes")
-    for first, count in in_short_launches(box.count_in(shape), BOX_WIDTH * box.cost(len(used))):
-        launch((count,), (THREADS,), (gradient, plan, scale, first, votes), box.shared_bytes)
+    for part in in_short_launches(box.count_in(shape), BOX_WIDTH * box.cost(len(used))):
+        launch((part.stop - part.start,), (THREADS,), (gradient, plan, scale, part.start, votes), box.shared_bytes)
     lines = shape[0] * shape[1]
     sum_lines = function(gpu, "vote_boxes", "sum_lines")
     sum_lines(blocks_for(WARP * lines, LINE_THREADS), (LINE_THREADS,), (votes, lines, shape[2], scale))

@@ -49,10 +49,10 @@ KERNEL voters(const float* __restrict__ volume, Shape shape, float3 gains, const
 // Points each voter at the strongest vote inside its cone. `units` are the directions of the `offsets`.
 KERNEL turn_voters(
     const float3* voters, const float* __restrict__ votes, Shape shape, const Voxel* __restrict__ offsets,
-    const float3* __restrict__ units, i64 count, double cos, float3* out
+    const float3* __restrict__ units, i64 count, double cos, i64 first, i64 end, float3* out
 ) {
-    const i64 i = thread_index();
-    if (i >= shape.size()) return;
+    const i64 i = first + thread_index();
+    if (i >= end) return;
     const Voxel at = shape.voxel(i);
     const float3 g = voters[i];
     const float weight = sqrtf(dot(g, g));

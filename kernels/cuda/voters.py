@@ -4,7 +4,7 @@ import cupy
 import numpy as np
 
 from voxlume.kernels.cone import make_cone, offsets_in
-from voxlume.kernels.cuda.runtime import blocks_for, constant_table, dense, device, function, packed
+from voxlume.kernels.cuda.runtime import blocks_for, constant_table, dense, device, function, in_short_launches, packed
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
 THREADS = 256
@@ -31,6 +31,8 @@ def turn_voters(voters: Array, votes: Array, radius: Ints3, cos_phi: float, scal
     units = (scaled / np.linalg.norm(scaled, axis=1, keepdims=True)).astype(np.float32)
     out: Array = cupy.empty(voters.shape, cupy.float32)
     tables = (constant_table(offsets), constant_table(units), len(offsets))
-    arguments = (dense(voters), dense(votes), packed("3i", *votes.shape), *tables, float(cos_phi), out)
-    function(device(), "voters", "turn_voters")(blocks_for(votes.size, THREADS), (THREADS,), arguments)
+    arguments = (dense(voters), dense(votes), packed("3i", *votes.shape), *tables, float(cos_phi))
+    launch = function(device(), "voters", "turn_voters")
+    for part in in_short_launches(votes.size, len(offsets)):
+        launch(blocks_for(part.stop - part.start, THREADS), (THREADS,), (*arguments, part.start, part.stop, out))
     return out
