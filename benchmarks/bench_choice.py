@@ -23,20 +23,20 @@ def cloud_pair(size):
 
 def calls():
     """Each with its name and its size."""
-    for side in (64, 256, 512, 1024, 2048, 4096):
+    for side in (64, 256, 1024, 4096):
         gray, colour = photo((side, side)), photo((side, side, 3))
         yield "`histogram`", f"{side}²", partial(compute.histogram, gray)
         yield "`equalize`", f"{side}²", partial(compute.equalize, gray)
         yield "`equalize`, CLAHE", f"{side}²", partial(compute.equalize, gray, EqualizeSettings(method="clahe"))
         yield "`equalize`, CLAHE, RGB", f"{side}²", partial(compute.equalize, colour, EqualizeSettings(method="clahe"))
-    for shape in ((1, 32, 32), (1, 64, 64), (1, 128, 128), (1, 512, 512), (64, 64, 64), (128, 256, 256)):
+    for shape in ((1, 64, 64), (1, 512, 512), (128, 256, 256)):
         volume = cells(shape, (6, 6, 6))[0]
         yield (
             "`detect_centres`",
             "×".join(map(str, shape)),
             partial(compute.detect_centres, volume, DetectSettings(radius=6)),
         )
-    for size in (300, 1000, 3000, 10_000, 30_000, 100_000):
+    for size in (300, 3000, 30_000):
         source, target = cloud_pair(size)
         yield (
             "`farthest_point_sample`, a tenth",

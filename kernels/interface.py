@@ -347,6 +347,9 @@ class Kernels(Protocol):
         a squared distance of at most `floor` is unspecified, and so is the result for points that are not finite.
         """
 
+    def centre_points(self, points: Array, centre: Array, unit: float) -> tuple[Array, bool]:
+        """`(points - centre) / unit`, worked out in float64 for points of any type, and whether all of it is finite."""
+
     def move_points(self, points: Array, pose: Array) -> Array:
         """By the host's 4x4 pose, in float32."""
 

@@ -1,8 +1,8 @@
-"""Compiling the CPU's kernels in other processes, before this one needs them.
+"""Compiling kernels before they are needed. A program plans that, and the back end that it comes to use carries it out.
 
-Numba compiles one function at a time in a process, and holds the interpreter's lock for much of that. A *helper* is a
-process that does small pieces of work, so that their kernels are in the disk cache when this process comes to them.
-A program plans the work. The helpers start only if it then has to compile something, which means that the cache is cold.
+Numba compiles one function at a time in a process, and holds the interpreter's lock for much of that. So the CPU has
+*helpers*: processes that do small pieces of work, whose kernels are then in the disk cache. They start only when this
+process has to compile something, which means that the cache is cold. NVRTC needs no more than threads.
 """
 
 import subprocess
@@ -13,6 +13,7 @@ from contextlib import suppress
 MOST_HELPERS = 3  # each takes some 300 MB
 
 _planned: list[list[str]] = []  # a command for each helper
+cuda_files: list[str] = []  # that the CUDA back end compiles at once, when it first needs any
 _helpers: list[subprocess.Popen[bytes]] = []
 
 

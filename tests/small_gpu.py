@@ -12,7 +12,8 @@ FREE_BYTES = 3 << 30
 def small_gpu():
     import cupy
 
-    from voxlume.kernels.cuda import histogram, runtime
+    from voxlume.kernels.cuda import runtime
+    from voxlume.kernels.cuda.histogram import _counting
 
     def for_old_cards(*arguments, **defines):
         return cuda_source(*arguments, **defines).replace("__CUDA_ARCH__", "750")
@@ -22,7 +23,7 @@ def small_gpu():
     limit = pool.get_limit()
     pool.free_all_blocks()
     pool.set_limit(FREE_BYTES)
-    histogram._counting.cache_clear()
+    _counting.cache_clear()
     try:
         with (
             patch.object(runtime, "_device", lambda number: runtime.Device(number, PROCESSORS, SHARED_BYTES)),
@@ -31,4 +32,4 @@ def small_gpu():
             yield
     finally:
         pool.set_limit(limit)
-        histogram._counting.cache_clear()
+        _counting.cache_clear()

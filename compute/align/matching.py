@@ -28,10 +28,9 @@ class Keypoints(NamedTuple):
     normals: Array
     features: Array
 
-    def take(self, kernels: Kernels, which: Array) -> "Keypoints":
-        """By indices on the host."""
-        on_device = kernels.to_device(which)
-        return Keypoints(*(array.take(on_device, axis=0) for array in self))
+    def rows(self) -> Array:
+        """(point, normal), on the host."""
+        return np.hstack((host(self.points), host(self.normals)))
 
 
 def _non_planarity(keypoints: Keypoints) -> Array:
@@ -40,20 +39,24 @@ def _non_planarity(keypoints: Keypoints) -> Array:
     return np.asarray(1 - shares.mean(axis=1))
 
 
-def _off_planes(kernels: Kernels, clouds: Sequence[Keypoints]) -> list[Keypoints]:
-    """The smallest cloud comes first."""
+def _features_at(kernels: Kernels, keypoints: Keypoints, indices: Array) -> Array:
+    return keypoints.features.take(kernels.to_device(indices), axis=0)
+
+
+def _off_planes(clouds: Sequence[Keypoints]) -> list[Array]:
+    """The indices of the keypoints that are kept, on the host. The smallest cloud comes first."""
     non_planarities = list(map(_non_planarity, clouds))
     least = LEAST_NON_PLANARITY * sorted_quantile(np.sort(non_planarities[0]), HIGH_QUANTILE)
     kept = []
-    for keypoints, non_planarity in zip(clouds, non_planarities, strict=True):
+    for non_planarity in non_planarities:
         limit = min(max(sorted_quantile(np.sort(non_planarity), FLATTEST_SHARE), least), non_planarity.max())
-        kept.append(keypoints.take(kernels, np.flatnonzero(non_planarity >= limit)))
+        kept.append(np.flatnonzero(non_planarity >= limit))
     return kept
 
 
 def features_off_planes(kernels: Kernels, keypoints: Keypoints) -> Array:
     """Of one cloud by itself, on the device."""
-    return _off_planes(kernels, [keypoints])[0].features
+    return _features_at(kernels, keypoints, *_off_planes([keypoints]))
 
 
 def _closest_both_ways(kernels: Kernels, first: Array, second: Array) -> tuple[Array, Array, Array]:
@@ -62,28 +65,34 @@ def _closest_both_ways(kernels: Kernels, first: Array, second: Array) -> tuple[A
     A common kind of feature is the closest to many. So one that has a near partner already gets a penalty for others:
     a distance counts less half the feature's own least one.
     """
-    xp = kernels.xp
-    _, first_distances = kernels.closest_features(first, second, xp.zeros(len(second), np.int32))
-    _, second_distances = kernels.closest_features(second, first, xp.zeros(len(first), np.int32))
-    of_first, _ = kernels.closest_features(first, second, (second_distances.max() - second_distances) // 2)
-    of_second, _ = kernels.closest_features(second, first, (first_distances.max() - first_distances) // 2)
-    return host(of_first), host(of_second), host(second_distances)
+    no_penalties = kernels.xp.zeros(max(len(first), len(second)), np.int32)
+    _, first_distances = kernels.closest_features(first, second, no_penalties[: len(second)])
+    _, second_distances = kernels.closest_features(second, first, no_penalties[: len(first)])
+    first_distances, second_distances = host(first_distances), host(second_distances)
+    of_first, _ = kernels.closest_features(
+        first, second, kernels.to_device((second_distances.max() - second_distances) // 2)
+    )
+    of_second, _ = kernels.closest_features(
+        second, first, kernels.to_device((first_distances.max() - first_distances) // 2)
+    )
+    return host(of_first), host(of_second), second_distances
 
 
 def match_keypoints(kernels: Kernels, source: Keypoints, target: Keypoints) -> Array:
     """Rows (p, its normal, q, its normal), on the device."""
     source_is_smaller = len(source.points) <= len(target.points)
-    smaller, larger = _off_planes(kernels, (source, target) if source_is_smaller else (target, source))
+    smaller, larger = (source, target) if source_is_smaller else (target, source)
+    in_smaller, in_larger = _off_planes((smaller, larger))
+    in_smaller = in_smaller[:MOST_MATCHED_KEYPOINTS]
     of_smaller, of_larger, distances = _closest_both_ways(
-        kernels, smaller.features[:MOST_MATCHED_KEYPOINTS], larger.features
+        kernels, _features_at(kernels, smaller, in_smaller), _features_at(kernels, larger, in_larger)
     )
 
     # The larger cloud adds the matches that are not there yet, the closest first.
     new = np.flatnonzero(of_smaller[of_larger] != np.arange(len(of_larger)))
     new = new[np.argsort(distances[new], kind="stable")][: MOST_MATCHES - len(of_smaller)]
-    smaller = smaller.take(kernels, np.concatenate((np.arange(len(of_smaller)), of_larger[new])))
-    larger = larger.take(kernels, np.concatenate((of_smaller, new)))
-
-    source, target = (smaller, larger) if source_is_smaller else (larger, smaller)
-    rows: Array = kernels.xp.concatenate((source.points, source.normals, target.points, target.normals), axis=1)
-    return rows
+    smaller_rows = smaller.rows().take(np.concatenate((in_smaller, in_smaller[of_larger[new]])), axis=0)
+    larger_rows = larger.rows().take(in_larger[np.concatenate((of_smaller, new))], axis=0)
+    return kernels.to_device(
+        np.hstack((smaller_rows, larger_rows) if source_is_smaller else (larger_rows, smaller_rows))
+    )

@@ -71,9 +71,9 @@ def overlap_sums(kernels: Kernels, probes: Surface, surface: Surface, poses: Arr
 
 def _shares(part: Array, whole: Array) -> Array:
     """The generalized eigenvalues of two stacks of stiffnesses."""
-    padded = whole + NEGLIGIBLE_STIFFNESS * np.eye(whole.shape[1])
+    padded = whole + NEGLIGIBLE_STIFFNESS * np.eye(whole.shape[-1])
     values, vectors = np.linalg.eigh(padded)
-    whitening = vectors / np.sqrt(values.clip(NEGLIGIBLE_STIFFNESS))[:, None]
+    whitening = vectors / np.sqrt(values.clip(NEGLIGIBLE_STIFFNESS))[..., None, :]
     return np.linalg.eigvalsh(whitening.mT @ part @ whitening).clip(0, 1)
 
 
@@ -99,6 +99,7 @@ def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel:
         for part in (interface.CROSS_STIFFNESS, interface.INLIER_STIFFNESS, interface.CONFLICT_STIFFNESS)
     )
     stiffnesses, eigenvectors = np.linalg.eigh(cross)
+    normal_correlations, agreements = _shares(cross, np.array((of_inliers, of_inliers + of_conflicts)))
 
     return list(
         map(
@@ -113,7 +114,7 @@ def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel:
             radii.tolist(),
             stiffnesses,
             allowed.columns @ eigenvectors,
-            _shares(cross, of_inliers),
-            _shares(cross, of_inliers + of_conflicts),
+            normal_correlations,
+            agreements,
         )
     )

@@ -74,9 +74,7 @@ def are_flat_scans(extents: Sequence[Extent]) -> bool:
 
 def local_points(kernels: Kernels, points: Array, centre: Array, unit: float) -> Array:
     """As float32 on the device."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        local: Array = (put(kernels, points) - kernels.xp.asarray(centre)) / unit
-        return local.astype(np.float32, order="C")
+    return kernels.centre_points(put(kernels, points), centre, unit)[0]
 
 
 class Scan(Staged):
@@ -106,8 +104,9 @@ class Scan(Staged):
     @stage
     def points(self) -> Array:
         """All points in the local frame, as float32 on the device."""
-        points = local_points(self.kernels, self.cloud.points, self.centre, self.unit)
-        require_finite(self.xp, points, self.name)
+        points, is_finite = self.kernels.centre_points(put(self.kernels, self.cloud.points), self.centre, self.unit)
+        if not is_finite:
+            require_finite(self.xp, points, self.name)
         return points
 
     @stage

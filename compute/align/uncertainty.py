@@ -35,6 +35,13 @@ def unknown() -> Uncertainty:
     return Uncertainty(np.full(3, math.nan), np.full(3, math.nan), math.nan)
 
 
+def _solutions(matrices: Array, columns: Array) -> Array:
+    try:
+        return np.linalg.solve(matrices, columns)
+    except np.linalg.LinAlgError:  # one patch alone holds some motion
+        return np.asarray(np.linalg.pinv(matrices) @ columns)
+
+
 def uncertainty_by_jackknife(
     pairs: Correspondences, stats: OverlapStats, is_free: Array, may_scale: bool, place: Array
 ) -> Uncertainty:
@@ -59,7 +66,7 @@ def uncertainty_by_jackknife(
     others = np.column_stack((by_source, pairs.heights))
     systems = np.array([weighted[:, start:end] @ others[start:end] for start, end in pairwise((0, *ends))])
     without_each = systems.sum(axis=0) - systems
-    steps = (np.linalg.pinv(without_each[..., :-1]) @ without_each[..., -1:])[..., 0]
+    steps = _solutions(without_each[..., :-1], without_each[..., -1:])[..., 0]
 
     to_place = np.eye(7)
     to_place[3:6, :3] = cross_matrix(stats.centre - place)

@@ -73,6 +73,7 @@ PIECES: dict[str, Callable[[], object]] = {
 }
 # A command leaves to helpers what it needs last. The window leaves them all, in the order of the other panels' samples.
 FOR_COMMANDS = {"align": ("farthest-points", "matching")}
+CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
 FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
 
 
@@ -80,6 +81,7 @@ def plan_warm_up(job: str | None) -> None:
     """For a job's command, or with None for the window."""
     pieces = FOR_WINDOW if job is None else FOR_COMMANDS.get(job, ())
     precompile.plan(__name__, pieces, psutil.cpu_count() or 1)
+    precompile.cuda_files[:] = CUDA_FILES.get(job or "", ())
 
 
 def _exit_with_parent() -> None:

@@ -13,11 +13,12 @@ from voxlume.kernels.cpu.icp import icp_track
 from voxlume.kernels.cpu.inliers import inlier_sums
 from voxlume.kernels.cpu.labels import add_label_intensities, add_label_moments, label_boxes
 from voxlume.kernels.cpu.matching import agreeing_matches, closest_features, inlier_counts, refit_poses
+from voxlume.kernels.cpu.moving import centre_points, move_points
 from voxlume.kernels.cpu.nearest_other import nearest_other
 from voxlume.kernels.cpu.neighbours import ball_normals, nearest, neighbour_distances, surface_normals
 from voxlume.kernels.cpu.overlap import overlap_sums
 from voxlume.kernels.cpu.peaks import peaks
-from voxlume.kernels.cpu.refine import icp_refine, move_points
+from voxlume.kernels.cpu.refine import icp_refine
 from voxlume.kernels.cpu.rings import ring_labels
 from voxlume.kernels.cpu.runtime import (
     describe,

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import NEAREST_TASK_POINTS, nearest
-from voxlume.kernels.cpu.refine import move_points
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
 from voxlume.kernels.cpu.vectors import dot, minus, row_of
 from voxlume.kernels.interface import Array, Surface, Tree

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import nearest
-from voxlume.kernels.cpu.refine import move_points
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus, rotated, row_of
 from voxlume.kernels.interface import (

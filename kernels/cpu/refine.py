@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from voxlume.kernels.cpu.lanes import LANES, gather, in_all_lanes, lane_numbers, where
+from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import nearest
 from voxlume.kernels.cpu.normal_equations import add_pairs, add_row
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
 from voxlume.kernels.cpu.solve import advanced
-from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, rotated, row_of, translation, widened
+from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, rotated, translation, widened
 from voxlume.kernels.interface import (
     ICP_ROW_VALUES,
     ICP_SUMS,
@@ -24,22 +25,7 @@ from voxlume.kernels.interface import (
 f32 = np.float32
 FLATNESS = 0.999  # leaves a disc a thousandth of its variance along its normal
 FIRST_ROWS, END_ROWS = (0, 1, 1), (1, 4, 6)  # for each metric, which of the `directions` give a pair its rows
-NO_ANCHOR = np.zeros(3, f32)
 TASK_POINTS = 2048  # fixed, so that the order of the sums does not depend on the number of cores
-
-
-@kernel
-def _move(points: Array, pose: Array, anchor: Array, out: Array) -> None:
-    for i in range(len(points)):
-        lever = plus(rotated(pose, row_of(points, i)), translation(pose))
-        out[i, 0], out[i, 1], out[i, 2] = plus(lever, (anchor[0], anchor[1], anchor[2]))
-
-
-def move_points(points: Array, pose: Array, anchor: Array = NO_ANCHOR) -> Array:
-    """The pose's translation is relative to the float32 `anchor`."""
-    moved = np.empty(points.shape, f32)
-    _move(np.ascontiguousarray(points, f32), np.ascontiguousarray(pose, f32), anchor, moved)
-    return moved
 
 
 @kernel

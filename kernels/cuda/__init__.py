@@ -11,9 +11,10 @@ from voxlume.kernels.cuda.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cuda.icp import icp_track
 from voxlume.kernels.cuda.labels import add_label_intensities, add_label_moments, label_boxes
 from voxlume.kernels.cuda.matching import agreeing_matches, closest_features, inlier_counts, refit_poses
+from voxlume.kernels.cuda.moving import centre_points, move_points
 from voxlume.kernels.cuda.nearest_other import nearest_other
 from voxlume.kernels.cuda.neighbours import ball_normals, nearest, neighbour_distances, shape_features, surface_normals
-from voxlume.kernels.cuda.overlap import inlier_sums, move_points, overlap_sums
+from voxlume.kernels.cuda.overlap import inlier_sums, overlap_sums
 from voxlume.kernels.cuda.peaks import peaks
 from voxlume.kernels.cuda.refine import icp_refine
 from voxlume.kernels.cuda.rings import ring_labels

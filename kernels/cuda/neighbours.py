@@ -10,7 +10,7 @@ from voxlume.kernels.cuda.tree import tree_argument
 from voxlume.kernels.interface import FEATURE_BYTES, Array, Tree
 
 THREADS = 64
-MOST_QUERIES_BY_WARP = 256  # for each processor; tuned
+MOST_QUERIES_BY_WARP = 200  # for each processor; tuned
 
 # Guesses at the steps of one search. A ball may hold very many points.
 NEAREST_STEPS = 1000

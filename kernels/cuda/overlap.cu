@@ -3,6 +3,7 @@
 // `OverlapLimits` in interface.py says which probes are inliers, near, or conflicts. Each thread sums over its own
 // probes, the block adds those sums in a fixed order, and the host those of the blocks.
 
+#include "pose.cuh"
 #include "tree.cuh"
 
 constexpr int THREADS = 256;  // as in overlap.py
@@ -21,14 +22,6 @@ struct Limits {
     float inlier_distance, inlier_height, inlier_cos;
     float near_distance;
     float conflict_distance, conflict_height, conflict_cos;
-};
-
-// The top three rows of a 4x4 matrix.
-struct Pose {
-    float4 x, y, z;
-
-    DEVICE float3 rotate(float3 v) const { return {dot(place(x), v), dot(place(y), v), dot(place(z), v)}; }
-    DEVICE float3 translation() const { return {x.w, y.w, z.w}; }
 };
 
 // Adds the upper triangle of the symmetric part of J(n) J(m)^T.
@@ -119,9 +112,4 @@ KERNEL __launch_bounds__(THREADS) inlier_sums(
     for (int warp = 1; warp < THREADS / 32; warp++)
         sums = {sums.x + by_warp[warp].x, sums.y + by_warp[warp].y, sums.z + by_warp[warp].z};
     out[blockIdx.x] = sums;
-}
-
-KERNEL move_points(const float3* points, i64 size, Pose pose, float3* moved) {
-    const i64 i = thread_index();
-    if (i < size) moved[i] = pose.rotate(points[i]) + pose.translation();
 }

@@ -38,10 +38,3 @@ def inlier_sums(source: Tree, target: Surface, pose: Array, limit: float, disc: 
     function(device(), "overlap", "inlier_sums")(grid, (THREADS,), arguments)
     sums: Array = partial_sums.get().sum(axis=0)
     return sums
-
-
-def move_points(points: Array, pose: Array) -> Array:
-    moved: Array = cupy.empty(points.shape, cupy.float32)
-    arguments = (dense(points, cupy.float32), len(points), packed("12f", *pose[:3].flat), moved)
-    function(device(), "overlap", "move_points")(blocks_for(len(points), THREADS), (THREADS,), arguments)
-    return moved

@@ -8,13 +8,14 @@ Many kernels run for microseconds, so the launchers make few calls: `-(-a // b)`
 import struct
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
 import cupy
 import numpy as np
 
-from voxlume.kernels import progress
+from voxlume.kernels import precompile, progress
 from voxlume.kernels.interface import Array
 from voxlume.kernels.sources import cuda_source
 
@@ -55,12 +56,31 @@ def device() -> Device:
 
 
 @cache
+def _compilers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_name_prefix="voxlume-nvrtc")
+
+
+@cache
+def _compiling(gpu: Device, file: str, defines: Defines) -> Future[Any]:
+    def compile_module() -> Any:
+        with cupy.cuda.Device(gpu.id):
+            module = cupy.RawModule(code=cuda_source(file, **dict(defines)), options=("--std=c++17",))
+            module.compile()
+            return module
+
+    return _compilers().submit(compile_module)
+
+
 def _module(gpu: Device, file: str, defines: Defines) -> Any:
+    wanted = _compiling(gpu, file, defines)
+    for planned in precompile.cuda_files:
+        _compiling(gpu, planned, ())
     progress.report_compiling(True)
     try:
-        module = cupy.RawModule(code=cuda_source(file, **dict(defines)), options=("--std=c++17",))
-        module.compile()
-        return module
+        return wanted.result()
+    except Exception:  # such as a lack of memory, so that another try may succeed
+        _compiling.cache_clear()
+        raise
     finally:
         progress.report_compiling(False)
 

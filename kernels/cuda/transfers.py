@@ -20,7 +20,7 @@ from voxlume.kernels.interface import Array
 THREADS = 4
 BAND_BYTES = 4 << 20  # tuned
 LEAST_BYTES = 8 << 20  # a smaller array is copied faster by the driver alone
-MOST_SMALL_BYTES = 1 << 16
+MOST_SMALL_BYTES = 1 << 18
 MOST_SPARE_BYTES = 256 << 20  # of host memory that is kept for later results
 
 

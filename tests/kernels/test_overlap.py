@@ -48,3 +48,14 @@ def test_inlier_sums_match_brute_force(kernels, disc):
     assert 50 < is_inlier.sum() < 650
     expected = is_inlier.sum(), (heights**2 + aside**2)[is_inlier].sum(), (heights**2)[is_inlier].sum()
     assert np.allclose(sums, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_points_are_centred_in_float64_and_moved(kernels, dtype):
+    points = (1000 * cloud("surface", 40_000).astype("f8") + (5e5, 4e6, 100)).astype(dtype)[::2]
+    centre, motion = np.array([5e5, 4e6, 100.5]), pose((10, -20, 5), (0.1, 0, 0.05))
+    centred, is_finite = kernels.centre_points(kernels.to_device(points), centre, 700.0)
+    assert is_finite and np.array_equal(kernels.to_host(centred), ((points - centre) / 700).astype("f4"))
+    moved = kernels.to_host(kernels.move_points(centred, motion))
+    assert np.allclose(moved, kernels.to_host(centred) @ motion[:3, :3].T + motion[:3, 3], atol=1e-6)
+    assert not kernels.centre_points(kernels.to_device(points), centre, 1e-40)[1]

@@ -5,7 +5,8 @@ import pytest
 
 from scenes import cells, cloud
 from small_gpu import small_gpu
-from voxlume.compute import BackendWarning, DetectSettings, detect_centres, equalize
+from voxlume.compute import DetectSettings, detect_centres, equalize
+from voxlume.compute.model.errors import BackendWarning
 from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.runtime.engine import Engine
 from voxlume.kernels import progress
