@@ -4,28 +4,13 @@ import os
 
 import pytest
 
-from voxlume.kernels.sources import FOLDER, cuda_source
+from voxlume.kernels.sources import FOLDER, VARIANTS, cuda_source
 
 if os.environ.get("CI"):  # which must not skip this test unnoticed
     from cuda.bindings import nvrtc
 else:
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
 
-PIXELS = [{"PIXEL": p, "CHANNELS": c} for p in ("unsigned char", "unsigned short") for c in (1, 2, 3, 4)]
-VOXEL_TYPES = ("signed char", "unsigned char", "short", "unsigned short", "float", "double")
-VARIANTS = {
-    "histogram": PIXELS,
-    "clahe": PIXELS,
-    "filter": [{"VALUE": name} for name in VOXEL_TYPES],
-    "labels": [{"VALUE": name} for name in VOXEL_TYPES],
-    "depth": [{"VALUE": "unsigned short"}, {"VALUE": "float"}],
-    "convolution": [
-        {"SIZE": size, "STRIDE": stride, "CHANNELS": channels}
-        for size, stride, channels in ((3, 1, 4), (3, 1, 8), (3, 2, 8), (1, 1, 8))
-    ],
-    "icp": [{"CONFINED": 0}, {"CONFINED": 1}],
-    "vote": [{"WIDE": 0}, {"WIDE": 1}],
-}
 CASES = [
     (file.stem, defines, architecture)
     for file in sorted(FOLDER.glob("*.cu"))
@@ -43,3 +28,8 @@ def test_compiles_without_warnings(name, defines, architecture):
     nvrtc.nvrtcGetProgramLog(program, log)
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
     assert b"warning" not in log, log.decode()
+
+
+def test_a_variant_that_is_not_listed_is_refused():
+    with pytest.raises(ValueError, match="VARIANTS"):
+        cuda_source("filter", VALUE="int")
