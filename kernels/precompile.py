@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-MOST_HELPERS = 3  # each takes some 300 MB
+MOST_HELPERS = 4  # each takes some 300 MB
 
 _planned: list[list[str]] = []  # a command for each helper
 cuda_files: list[str] = []  # that the CUDA back end compiles at once, when it first needs any

@@ -23,6 +23,8 @@ from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, Job, Output, Sendable, Summary
 
+CORE_SECONDS_PER_VALUE = 2e-9  # measured on CLAHE
+
 
 def _run(data: EqualizeInput, settings: EqualizeJobSettings, executor: Executor) -> EqualizeResult | EqualizedTimeLapse:
     if runs_all_times(data, settings):
@@ -101,8 +103,9 @@ EQUALIZE = Job(
     load=pipeline.load,
     load_named_files=pipeline.load_named_files,
     run=_run,
+    core_seconds=lambda data, _: CORE_SECONDS_PER_VALUE * data.picture.data.size,
     unused_parts=_unused_parts,
-    batch=BatchRules(shown=("shape", "type"), side_by_side=True),
+    batch=BatchRules(shown=("shape", "type")),
     outputs={
         MAIN_OUTPUT: Output(
             help="the result: " + ", ".join(writable_formats("image")),

@@ -19,8 +19,8 @@ from voxlume.kernels import progress
 
 T = TypeVar("T")
 
-CUDA_START_SECONDS = 1.0  # that importing CuPy and starting CUDA take longer than loading the CPU's kernels; measured
-CORE_EFFICIENCY = 0.7  # n cores are n to this power times as fast as one; measured
+CUDA_START_SECONDS = 0.15  # that importing CuPy and starting CUDA take longer than loading the CPU's kernels; measured
+CORE_EFFICIENCY = 0.5  # n cores are n to this power times as fast as one; measured
 
 
 class EngineRunner(Protocol):
@@ -57,10 +57,6 @@ class CommandRunner:
 
     def __call__(self, work: Callable[[Engine], T], /) -> T:
         return process_runner(self._backend)(work)
-
-
-def _run_on_own_engine(work: Callable[[Engine], T], /) -> T:
-    return Engine("cpu").run(work)
 
 
 def _run_on_worker(task: Task[T], backend: str) -> tuple[T, Notes]:
@@ -120,17 +116,11 @@ class Executor:
             self._runner.expect(core_seconds)
 
     def each(
-        self,
-        tasks: Sequence[Task[T]],
-        what: str,
-        threads: int,
-        done: Callable[[T], None] | None = None,
-        side_by_side: bool = False,
+        self, tasks: Sequence[Task[T]], what: str, threads: int, done: Callable[[T], None] | None = None
     ) -> list[T]:
         """The tasks' results in order.
 
         `what` names one task in the progress text. `done` sees each result as it comes, in the caller's thread.
-        Tasks take turns at computing, which bounds the memory. With `side_by_side`, they need not on the CPU.
         """
         results: dict[int, T] = {}
         start = time.monotonic()
@@ -148,16 +138,14 @@ class Executor:
             self.has_used_scheduler = True
             self._on_cluster(self.scheduler, tasks, finished)
         elif tasks:
-            is_free = side_by_side and self.compute(lambda engine: engine.kernels.NAME) == "cpu"
-            self._on_threads(tasks, threads, finished, _run_on_own_engine if is_free else self.runner)
+            self._on_threads(tasks, threads, finished)
         return [results[index] for index in range(len(tasks))]
 
-    def _on_threads(
-        self, tasks: Sequence[Task[T]], threads: int, finished: Callable[[int, T], None], runner: EngineRunner
-    ) -> None:
+    def _on_threads(self, tasks: Sequence[Task[T]], threads: int, finished: Callable[[int, T], None]) -> None:
         import dask.threaded
 
         observer = _TaskObserver()
+        runner = self.runner
 
         def run(task: Task[T]) -> T:
             with progress.observed_by(observer):

@@ -101,7 +101,6 @@ class BatchRules(NamedTuple):
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
     tuning_edits: tuple[str, ...] = ()  # those that only make a panel quick, and so are no corrections
     shared_edits: tuple[str, ...] = ()  # those that a command gives to all inputs, even where it corrects one of them
-    side_by_side: bool = False  # computing takes little memory beyond a file's own, so several may do it at once
 
 
 def _no_named_files(data: Any, settings: Any) -> Any:

@@ -189,7 +189,7 @@ def run_batch(
             done(row)
 
     try:
-        rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row, job.batch.side_by_side)
+        rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row)
     finally:  # a batch that is cancelled has written outputs too
         if rows:
             folder.add_rows(job, rows)

@@ -19,7 +19,7 @@ from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.sample.api import sample_cloud
 from voxlume.compute.sample.settings import SampleSettings
 from voxlume.kernels import precompile
-from voxlume.kernels.interface import Array
+from voxlume.kernels.interface import POINT_TO_PLANE, Array, OverlapLimits, Pairing, Surface, Tree
 
 
 def _points() -> Array:
@@ -48,12 +48,34 @@ def _farthest_points() -> None:
     kernels_for("cpu").farthest_points(_points(), np.array([200]), np.array([2]), 0, 0.0)
 
 
+def _no_tree() -> Tree:
+    """Building one would compile what the parent compiles first."""
+    from voxlume.kernels.cpu.tree import empty_tree
+
+    return empty_tree()
+
+
 def _matching() -> None:
     kernels = kernels_for("cpu")
     matches = np.tile(_points(), 4)
     kernels.agreeing_matches(matches, 0.1)
     kernels.inlier_counts(matches, np.eye(4)[None], 0.1)
-    kernels.shape_features(kernels.point_tree(_points()), _points(), 0.2)
+    kernels.shape_features(_no_tree(), _points(), 0.2)
+
+
+def _pairing() -> None:
+    kernels = kernels_for("cpu")
+    surface = Surface(_points(), _points(), _no_tree())
+    kernels.icp_refine(surface, surface, np.eye(4)[None], Pairing(POINT_TO_PLANE, 1, 1, 0, 0), 1)
+
+
+def _overlap() -> None:
+    kernels = kernels_for("cpu")
+    surface = Surface(_points(), _points(), _no_tree())
+    kernels.ball_normals(surface.tree, surface.points, 0.1)
+    kernels.voxel_means(surface.points, 0.1)
+    kernels.overlap_sums(surface, surface, np.eye(4)[None], OverlapLimits(*np.ones(7)))
+    kernels.inlier_sums(surface.tree, surface, np.eye(4), 0.1, 0)
 
 
 def _depth_icp() -> None:
@@ -68,11 +90,13 @@ PIECES: dict[str, Callable[[], object]] = {
     "farthest-points": _farthest_points,
     "sampling": lambda: sample_cloud(_points(), SampleSettings(count=2), backend="cpu"),
     "matching": _matching,
+    "pairing": _pairing,
+    "overlap": _overlap,
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
     "depth-icp": _depth_icp,
 }
 # A command leaves to helpers what it needs last. The window leaves them all, in the order of the other panels' samples.
-FOR_COMMANDS = {"align": ("farthest-points", "matching")}
+FOR_COMMANDS = {"align": ("matching", "farthest-points", "pairing", "overlap")}
 CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
 FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
 

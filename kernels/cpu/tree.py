@@ -178,3 +178,9 @@ def point_tree(cloud: Array) -> Tree:
         levels.append((children, boxes))
         parents, lanes = np.nonzero(children[:, END] - children[:, FIRST] > LEAF)
     return points, order, *map(np.concatenate, zip(*levels, strict=True))
+
+
+def empty_tree() -> Tree:
+    """One in which no search finds anything. It serves to compile the searches."""
+    children = np.zeros((1, 3, LANES), np.int32)
+    return padded_columns(np.full((1, 3), np.inf)), np.zeros(1, np.int32), children, np.full((1, 6, LANES), np.inf, f32)
