@@ -86,8 +86,11 @@ def as_colours(values: Array) -> Array:
     """As uint8, or as uint16 if any value needs it. Floats that do not exceed 1 are scaled to 255."""
     brightest = np.nanmax(values, initial=0)
     if values.dtype.kind == "f":
-        scale = 255 if brightest <= 1 else 1
-        values = np.rint(np.nan_to_num(values) * scale).clip(0, 65535)
+        values = np.where(values > 0, values, 0)  # also for NaN; the steps below work in this one copy
+        if brightest <= 1:
+            values *= 255
+        values.clip(max=65535, out=values)
+        np.rint(values, out=values)
     return values.astype(np.uint8 if brightest <= 255 else np.uint16, copy=False)
 
 
