@@ -1,7 +1,7 @@
 """Tables of numbers in text files: the one reader for clouds, centre lists and matrices.
 
-A file is read in blocks of lines. Each block goes to the fastest of three parsers that accepts it: Arrow's, NumPy's, or one
-in Python that takes every dialect and names the line of a fault.
+A file is read in blocks of lines. NumPy parses a block of plain numbers. Any other goes to a slower parser in Python,
+which takes every dialect and names the line of a fault.
 """
 
 from collections.abc import Sequence
@@ -16,15 +16,11 @@ from voxlume.compute.io.tables.dialect import MISSING_VALUES, Dialect
 from voxlume.compute.io.tables.formulas import unescape_text
 from voxlume.compute.io.tables.layout import WHOLE_NUMBER, ColumnType, TableLayout, find_layout, is_count
 from voxlume.compute.io.tables.limits import MAX_CELL_CHARACTERS, MAX_EXCERPT_CHARACTERS
-from voxlume.compute.io.tables.lines import BLOCK_CHARACTERS, join_quoted_lines, read_blocks
+from voxlume.compute.io.tables.lines import join_quoted_lines, read_blocks
 from voxlume.compute.io.tables.summary_rows import count_summary_rows
 from voxlume.compute.model.errors import FileWarning
 from voxlume.compute.model.notes import warn
 from voxlume.kernels.interface import Array
-
-MIN_ARROW_CHARACTERS = BLOCK_CHARACTERS // 2  # so that a small file does not wait for Arrow's import
-ARROW_CHUNK_BYTES = 1 << 18  # several to a block, for Arrow's threads to share
-TAB_PROBE_CHARACTERS = 200  # looked at to tell whether a block's blanks are tabs or spaces
 
 NUMBER_TYPES = {ColumnType.FLOAT: np.dtype(np.float64), ColumnType.LONG_INTEGER: np.dtype(np.int64)}
 
@@ -58,9 +54,7 @@ def read_table(path: Path, decimal: str = "auto", min_numbers: int = 3) -> Table
                 parser.pass_over(index + 1, lines[index])
             block = "\n".join(lines[layout.first_row :])
             line_number += layout.first_row
-        parsed_blocks.append(
-            _parse_with_arrow(block, layout) or _parse_with_numpy(block, layout) or parser.parse(block, line_number)
-        )
+        parsed_blocks.append(_parse_with_numpy(block, layout) or parser.parse(block, line_number))
         line_number += block.count("\n") + 1
     if parser is None:
         raise Unreadable("the file is empty")
@@ -88,36 +82,6 @@ def _whole_column(pieces: Sequence[Array], column_type: ColumnType, dialect: Dia
     lengths = list(map(len, texts))
     padding = max(lengths, default=0) * len(texts) - sum(lengths)
     return np.array(texts, object if padding > MAX_MEAN_PADDING * len(texts) else str)
-
-
-def _parse_with_arrow(block: str, layout: TableLayout) -> list[Array] | None:
-    """The columns of a large block of unquoted numbers with one separator between each two. None for any other block."""
-    if len(block) < MIN_ARROW_CHARACTERS or not NUMBER_TYPES.keys() >= set(layout.types):
-        return None
-    import pyarrow
-    from pyarrow import csv as arrow_csv
-
-    separator, decimal = layout.dialect
-    if separator is None:
-        separator = "\t" if "\t" in block[:TAB_PROBE_CHARACTERS] else " "
-    dtypes = {str(index): NUMBER_TYPES[column_type] for index, column_type in enumerate(layout.types)}
-    read_options = arrow_csv.ReadOptions(column_names=list(dtypes), block_size=ARROW_CHUNK_BYTES)
-    parse_options = arrow_csv.ParseOptions(delimiter=separator, quote_char=False)
-    column_types = {name: pyarrow.from_numpy_dtype(dtype) for name, dtype in dtypes.items()}
-    convert_options = arrow_csv.ConvertOptions(column_types=column_types, null_values=[], decimal_point=decimal)
-    try:
-        table = arrow_csv.read_csv(pyarrow.BufferReader(block.encode()), read_options, parse_options, convert_options)
-    except pyarrow.ArrowInvalid:
-        return None
-    if not len(table):
-        return None
-
-    columns = []
-    for column, dtype in zip(table.columns, dtypes.values(), strict=True):
-        # A chunk's buffers are its mask of nulls, of which there are none, and its values.
-        chunks = [np.frombuffer(chunk.buffers()[1], dtype, len(chunk)) for chunk in column.chunks]
-        columns.append(np.concatenate(chunks))
-    return columns
 
 
 def _parse_with_numpy(block: str, layout: TableLayout) -> list[Array] | None:
