@@ -4,6 +4,7 @@ import ctypes
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,12 @@ X11_LIBRARIES = {
     "libxcb-keysyms.so.1": "libxcb-keysyms1",
     "libxcb-shape.so.0": "libxcb-shape0",
 }
+WAYLAND_LIBRARIES = {
+    "libwayland-client.so.0": "libwayland-client0",
+    "libwayland-cursor.so.0": "libwayland-cursor0",
+    "libwayland-egl.so.1": "libwayland-egl1",
+}
+PLATFORM_LIBRARIES = {"xcb": X11_LIBRARIES, "wayland": WAYLAND_LIBRARIES}
 PROBE_SECONDS = 30  # for a child process that loads a driver, which takes several from a cold disk
 
 
@@ -48,9 +55,13 @@ def qt_platform() -> str | None:
     chosen = os.environ.get("QT_QPA_PLATFORM")
     if chosen or sys.platform != "linux":
         return chosen
-    if os.environ.get("DISPLAY"):
-        return "xcb"
-    return "wayland" if os.environ.get("WAYLAND_DISPLAY") else None
+    if not os.environ.get("WAYLAND_DISPLAY"):
+        return "xcb" if os.environ.get("DISPLAY") else None
+    if not os.environ.get("DISPLAY"):
+        return "wayland"
+    if _missing(X11_LIBRARIES) and not _missing(WAYLAND_LIBRARIES):
+        return "wayland"
+    return "xcb"
 
 
 def qt_arguments() -> list[str]:
@@ -66,12 +77,26 @@ def _loads(library: str) -> bool:
     return True
 
 
+def _missing(libraries: Iterable[str]) -> list[str]:
+    return [library for library in libraries if not _loads(library)]
+
+
 def _display_answers() -> bool:
     xcb = ctypes.CDLL("libxcb.so.1")
     xcb.xcb_connect.restype = ctypes.c_void_p
     connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
     # It stays open: a server whose last client leaves resets itself, and would refuse Qt meanwhile.
     return not xcb.xcb_connection_has_error(connection)
+
+
+def _compositor_answers() -> bool:
+    wayland = ctypes.CDLL("libwayland-client.so.0")
+    wayland.wl_display_connect.restype = ctypes.c_void_p
+    connection = wayland.wl_display_connect(None)
+    if connection is None:
+        return False
+    wayland.wl_display_disconnect(ctypes.c_void_p(connection))
+    return True
 
 
 def why_no_window() -> str | None:
@@ -82,13 +107,15 @@ def why_no_window() -> str | None:
         return (
             "There is no display: neither DISPLAY nor WAYLAND_DISPLAY is set. The jobs in `voxlume --help` need none."
         )
-    needed = QT_LIBRARIES | X11_LIBRARIES if platform == "xcb" else QT_LIBRARIES
-    missing = [library for library in needed if not _loads(library)]
+    needed = QT_LIBRARIES | PLATFORM_LIBRARIES.get(platform, {})
+    missing = _missing(needed)
     if missing:
         packages = " ".join(needed[library] for library in missing)
         return f"The window needs {', '.join(missing)}. On Debian or Ubuntu: sudo apt install {packages}"
     if platform == "xcb" and not _display_answers():
         return f"The display {os.environ.get('DISPLAY')} does not answer. Check DISPLAY, or over SSH connect with -X."
+    if platform == "wayland" and not _compositor_answers():
+        return "The Wayland compositor does not answer. Check WAYLAND_DISPLAY and XDG_RUNTIME_DIR."
     return None
 
 
