@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 
 import numpy as np
-import pye57
 import pytest
 
 from scan_sets import land_row
@@ -80,6 +79,7 @@ def test_a_stray_is_named_and_left_out_of_the_merged_cloud(align):
 
 
 def test_the_scans_of_an_e57_file_are_refined_from_their_poses(align):
+    pye57 = pytest.importorskip("pye57")
     with pye57.E57("site.e57", "w") as file:
         for index, (points, truth) in enumerate(zip(KNOWN.clouds, KNOWN.poses)):
             rough = pose((0, 0, 0.5 * index), (0.004 * index, 0, 0)) @ truth

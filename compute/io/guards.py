@@ -16,6 +16,9 @@ from voxlume.kernels.progress import Cancelled
 SIZE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
 MOST_DETAIL = 200  # characters of a library's own message, which may quote the whole file
 
+# The packages that an install leaves out where they have no wheel, each with what its build needs.
+OPTIONAL_PACKAGES = {"pye57": "a C++ compiler and Xerces-C"}
+
 # What stops the work, and is no fault of a file.
 INTERRUPTIONS = (Cancelled, KeyboardInterrupt, SystemExit, GeneratorExit)
 
@@ -66,6 +69,16 @@ def size_of(shape: Iterable[int], item_bytes: int) -> int:
     return math.prod(map(int, shape)) * item_bytes
 
 
+def _missing_library(error: ImportError) -> str:
+    package = error.name
+    if isinstance(error, ModuleNotFoundError) and package in OPTIONAL_PACKAGES:
+        return (
+            f"it needs the Python package {package}, which is installed with Voxlume only where it has a wheel. "
+            f"Convert the file, or run `pip install {package}`, whose build needs {OPTIONAL_PACKAGES[package]}."
+        )
+    return f"a library is missing ({error}). Install Voxlume again."
+
+
 @contextmanager
 def reading(path: Path, format_name: str = "") -> Iterator[None]:
     """Every file is read inside this. Whatever goes wrong comes out as a `FileError` that names the file."""
@@ -83,7 +96,7 @@ def reading(path: Path, format_name: str = "") -> Iterator[None]:
         sentence = error.cause if error.cause.endswith("?") else f"{error.cause}."
         raise FileError(f"Cannot read {path}: {sentence}", flag_hint=error.flag_hint) from None
     except ImportError as error:
-        raise FileError(f"Cannot read {path}: a library is missing ({error}). Install Voxlume again.") from error
+        raise FileError(f"Cannot read {path}: {_missing_library(error)}") from error
     except MemoryError as error:
         raise FileError(f"Cannot read {path}: it does not fit in memory.") from error
     except (

@@ -29,7 +29,7 @@ def holds_several_scans(source: FileSource) -> bool:
     path = Path(source.path)
     if find_format(path, source.options).name != "E57":
         return False
-    from voxlume.compute.io.clouds.e57 import count_scans  # its library is slow to import
-
     with reading(path, "E57"):
+        from voxlume.compute.io.clouds.e57 import count_scans  # its library is slow to import, and may be missing
+
         return count_scans(path) > 1

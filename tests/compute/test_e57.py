@@ -1,10 +1,11 @@
 import numpy as np
-import pye57
 import pytest
-from pye57 import libe57
 
 from las_files import UTM_WKT, declared_systems
 from voxlume.compute import DataLossWarning, FileWarning, read_cloud, write_cloud
+
+pye57 = pytest.importorskip("pye57")
+libe57 = pye57.libe57
 
 pytestmark = pytest.mark.filterwarnings("error")
 AXES = {"cartesianX": [1.0, 0.0, 0.0], "cartesianY": [0.0, 1.0, 0.0], "cartesianZ": [0.0, 0.0, 1.0]}
