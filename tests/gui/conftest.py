@@ -35,6 +35,8 @@ def application(display):
 @pytest.fixture
 def start(application, tmp_path, monkeypatch):
     """Starts windows. A test fails if one raises, or if any widget outlives it."""
+    from PySide6.QtCore import Qt
+
     from driver import Driver, pump
 
     drivers, errors = [], []
@@ -55,7 +57,8 @@ def start(application, tmp_path, monkeypatch):
     pump()
     if errors:
         raise errors[0]
-    assert not application.allWidgets()
+    # Qt 6.8 keeps a widget of its own for the desktop.
+    assert not [widget for widget in application.allWidgets() if widget.windowType() != Qt.WindowType.Desktop]
 
 
 @pytest.fixture
