@@ -40,6 +40,8 @@ GEOGRAPHIC_ROLE_OF_NAME = {name: role for role, aliases in GEOGRAPHIC_ALIASES.it
 ROLE_OF_NAME = {name: role for role, aliases in ALIASES.items() for name in (role, *aliases)} | GEOGRAPHIC_ROLE_OF_NAME
 LONGITUDE_AND_LATITUDE = ReferenceSystem("longitude and latitude", DEGREE)
 
+COLOUR_BLOCK_POINTS = 1 << 14  # converted at a time, so that the temporaries stay in the cache
+
 
 def find_roles(names: Iterable[str]) -> dict[str, str]:
     """The name of the column for each role that has one. Of several, `z` comes before `Z (m)`, and that before `height`."""
@@ -85,13 +87,15 @@ def scalar_names(name: str, count: int) -> list[str]:
 def as_colours(values: Array) -> Array:
     """As uint8, or as uint16 if any value needs it. Floats that do not exceed 1 are scaled to 255."""
     brightest = np.nanmax(values, initial=0)
-    if values.dtype.kind == "f":
-        values = np.where(values > 0, values, 0)  # also for NaN; the steps below work in this one copy
-        if brightest <= 1:
-            values *= 255
-        values.clip(max=65535, out=values)
-        np.rint(values, out=values)
-    return values.astype(np.uint8 if brightest <= 255 else np.uint16, copy=False)
+    dtype = np.uint8 if brightest <= 255 else np.uint16
+    if values.dtype.kind != "f":
+        return values.astype(dtype, copy=False)
+    scale = 255 if brightest <= 1 else 1
+    colours = np.empty(values.shape, dtype)
+    for start in range(0, len(values), COLOUR_BLOCK_POINTS):
+        block = slice(start, start + COLOUR_BLOCK_POINTS)
+        colours[block] = np.rint(np.nan_to_num(values[block]) * scale).clip(0, 65535)
+    return colours
 
 
 def _pop_vectors(
