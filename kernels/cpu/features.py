@@ -7,6 +7,7 @@ import numpy as np
 from voxlume.kernels.cpu.lanes import (
     LANES,
     Lanes,
+    aligned_full,
     bit_count,
     in_all_lanes,
     lane_numbers,
@@ -122,11 +123,11 @@ def shape_features(tree: Tree, normals: Array, radius: float) -> Array:
     features = np.empty((order.size, FEATURE_BYTES), np.uint8)
 
     def count(start: int, stop: int) -> None:
-        counts = np.zeros((FEATURE_BYTES, LANES), f32)
+        counts = aligned_full((FEATURE_BYTES, LANES), 0, f32)
         _point_histograms(tree, new_stack(), sorted_normals, limit, counts, histograms, start, stop)
 
     def blend(start: int, stop: int) -> None:
-        totals = np.zeros(FEATURE_BYTES, f32)
+        totals = aligned_full((FEATURE_BYTES,), 0, f32)
         _blend_histograms(tree, new_stack(), f32(BLEND_REACH) * limit, histograms, totals, features, start, stop)
 
     in_parallel(count, order.size, TASK_POINTS)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlume.kernels.cpu.lanes import LANES, Lanes, convert, lane_numbers, mask_bits, where
-from voxlume.kernels.cpu.normal_equations import add_pairs, add_row
+from voxlume.kernels.cpu.lanes import LANES, Lanes, convert, gather_fours, lane_numbers, mask_bits, where
+from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, new_sums
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.solve import advanced
 from voxlume.kernels.cpu.vectors import Vector, dot, gather_rows, minus, plus, rotated, translation, widened
@@ -34,12 +34,16 @@ def _blend(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
 
 
 @inline
+def _along_row(image: Array, first: int, offsets: Lanes, right: Lanes) -> Vector:
+    """Two neighbouring pixels are six numbers, which two overlapping runs of four cover."""
+    return _blend(gather_fours(image, first, offsets)[:3], gather_fours(image, first + 2, offsets)[1:], right)
+
+
+@inline
 def _bilinear(image: Array, pixels: Lanes, down: Lanes, right: Lanes) -> Vector:
     """Between the `pixels` and their neighbours below and to the right."""
-    width = image.shape[1]
-    upper = _blend(gather_rows(image, 0, pixels), gather_rows(image, 1, pixels), right)
-    lower = _blend(gather_rows(image, width, pixels), gather_rows(image, width + 1, pixels), right)
-    return _blend(upper, lower, down)
+    offsets = 3 * convert(pixels, np.int64)
+    return _blend(_along_row(image, 0, offsets, right), _along_row(image, 3 * image.shape[1], offsets, right), down)
 
 
 @kernel
@@ -85,7 +89,7 @@ def _frame_sums(source: Frame, target: Frame, pose: Array, max_distance: float, 
     pose = np.array(pose, f32, order="C")
 
     def sums_of(first: int, last: int) -> Array:
-        sums = np.zeros((ICP_SUMS, LANES))
+        sums = new_sums()
         _add_sums(maps, camera, pose, limits, sums, first, last)
         return sums
 

@@ -12,7 +12,7 @@ would give, on every processor. No index is checked.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +24,7 @@ from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.interface import Array
 
 LANES = 16
+CACHE_LINE = 64  # bytes
 Lanes: TypeAlias = Any  # for annotations
 
 LANE_INDEX = ir.IntType(32)
@@ -227,6 +228,20 @@ def shifted_up(_: Any, lanes: Any, lower_lanes: Any) -> Any:
 # Memory. Arrays are contiguous, and indices are flat.
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: type) -> Array:
+    """For Python to call. NumPy's own arrays begin anywhere, and lanes that span two cache lines are slow to store."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return np.ndarray(shape, dtype, memory, start)
+
+
+def aligned_full(shape: tuple[int, ...], value: float, dtype: type) -> Array:
+    array = aligned_empty(shape, dtype)
+    array.fill(value)
+    return array
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     if array_type.layout != "C":
         raise TypeError(f"lanes need a contiguous array, not {array_type}")
@@ -268,6 +283,47 @@ def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
         return vector
 
     return lanes(array, types.intp, offsets), generate
+
+
+def _run_gatherer(length: int) -> Any:
+    """Each lane reads a run of three or four numbers from `at` plus its offset. Gives lanes for each place in a run.
+
+    That takes a load for each lane and a few shuffles, where `gather` would take a load for each number.
+    """
+
+    def gather_runs(_: Any, array: Any, at: Any, offsets: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            start = _address(context, builder, array, *values[:2])
+            run_pointer = ir.VectorType(context.get_value_type(array.dtype), length).as_pointer()
+
+            def run_of(lane: int) -> Any:
+                address = builder.gep(start, [builder.extract_element(values[2], LANE_INDEX(lane))])
+                return _shuffled(builder, builder.load(builder.bitcast(address, run_pointer), align=1), [0, 1, 2, 3])
+
+            def joined(first: Any, second: Any, order: Iterable[int]) -> Any:
+                order = list(order)
+                return builder.shuffle_vector(first, second, ir.VectorType(LANE_INDEX, len(order))(order))
+
+            def in_each_four(first: Any, second: Any, order: tuple[int, ...]) -> Any:
+                return joined(first, second, (four + place for four in range(0, LANES, 4) for place in order))
+
+            # Vector i has the runs of the lanes i, i + 4 and so on. Then each 4x4 block is transposed.
+            halves = [joined(run_of(lane), run_of(lane + 4), range(8)) for lane in (0, 8, 1, 9, 2, 10, 3, 11)]
+            a, b, c, d = (joined(*halves[i : i + 2], range(LANES)) for i in range(0, 8, 2))
+            places = []
+            for first in (0, 2):
+                interleaving = (first, LANES + first, first + 1, LANES + first + 1)
+                ab, cd = in_each_four(a, b, interleaving), in_each_four(c, d, interleaving)
+                places += [in_each_four(ab, cd, (pair, pair + 1, LANES + pair, LANES + pair + 1)) for pair in (0, 2)]
+            return cgutils.pack_array(builder, places[:length])
+
+        return types.UniTuple(LanesType(array.dtype), length)(array, types.intp, offsets), generate
+
+    return extending.intrinsic(gather_runs)
+
+
+gather_threes = _run_gatherer(3)
+gather_fours = _run_gatherer(4)
 
 
 # From lanes to one number

@@ -10,6 +10,7 @@ import numpy as np
 from voxlume.kernels.cpu.lanes import (
     LANES,
     Lanes,
+    aligned_full,
     bit_count,
     in_all_lanes,
     lane_min,
@@ -161,7 +162,7 @@ def _closest(tree: Tree, batch: Batch, queries: Array, count: int, limits: Array
 def _closest_distances(tree: Tree, queries: Array, count: int) -> Array:
     """(N, count), or fewer where the tree has fewer points."""
     count = min(count, tree[1].size)
-    closest = np.full((len(queries), 2 * LANES), np.inf, f32)
+    closest = aligned_full((len(queries), 2 * LANES), np.inf, f32)
     _closest(tree, new_batch(), queries, count, np.full(len(queries), np.inf, f32), closest)
     return closest[:, :count]
 

@@ -1,13 +1,19 @@
 """Adding up the ICP_SUMS of LANES pairs at a time. Each lane has float64 sums of its own: (ICP_SUMS, LANES)."""
 
-from voxlume.kernels.cpu.lanes import LANES, Lanes, load, store, where
+import numpy as np
+
+from voxlume.kernels.cpu.lanes import LANES, Lanes, aligned_full, load, store, where
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.cpu.vectors import Vector, cross, dot
-from voxlume.kernels.interface import ATB, PAIRS, POSITION, SQUARED_ERROR, SQUARED_POSITION, Array
+from voxlume.kernels.interface import ATB, ICP_SUMS, PAIRS, POSITION, SQUARED_ERROR, SQUARED_POSITION, Array
 
 # For the kernels, which index with plain numbers
 ATB_START: int = ATB.start
 POSITION_START: int = POSITION.start
+
+
+def new_sums() -> Array:
+    return aligned_full((ICP_SUMS, LANES), 0, np.float64)
 
 
 @inline

@@ -7,13 +7,12 @@ import numpy as np
 from voxlume.kernels.cpu.lanes import LANES, gather, in_all_lanes, lane_numbers, where
 from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import nearest
-from voxlume.kernels.cpu.normal_equations import add_pairs, add_row
+from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, new_sums
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
 from voxlume.kernels.cpu.solve import advanced
 from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, rotated, translation, widened
 from voxlume.kernels.interface import (
     ICP_ROW_VALUES,
-    ICP_SUMS,
     POINT_TO_POINT,
     ROW_POSE,
     ROW_SUMS,
@@ -77,7 +76,7 @@ def _pair_and_sum(
     moved = move_points(points, pose, anchor)
     partners, _ = nearest(target.tree, moved, pairing.max_distance)
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
-    sums = np.zeros((ICP_SUMS, LANES))
+    sums = new_sums()
     _add_sums((points, normals, moved), (target.points, target.normals), pose, partners, rule, sums)
     return sums
 

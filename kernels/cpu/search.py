@@ -10,7 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.kernels.cpu.lanes import LANES, Lanes, lane_min, lane_numbers, list_lanes, load, reinterpret, store, where
+from voxlume.kernels.cpu.lanes import (
+    LANES,
+    Lanes,
+    aligned_empty,
+    lane_min,
+    lane_numbers,
+    list_lanes,
+    load,
+    reinterpret,
+    store,
+    where,
+)
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.cpu.tree import DEEPEST, END, FIRST, NODE
 from voxlume.kernels.cpu.vectors import Vector, dot, minus, row_of
@@ -93,7 +104,7 @@ class Batch(NamedTuple):
 
 def new_batch() -> Batch:
     lists = (np.empty(shape, np.uint32) for shape in ((DEEPEST, BATCH), BATCH, BATCH, (BATCH, 2), (BATCH, 2)))
-    return Batch(np.empty((DEEPEST, BATCH, LANES), f32), *lists)
+    return Batch(aligned_empty((DEEPEST, BATCH, LANES), f32), *lists)
 
 
 @inline

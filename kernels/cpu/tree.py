@@ -13,6 +13,7 @@ import numpy as np
 
 from voxlume.kernels.cpu.lanes import (
     LANES,
+    aligned_empty,
     convert,
     in_all_lanes,
     lane_max,
@@ -177,7 +178,13 @@ def point_tree(cloud: Array) -> Tree:
         children, boxes = _level(points, order, runs, box)
         levels.append((children, boxes))
         parents, lanes = np.nonzero(children[:, END] - children[:, FIRST] > LEAF)
-    return points, order, *map(np.concatenate, zip(*levels, strict=True))
+    all_children, all_boxes = zip(*levels, strict=True)
+    return (
+        points,
+        order,
+        np.concatenate(all_children),
+        np.concatenate(all_boxes, out=aligned_empty((nodes, 6, LANES), f32)),
+    )
 
 
 def empty_tree() -> Tree:

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from voxlume.kernels.cpu.lanes import Lanes, convert, gather, load, where
+from voxlume.kernels.cpu.lanes import Lanes, convert, gather_threes, load, where
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.interface import Array
 
@@ -59,12 +59,8 @@ def row_of(array: Array, row: int) -> Vector:
 @inline
 def gather_rows(array: Array, first: int, rows: Lanes) -> Vector:
     """Of a contiguous (..., 3) array. The int32 `rows` count from `first`."""
-    offsets = 3 * convert(rows, np.int64)
-    return (
-        gather(array, 3 * first, offsets),
-        gather(array, 3 * first + 1, offsets),
-        gather(array, 3 * first + 2, offsets),
-    )
+    vector: Vector = gather_threes(array, 3 * first, 3 * convert(rows, np.int64))
+    return vector
 
 
 @inline

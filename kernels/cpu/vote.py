@@ -13,7 +13,6 @@ from voxlume.kernels.cpu.lanes import (
     LANES,
     Lanes,
     convert,
-    gather,
     in_all_lanes,
     lane_numbers,
     list_lanes,
@@ -23,6 +22,7 @@ from voxlume.kernels.cpu.lanes import (
     where,
 )
 from voxlume.kernels.cpu.runtime import THREADS, in_parallel, inline, kernel
+from voxlume.kernels.cpu.vectors import gather_rows
 from voxlume.kernels.interface import Array, Floats3, Ints3
 
 f32 = np.float32
@@ -73,12 +73,13 @@ class Voters(NamedTuple):
 def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, queue: Array) -> Voters:
     """Those from `x` on. For a wide cone they point the other way."""
     _, height, width, _ = gradient.shape
-    line = 3 * (z * height + y) * width
     places = lane_numbers() + x
-    offsets = 3 * min(places, width - 1)
-    gz = convert(gather(gradient, line, offsets), np.float64) * scale
-    gy = convert(gather(gradient, line + 1, offsets), np.float64) * scale
-    gx = convert(gather(gradient, line + 2, offsets), np.float64) * scale
+    voter = gather_rows(gradient, (z * height + y) * width, min(places, width - 1))
+    gz, gy, gx = (
+        convert(voter[0], np.float64) * scale,
+        convert(voter[1], np.float64) * scale,
+        convert(voter[2], np.float64) * scale,
+    )
     squared = gz * gz + gy * gy + gx * gx
     is_voting = (squared > 0.25) & (squared < np.inf) & (places < width)  # a smaller weight would round to 0
     length = math.sqrt(where(is_voting, squared, 1))
