@@ -5,7 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlume.kernels.cpu.lanes import LANES, Lanes, convert, gather_fours, lane_numbers, mask_bits, where
+from voxlume.kernels.cpu.lanes import (
+    CACHE_LINE,
+    LANES,
+    Lanes,
+    convert,
+    gather_fours,
+    lane_max,
+    lane_numbers,
+    mask_bits,
+    prefetch,
+    where,
+)
 from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, new_sums
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.solve import advanced
@@ -24,6 +35,7 @@ from voxlume.kernels.interface import (
 )
 
 f32 = np.float32
+PREFETCH_PIXELS = 64  # ahead; tuned
 TASK_PIXELS = 1 << 15  # fixed, so that the order of the sums does not depend on the number of cores
 
 
@@ -46,6 +58,12 @@ def _bilinear(image: Array, pixels: Lanes, down: Lanes, right: Lanes) -> Vector:
     return _blend(_along_row(image, 0, offsets, right), _along_row(image, 3 * image.shape[1], offsets, right), down)
 
 
+@inline
+def _prefetch_pixels(image: Array, first: int) -> None:
+    for at in range(0, 3 * LANES, CACHE_LINE // 4):
+        prefetch(image, 3 * (first + PREFETCH_PIXELS) + at)
+
+
 @kernel
 def _add_sums(
     maps: tuple[Array, ...], camera: Array, pose: Array, limits: Array, sums: Array, first: int, last: int
@@ -57,6 +75,8 @@ def _add_sums(
     points, normals, target_points, target_normals = maps
     height, width, _ = target_points.shape
     for pixel in range(first, last, LANES):
+        _prefetch_pixels(points, pixel)
+        _prefetch_pixels(normals, pixel)
         own = min(lane_numbers(), last - 1 - pixel)
         p = plus(rotated(pose, gather_rows(points, pixel, own)), translation(pose))
         u = camera[0] * p[0] / p[2] + camera[2]
@@ -67,6 +87,9 @@ def _add_sums(
         column = math.floor(where(is_seen, u, 0))
         row = math.floor(where(is_seen, v, 0))
         seen_at = convert(row, np.int32) * width + convert(column, np.int32)
+        lowest_row_at = lane_max(seen_at) + width
+        _prefetch_pixels(target_points, lowest_row_at)
+        _prefetch_pixels(target_normals, lowest_row_at)
         q = _bilinear(target_points, seen_at, v - row, u - column)
         m = _bilinear(target_normals, seen_at, v - row, u - column)
         n = rotated(pose, gather_rows(normals, pixel, own))

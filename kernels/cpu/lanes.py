@@ -285,6 +285,21 @@ def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
     return lanes(array, types.intp, offsets), generate
 
 
+@extending.intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for a cache line that is read soon. It may lie outside the array."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[LANE_INDEX] * 3])
+        declared = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        for_reading, to_keep, of_data = map(LANE_INDEX, (0, 3, 1))
+        builder.call(declared, [address, for_reading, to_keep, of_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
 def _run_gatherer(length: int) -> Any:
     """Each lane reads a run of three or four numbers from `at` plus its offset. Gives lanes for each place in a run.
 
