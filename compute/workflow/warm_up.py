@@ -72,7 +72,6 @@ def _pairing() -> None:
 def _overlap() -> None:
     kernels = kernels_for("cpu")
     surface = Surface(_points(), _points(), _no_tree())
-    kernels.ball_normals(surface.tree, surface.points, 0.1)
     kernels.voxel_means(surface.points, 0.1)
     kernels.overlap_sums(surface, surface, np.eye(4)[None], OverlapLimits(*np.ones(7)))
     kernels.inlier_sums(surface.tree, surface, np.eye(4), 0.1, 0)

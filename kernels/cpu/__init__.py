@@ -30,8 +30,7 @@ from voxlume.kernels.cpu.runtime import (
     to_host,
 )
 from voxlume.kernels.cpu.sample import farthest_points
-from voxlume.kernels.cpu.spatial_order import spatial_order
-from voxlume.kernels.cpu.tree import point_tree
+from voxlume.kernels.cpu.tree import point_tree, spatial_order
 from voxlume.kernels.cpu.triangles import mesh_distances, triangle_tree
 from voxlume.kernels.cpu.vote import vote
 from voxlume.kernels.cpu.voters import median_changes, turn_voters, voters

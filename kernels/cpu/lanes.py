@@ -218,13 +218,6 @@ def reinterpret(_: Any, lanes: Any, number_class: Any) -> Any:
     return result(lanes, number_class), generate
 
 
-@extending.intrinsic
-def shifted_up(_: Any, lanes: Any, lower_lanes: Any) -> Any:
-    """Each lane takes the number of the lane before it, and the first takes the last of the `lower_lanes`."""
-    order = ir.VectorType(LANE_INDEX, LANES)(list(range(LANES - 1, 2 * LANES - 1)))
-    return lanes(lanes, lanes), lambda _, builder, __, values: builder.shuffle_vector(values[1], values[0], order)
-
-
 # Memory. Arrays are contiguous, and indices are flat.
 
 
@@ -324,7 +317,7 @@ def _run_gatherer(length: int) -> Any:
 
             # Vector i has the runs of the lanes i, i + 4 and so on. Then each 4x4 block is transposed.
             halves = [joined(run_of(lane), run_of(lane + 4), range(8)) for lane in (0, 8, 1, 9, 2, 10, 3, 11)]
-            a, b, c, d = (joined(*halves[i : i + 2], range(LANES)) for i in range(0, 8, 2))
+            a, b, c, d = (joined(halves[i], halves[i + 1], range(LANES)) for i in range(0, 8, 2))
             places = []
             for first in (0, 2):
                 interleaving = (first, LANES + first, first + 1, LANES + first + 1)

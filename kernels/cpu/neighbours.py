@@ -1,45 +1,35 @@
 """Searches in the tree of a cloud: the nearest points, and surface normals. `cuda/neighbours.cu` has the rules.
 
-Distances are squared throughout.
+Distances are squared throughout. The kernels take `step` queries at a time, which must come in a `spatial_order`.
+They store all lanes of each packet, so their results need room for LANES more.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from voxlume.kernels.cpu.lanes import (
     LANES,
     Lanes,
-    aligned_full,
-    bit_count,
+    aligned_empty,
+    convert,
+    gather,
     in_all_lanes,
-    lane_min,
     lane_numbers,
-    lane_sum,
     load,
-    lowest_bit,
     mask_bits,
-    shifted_up,
     store,
+    where,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.search import (
-    BATCH,
-    Batch,
-    child_field,
-    new_batch,
-    new_stack,
-    next_leaf,
-    start_batch,
-    start_range_search,
-    step_batch,
-)
-from voxlume.kernels.cpu.tree import END, FIRST
-from voxlume.kernels.cpu.vectors import Vector, dot, load_columns, minus, row_of, widened
+from voxlume.kernels.cpu.search import Packet, new_stack, next_packet_leaf, open_for_packet, packet_from, packet_size
+from voxlume.kernels.cpu.tree import spatial_order
+from voxlume.kernels.cpu.vectors import Vector, dot, minus, widened
 from voxlume.kernels.interface import LEAST_PLANE_POINTS, NORMAL_NEIGHBOURS, STRAY_NEIGHBOURS, Array, Tree
 
 f32 = np.float32
-u64 = np.uint64
+u64 = np.uint64  # an unsigned index spares Numba's test for a negative one
 TIE_MARGIN = 1.0001  # on the last neighbour's squared distance, so that it and its ties count
 RIDGE = 1e-6  # of the trace: points on a line would otherwise have an adjugate of 0
 SQUARINGS = 6  # which raise the ratio of the eigenvalues to the 64th power
@@ -49,53 +39,93 @@ NEAREST_TASK_POINTS = 4096
 NORMALS_TASK_POINTS = 1024
 
 
+def _in_spatial_order(work: Callable[[Array, Array], None], queries: Array, grain: int) -> None:
+    """`work(some queries, their indices)`, on all cores."""
+    queries = np.asarray(queries, f32)
+    order = spatial_order(queries)
+    in_parallel(lambda start, stop: work(queries.take(order[start:stop], axis=0), order[start:stop]), len(order), grain)
+
+
 @inline
-def _distances_from(points: Array, first: int, query: Vector) -> Lanes:
-    offsets = minus(load_columns(points, first), query)
-    return dot(offsets, offsets)
+def _offsets(tree: Tree, point: int, packet: Packet) -> Vector:
+    """From the queries to one of the tree's points."""
+    points = tree[0]
+    return minus((points[0, point], points[1, point], points[2, point]), packet.queries)
 
 
 @kernel
-def _nearest(tree: Tree, batch: Batch, queries: Array, indices: Array, squared: Array) -> None:
-    """`squared` begins as the limits, and `indices` as -1."""
-    points, order = tree[0], tree[1]
-    for first in range(0, len(queries), BATCH):
-        running = start_batch(tree, batch, queries, first)
-        while running:
-            running, leaves = step_batch(tree, batch, running, queries, first, squared)
-            for leaf in range(u64(leaves)):
-                i = u64(first + batch.leaves[leaf, 0])
-                # A leaf has at most two sets of lanes. It does no harm to look at the points after its end.
-                at = child_field(tree, batch.leaves[leaf, 1], FIRST)
-                lower = _distances_from(points, at, row_of(queries, i))
-                upper = _distances_from(points, at + LANES, row_of(queries, i))
-                least = lane_min(min(lower, upper))
-                is_least = mask_bits(lower == least) | mask_bits(upper == least) << LANES
-                indices[i] += (at + lowest_bit(is_least | 1 << 2 * LANES) - indices[i]) * (least < squared[i])
-                squared[i] = min(squared[i], least)
-    for i in range(u64(len(queries))):
-        if indices[i] >= 0:
-            indices[i] = order[u64(indices[i])]
-        else:
-            squared[i] = np.inf
+def _nearest(tree: Tree, stack: Array, queries: Array, step: int, limit: f32, indices: Array, squared: Array) -> None:
+    for first_query in range(0, len(queries), step):
+        packet = packet_from(queries, first_query, step)
+        best = in_all_lanes(limit)
+        found = in_all_lanes(np.int32(-1))
+        size = open_for_packet(tree, stack, 0, 0, packet, best)
+        while size:
+            first, end, size = next_packet_leaf(tree, stack, size, packet, best)
+            for point in range(u64(first), u64(end)):
+                offsets = _offsets(tree, point, packet)
+                distances = dot(offsets, offsets)
+                found = where(distances < best, point, found)
+                best = min(best, distances)
+        store(indices, first_query, where(found >= 0, gather(tree[1], 0, max(found, 0)), -1))
+        store(squared, first_query, where(found >= 0, best, np.inf))
+
+
+def nearest_in_order(tree: Tree, queries: Array, step: int, max_distance: float) -> tuple[Array, Array]:
+    """On one core, for dense float32 queries that are in a spatial order already."""
+    indices = np.empty(len(queries) + LANES, np.int32)
+    squared = np.empty(len(indices), f32)
+    _nearest(tree, new_stack(), queries, step, f32(max_distance * max_distance), indices, squared)
+    return indices[: len(queries)], squared[: len(queries)]
 
 
 def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
-    queries = np.ascontiguousarray(queries, f32)
-    indices = np.full(len(queries), -1, np.int32)
-    squared = np.full(len(queries), max_distance * max_distance, f32)
+    indices = np.empty(len(queries), np.int32)
+    squared = np.empty(len(queries), f32)
 
-    def search(start: int, stop: int) -> None:
-        _nearest(tree, new_batch(), queries[start:stop], indices[start:stop], squared[start:stop])
+    def search(some: Array, places: Array) -> None:
+        indices[places], squared[places] = nearest_in_order(tree, some, packet_size(tree, len(queries)), max_distance)
 
-    in_parallel(search, len(queries), NEAREST_TASK_POINTS)
+    _in_spatial_order(search, queries, NEAREST_TASK_POINTS)
     return indices, squared
 
 
+@kernel
+def _closest(tree: Tree, stack: Array, queries: Array, step: int, closest: Array, out: Array) -> None:
+    """Fill each column of `out` with a query's least distances in rising order. `closest` has room for a packet's."""
+    rows = range(0, closest.size, LANES)
+    for first_query in range(0, len(queries), step):
+        packet = packet_from(queries, first_query, step)
+        farthest = in_all_lanes(f32(np.inf))
+        for row in rows:
+            store(closest, row, farthest)
+        size = open_for_packet(tree, stack, 0, 0, packet, farthest)
+        while size:
+            first, end, size = next_packet_leaf(tree, stack, size, packet, farthest)
+            for point in range(u64(first), u64(end)):
+                offsets = _offsets(tree, point, packet)
+                distances = dot(offsets, offsets)
+                if mask_bits(distances < farthest):  # an insertion without branches
+                    before = in_all_lanes(f32(0))
+                    for row in rows:
+                        held = load(closest, row)
+                        farthest = max(min(held, distances), before)
+                        store(closest, row, farthest)
+                        before = held
+        for rank in range(len(closest)):
+            store(out, rank * out.shape[1] + first_query, load(closest, rank * LANES))
+
+
+def _closest_distances(tree: Tree, queries: Array, step: int, count: int) -> Array:
+    """(count, N + LANES). There are fewer rows where the tree has fewer points."""
+    count = min(count, tree[1].size)
+    out = np.zeros((count, len(queries) + LANES), f32)
+    _closest(tree, new_stack(), queries, step, aligned_empty((count, LANES), f32), out)
+    return out
+
+
 @inline
-def _least_variance_direction(
-    xx: float, xy: float, xz: float, yy: float, yz: float, zz: float
-) -> tuple[float, float, float]:
+def _least_variance_direction(xx: Lanes, xy: Lanes, xz: Lanes, yy: Lanes, yz: Lanes, zz: Lanes) -> Vector:
     """For a covariance matrix, it is the adjugate's dominant eigenvector, which repeated squaring brings out."""
     ridge = RIDGE * (xx + yy + zz)
     xx, yy, zz = xx + ridge, yy + ridge, zz + ridge
@@ -108,7 +138,8 @@ def _least_variance_direction(
         xx * yy - xy * xy,
     )
     for _ in range(SQUARINGS):
-        scale = 1 / (xx + yy + zz) ** 2
+        trace = xx + yy + zz
+        scale = 1 / (trace * trace)
         xx, xy, xz, yy, yz, zz = (
             (xx * xx + xy * xy + xz * xz) * scale,
             (xx * xy + xy * yy + xz * yz) * scale,
@@ -118,110 +149,74 @@ def _least_variance_direction(
             (xz * xz + yz * yz + zz * zz) * scale,
         )
     # Every row now lies along the eigenvector; the one with the largest diagonal entry is the longest.
-    if xx >= max(yy, zz):
-        x, y, z = xx, xy, xz
-    elif yy >= zz:
-        x, y, z = xy, yy, yz
-    else:
-        x, y, z = xz, yz, zz
+    is_first, is_second = xx >= max(yy, zz), yy >= zz
+    x = where(is_first, xx, where(is_second, xy, xz))
+    y = where(is_first, xy, where(is_second, yy, yz))
+    z = where(is_first, xz, where(is_second, yz, zz))
     length = math.sqrt(x * x + y * y + z * z)
-    return (x / length, y / length, z / length) if length > 0 else (0.0, 0.0, 0.0)
+    return x / length, y / length, z / length
 
 
 @kernel
-def _closest(tree: Tree, batch: Batch, queries: Array, count: int, limits: Array, closest: Array) -> None:
-    """Give each row of `closest`, which has 2 * LANES places, the `count` least distances in rising order.
-
-    It begins as infinity, and so do the `limits`.
-    """
-    for first in range(0, len(queries), BATCH):
-        running = start_batch(tree, batch, queries, first)
-        while running:
-            running, leaves = step_batch(tree, batch, running, queries, first, limits)
-            for leaf in range(u64(leaves)):
-                i = u64(first + batch.leaves[leaf, 0])
-                at, end = child_field(tree, batch.leaves[leaf, 1], FIRST), child_field(tree, batch.leaves[leaf, 1], END)
-                row = np.int64(i) * 2 * LANES
-                lower, upper = load(closest, row), load(closest, row + LANES)
-                bits = 0
-                for offset in range(0, 2 * LANES, LANES):  # the row holds the leaf's distances meanwhile
-                    distances = _distances_from(tree[0], at + offset, row_of(queries, i))
-                    store(closest, row + offset, distances)
-                    bits |= mask_bits(distances < limits[i]) << offset
-                bits &= (1 << end - at) - 1
-                while bits:  # an insertion into the sorted lanes
-                    distance = closest[i, u64(lowest_bit(bits))]
-                    upper = max(min(upper, distance), shifted_up(upper, lower))
-                    lower = max(min(lower, distance), shifted_up(lower, in_all_lanes(f32(0))))
-                    bits &= bits - 1
-                store(closest, row, lower)
-                store(closest, row + LANES, upper)
-                limits[i] = closest[i, u64(count - 1)]
-
-
-def _closest_distances(tree: Tree, queries: Array, count: int) -> Array:
-    """(N, count), or fewer where the tree has fewer points."""
-    count = min(count, tree[1].size)
-    closest = aligned_full((len(queries), 2 * LANES), np.inf, f32)
-    _closest(tree, new_batch(), queries, count, np.full(len(queries), np.inf, f32), closest)
-    return closest[:, :count]
-
-
-@kernel
-def _fit_planes(tree: Tree, stack: Array, queries: Array, limits: Array, least_points: int, normals: Array) -> None:
-    """To the points within each query's limit."""
-    for i in range(len(queries)):
-        query = row_of(queries, i)
-        count = 0
-        sx = sy = sz = xx = xy = xz = yy = yz = zz = in_all_lanes(0.0)  # the offsets' sums and second moments
-        size = start_range_search(tree, stack, query, limits[i])
+def _fit_planes(
+    tree: Tree, stack: Array, queries: Array, step: int, all_limits: Array, least_points: int, normals: Array
+) -> None:
+    """To the points within each query's limit. `normals` are (3, N), and 0 where there is no plane."""
+    for first_query in range(0, len(queries), step):
+        packet = packet_from(queries, first_query, step)
+        limits = gather(all_limits, first_query, min(lane_numbers(), step - 1))
+        n = sx = sy = sz = xx = xy = xz = yy = yz = zz = in_all_lanes(
+            0.0
+        )  # the offsets' count, sums and second moments
+        size = open_for_packet(tree, stack, 0, 0, packet, limits)
         while size:
-            first, end, size = next_leaf(tree, stack, size, query, limits[i])
-            for at in range(first, end, LANES):
-                offsets = minus(load_columns(tree[0], at), query)
-                is_near = (dot(offsets, offsets) < limits[i]) & (lane_numbers() < end - at)
-                count += bit_count(mask_bits(is_near))
+            first, end, size = next_packet_leaf(tree, stack, size, packet, limits)
+            for point in range(u64(first), u64(end)):
+                offsets = _offsets(tree, point, packet)
+                is_near = dot(offsets, offsets) < limits
                 x, y, z = widened(offsets, is_near)
+                n += where(is_near, 1.0, 0)
                 sx, sy, sz = sx + x, sy + y, sz + z
                 xx, xy, xz = xx + x * x, xy + x * y, xz + x * z
                 yy, yz, zz = yy + y * y, yz + y * z, zz + z * z
-        x_sum, y_sum, z_sum = lane_sum(sx), lane_sum(sy), lane_sum(sz)
         normal = _least_variance_direction(
-            lane_sum(xx) - x_sum * x_sum / count,
-            lane_sum(xy) - x_sum * y_sum / count,
-            lane_sum(xz) - x_sum * z_sum / count,
-            lane_sum(yy) - y_sum * y_sum / count,
-            lane_sum(yz) - y_sum * z_sum / count,
-            lane_sum(zz) - z_sum * z_sum / count,
+            xx - sx * sx / n, xy - sx * sy / n, xz - sx * sz / n, yy - sy * sy / n, yz - sy * sz / n, zz - sz * sz / n
         )
-        normals[i, 0], normals[i, 1], normals[i, 2] = normal if count >= least_points else (0.0, 0.0, 0.0)
+        has_plane = (n >= least_points) & (dot(normal, normal) < np.inf)
+        for axis in range(3):
+            store(normals, axis * normals.shape[1] + first_query, convert(where(has_plane, normal[axis], 0), f32))
+
+
+def _plane_normals(tree: Tree, queries: Array, step: int, limits: Array, least_points: int) -> Array:
+    """There are LANES more `limits` than queries."""
+    normals = np.empty((3, len(limits)), f32)
+    _fit_planes(tree, new_stack(), queries, step, limits, least_points, normals)
+    return normals.T[: len(queries)]
 
 
 def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
     """One search finds how far the neighbours reach, and a second sums all within that, so that ties need no rule."""
-    queries = np.ascontiguousarray(queries, f32)
     normals = np.empty(queries.shape, f32)
     reaches = np.empty(len(queries), f32)
+    step = packet_size(tree, len(queries))
 
-    def fit(start: int, stop: int) -> None:
-        farthest = _closest_distances(tree, queries[start:stop], NORMAL_NEIGHBOURS)[:, -1]
-        limits = farthest * f32(TIE_MARGIN)
-        _fit_planes(tree, new_stack(), queries[start:stop], limits, 1, normals[start:stop])
-        reaches[start:stop] = np.sqrt(farthest)
+    def fit(some: Array, places: Array) -> None:
+        farthest = _closest_distances(tree, some, step, NORMAL_NEIGHBOURS)[-1]
+        normals[places] = _plane_normals(tree, some, step, farthest * f32(TIE_MARGIN), 1)
+        reaches[places] = np.sqrt(farthest[: len(some)])
 
-    in_parallel(fit, len(queries), NORMALS_TASK_POINTS)
+    _in_spatial_order(fit, queries, NORMALS_TASK_POINTS)
     return normals, reaches
 
 
 def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
-    queries = np.ascontiguousarray(queries, f32)
     normals = np.empty(queries.shape, f32)
 
-    def fit(start: int, stop: int) -> None:
-        limits = np.full(stop - start, radius * radius, f32)
-        _fit_planes(tree, new_stack(), queries[start:stop], limits, LEAST_PLANE_POINTS, normals[start:stop])
+    def fit(some: Array, places: Array) -> None:
+        limits = np.full(len(some) + LANES, radius * radius, f32)
+        normals[places] = _plane_normals(tree, some, packet_size(tree, len(queries)), limits, LEAST_PLANE_POINTS)
 
-    in_parallel(fit, len(queries), NORMALS_TASK_POINTS)
+    _in_spatial_order(fit, queries, NORMALS_TASK_POINTS)
     return normals
 
 
@@ -231,8 +226,9 @@ def neighbour_distances(tree: Tree) -> Array:
 
     def measure(start: int, stop: int) -> None:
         queries = np.ascontiguousarray(points[:, start:stop].T)
-        closest = _closest_distances(tree, queries, STRAY_NEIGHBOURS + 1)  # the first is the point itself
-        means[order[start:stop]] = sum(np.sqrt(closest).T) / f32(max(closest.shape[1] - 1, 1))
+        closest = _closest_distances(tree, queries, LANES, STRAY_NEIGHBOURS + 1)  # the first is the point itself
+        totals = np.sqrt(closest).sum(axis=0)[: len(queries)]
+        means[order[start:stop]] = totals / f32(max(len(closest) - 1, 1))
 
     in_parallel(measure, order.size, NEAREST_TASK_POINTS)
     return means

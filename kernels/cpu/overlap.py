@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from voxlume.kernels.cpu.moving import move_points
-from voxlume.kernels.cpu.neighbours import nearest
+from voxlume.kernels.cpu.neighbours import nearest_in_order
+from voxlume.kernels.cpu.refine import in_spatial_order
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.search import packet_size
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus, rotated, row_of
 from voxlume.kernels.interface import (
     CONFLICT_STIFFNESS,
@@ -86,11 +88,14 @@ def _add_sums(
 
 def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
     limits = OverlapLimits(*map(float, limits))
+    probes = in_spatial_order(probes)
 
     def sums_at(index: int, _: int) -> Array:
         pose = np.ascontiguousarray(poses[index], f32)
         moved = move_points(probes.points, pose)
-        partners = nearest(target.tree, moved, limits.conflict_distance)[0]
+        partners = nearest_in_order(target.tree, moved, packet_size(target.tree, len(moved)), limits.conflict_distance)[
+            0
+        ]
         sums = np.zeros(OVERLAP_SUMS)
         _add_sums((probes.points, probes.normals, moved), (target.points, target.normals), pose, partners, limits, sums)
         return sums

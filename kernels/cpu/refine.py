@@ -6,10 +6,12 @@ import numpy as np
 
 from voxlume.kernels.cpu.lanes import LANES, gather, in_all_lanes, lane_numbers, where
 from voxlume.kernels.cpu.moving import move_points
-from voxlume.kernels.cpu.neighbours import nearest
+from voxlume.kernels.cpu.neighbours import nearest_in_order
 from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, new_sums
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
+from voxlume.kernels.cpu.search import packet_size
 from voxlume.kernels.cpu.solve import advanced
+from voxlume.kernels.cpu.tree import spatial_order
 from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, rotated, translation, widened
 from voxlume.kernels.interface import (
     ICP_ROW_VALUES,
@@ -24,7 +26,7 @@ from voxlume.kernels.interface import (
 f32 = np.float32
 FLATNESS = 0.999  # leaves a disc a thousandth of its variance along its normal
 FIRST_ROWS, END_ROWS = (0, 1, 1), (1, 4, 6)  # for each metric, which of the `directions` give a pair its rows
-TASK_POINTS = 2048  # fixed, so that the order of the sums does not depend on the number of cores
+TASK_POINTS = 4096  # fixed, so that the order of the sums does not depend on the number of cores
 
 
 @kernel
@@ -74,7 +76,9 @@ def _pair_and_sum(
 ) -> Array:
     points, normals = source.points[start:stop], source.normals[start:stop]
     moved = move_points(points, pose, anchor)
-    partners, _ = nearest(target.tree, moved, pairing.max_distance)
+    partners, _ = nearest_in_order(
+        target.tree, moved, packet_size(target.tree, len(source.points)), pairing.max_distance
+    )
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
     sums = new_sums()
     _add_sums((points, normals, moved), (target.points, target.normals), pose, partners, rule, sums)
@@ -98,9 +102,16 @@ def _history(
     return history
 
 
+def in_spatial_order(surface: Surface) -> Surface:
+    order = spatial_order(surface.points)
+    return Surface(surface.points.take(order, axis=0), surface.normals.take(order, axis=0))
+
+
 def icp_refine(
     source: Surface, target: Surface, poses: Array, pairing: Pairing, steps: int, motions: Array | None = None
 ) -> Array:
+    source = in_spatial_order(source)
+
     def refine(index: int, _: int) -> Array:
         return _history(source, target, poses[index], pairing, steps, motions)
 

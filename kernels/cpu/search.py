@@ -1,9 +1,8 @@
-"""The two ways through the tree of `tree.py`. Distances are squared.
+"""Searching the tree of `tree.py`. Distances are squared.
 
-A *range search* has a fixed limit, and takes the leaves in any order. Its stack holds the children still to be visited.
-
-A *nearest search* lowers its limit as it goes, so it takes the nearest child first. Each of its steps waits for the one
-before, and its branches are hard to predict. So a *batch* of searches takes each step together, without branches.
+A search keeps the children that it has still to visit on a stack. It is for one query, or for a *packet* of LANES
+queries that lie near each other, each with a limit of its own. A packet visits a child if any of its queries would.
+That is more work than its queries would do apart, but it is done in lanes, and takes far fewer mispredicted branches.
 """
 
 from typing import NamedTuple
@@ -13,24 +12,21 @@ import numpy as np
 from voxlume.kernels.cpu.lanes import (
     LANES,
     Lanes,
-    aligned_empty,
+    lane_max,
     lane_min,
     lane_numbers,
     list_lanes,
     load,
-    reinterpret,
-    store,
-    where,
+    mask_bits,
 )
 from voxlume.kernels.cpu.runtime import inline
 from voxlume.kernels.cpu.tree import DEEPEST, END, FIRST, NODE
-from voxlume.kernels.cpu.vectors import Vector, dot, minus, row_of
+from voxlume.kernels.cpu.vectors import Vector, dot, gather_rows, minus
 from voxlume.kernels.interface import Array, Tree
 
 f32 = np.float32
 u64 = np.uint64  # an unsigned index spares Numba's test for a negative one
-BATCH = 64  # searches; tuned
-LARGEST_KEY = 2**31 - 1
+MOST_POINTS_PER_QUERY = 50  # for packets to pay; tuned
 
 
 @inline
@@ -43,20 +39,22 @@ def child_boxes(tree: Tree, node: int) -> tuple[Vector, Vector]:
 
 
 @inline
-def _to_children(tree: Tree, node: int, query: Vector) -> Lanes:
-    low, high = child_boxes(tree, node)
-    below, above = minus(low, query), minus(query, high)
+def _squared_gap(below: Vector, above: Vector) -> Lanes:
+    """Given by how much something lies below a box along each axis, and by how much above it."""
     outside = max(max(below[0], above[0]), 0), max(max(below[1], above[1]), 0), max(max(below[2], above[2]), 0)
     return dot(outside, outside)
+
+
+@inline
+def _to_children(tree: Tree, node: int, query: Vector) -> Lanes:
+    low, high = child_boxes(tree, node)
+    return _squared_gap(minus(low, query), minus(query, high))
 
 
 @inline
 def child_field(tree: Tree, child: int, field: int) -> int:
     """FIRST, END or NODE. A child is numbered by where its first field lies."""
     return int(tree[2].flat[u64(child + field * LANES)])
-
-
-# Range searches
 
 
 def new_stack() -> Array:
@@ -88,74 +86,50 @@ def next_leaf(tree: Tree, stack: Array, size: int, query: Vector, limit: f32) ->
     return 0, 0, 0
 
 
-# Nearest searches
+class Packet(NamedTuple):
+    queries: Vector
+    low: Vector  # the corners of its box
+    high: Vector
 
 
-class Batch(NamedTuple):
-    """The state of up to BATCH searches, which are known by their *slots*."""
-
-    distances: Array  # for each depth and slot: to the children of the node there; infinite for those already visited
-    nodes: Array  # for each depth and slot
-    depths: Array  # for each slot
-    running: Array  # the slots of the searches that have not ended
-    to_open: Array  # rows of a slot and the inner node that it has reached
-    leaves: Array  # rows of a slot and the leaf that it has reached, as a child's number
-
-
-def new_batch() -> Batch:
-    lists = (np.empty(shape, np.uint32) for shape in ((DEEPEST, BATCH), BATCH, BATCH, (BATCH, 2), (BATCH, 2)))
-    return Batch(aligned_empty((DEEPEST, BATCH, LANES), f32), *lists)
+def packet_size(tree: Tree, query_count: int) -> int:
+    """Queries that are few beside the tree's points share too little of their way, and go alone."""
+    return LANES if query_count * MOST_POINTS_PER_QUERY >= tree[1].size else 1
 
 
 @inline
-def _open(tree: Tree, batch: Batch, slot: int, node: int, query: Vector) -> None:
-    place = batch.depths[slot] * BATCH + slot
-    store(batch.distances, place * LANES, _to_children(tree, node, query))
-    batch.nodes.flat[u64(place)] = node
-    batch.depths[slot] += 1
+def packet_from(queries: Array, first: int, size: int) -> Packet:
+    """Of (N, 3) queries. Its last query fills the lanes that are left."""
+    rows = min(lane_numbers(), min(size, len(queries) - first) - 1)
+    x, y, z = gather_rows(queries, first, rows)
+    return Packet((x, y, z), (lane_min(x), lane_min(y), lane_min(z)), (lane_max(x), lane_max(y), lane_max(z)))
 
 
 @inline
-def start_batch(tree: Tree, batch: Batch, queries: Array, first: int) -> int:
-    """Of the queries from `first` on. Gives how many searches are running. Call `step_batch` until that is 0."""
-    running = min(BATCH, len(queries) - first)
-    for slot in range(np.uint32(running)):
-        batch.running[slot] = slot
-        batch.depths[slot] = 0
-        _open(tree, batch, slot, np.uint32(0), row_of(queries, u64(first + slot)))
-    return running
+def open_for_packet(tree: Tree, stack: Array, size: int, node: int, packet: Packet, limits: Lanes) -> int:
+    """Push a node's children, the nearest last. A search begins with node 0, and then calls `next_packet_leaf`."""
+    low, high = child_boxes(tree, node)
+    gaps = _squared_gap(minus(low, packet.high), minus(packet.low, high))
+    is_in_reach = ~(gaps >= lane_max(limits))  # so that a query of NaN keeps no other from its neighbours
+    is_nearest = gaps <= lane_min(gaps)
+    size = push_children(stack, size, node, is_in_reach & ~is_nearest)
+    return push_children(stack, size, node, is_in_reach & is_nearest)
 
 
 @inline
-def step_batch(tree: Tree, batch: Batch, running: int, queries: Array, first: int, limits: Array) -> tuple[int, int]:
-    """Each search goes down to its nearest child within its limit, or else up.
-
-    Gives how many are still running, and how many have reached the `batch.leaves`, whose points the caller looks at.
-    """
-    still_running = opened = leaves = 0
-    for index in range(u64(running)):
-        slot = batch.running[index]
-        depth = batch.depths[slot] - 1
-        place = depth * BATCH + slot
-        distances = load(batch.distances, place * LANES)
-        # With its lane in the last bits of its distance, one minimum finds the nearest child.
-        keys = reinterpret(distances, np.int32) & -LANES | lane_numbers()
-        key = lane_min(where(distances < limits[u64(first + slot)], keys, LARGEST_KEY))
-        goes_down = key < LARGEST_KEY
-        lane = key & LANES - 1
-        store(batch.distances, place * LANES, where(lane_numbers() == lane, np.inf, distances))
-        child = batch.nodes.flat[u64(place)] * 3 * LANES + lane
+def next_packet_leaf(tree: Tree, stack: Array, size: int, packet: Packet, limits: Lanes) -> tuple[int, int, int]:
+    """Like `next_leaf`. The limits may have fallen since the last call."""
+    boxes = tree[3]
+    while size:
+        size -= 1
+        child = stack[u64(size)]
+        at = 2 * child - (child & LANES - 1)  # a node has twice as many rows of boxes as of fields
+        low = boxes.flat[u64(at)], boxes.flat[u64(at + LANES)], boxes.flat[u64(at + 2 * LANES)]
+        high = boxes.flat[u64(at + 3 * LANES)], boxes.flat[u64(at + 4 * LANES)], boxes.flat[u64(at + 5 * LANES)]
+        if not mask_bits(_squared_gap(minus(low, packet.queries), minus(packet.queries, high)) < limits):
+            continue
         node = child_field(tree, child, NODE)
-
-        # The search is written to the end of each list, but only the right lists grow.
-        batch.to_open[u64(opened), 0], batch.to_open[u64(opened), 1] = slot, node
-        opened += goes_down & (node > 0)
-        batch.leaves[u64(leaves), 0], batch.leaves[u64(leaves), 1] = slot, child
-        leaves += goes_down & (node == 0)
-        batch.depths[slot] = depth + goes_down
-        batch.running[u64(still_running)] = slot
-        still_running += depth + goes_down > 0
-    for index in range(u64(opened)):
-        slot = batch.to_open[index, 0]
-        _open(tree, batch, slot, batch.to_open[index, 1], row_of(queries, u64(first + slot)))
-    return still_running, leaves
+        if not node:
+            return child_field(tree, child, FIRST), child_field(tree, child, END), size
+        size = open_for_packet(tree, stack, size, node, packet, limits)
+    return 0, 0, 0

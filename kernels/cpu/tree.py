@@ -3,7 +3,7 @@
 A node's box is halved up to four times, each time across the longest side, and each cell that holds points is a child.
 The tree is `(points, order, children, boxes)`:
 
-- `points` (3, N + LEAF), sorted so that each child has a run of them, and followed by points at infinity;
+- `points` (3, N + LANES), sorted so that each child has a run of them, and followed by points at infinity;
 - `order`, their indices in the cloud;
 - `children` (nodes, 3, LANES): each child's FIRST point, its END, and its NODE, which is 0 for a leaf;
 - `boxes` (nodes, 6, LANES): each child's low and high corner. Those of an unused lane are infinitely far from anywhere.
@@ -29,8 +29,8 @@ from voxlume.kernels.interface import Array, Tree
 f32 = np.float32
 FIRST, END, NODE = range(3)
 DEEPEST = 1024  # halving a float32 range along three axes ends before this
-LEAF = 2 * LANES  # the most points in a leaf
-CELL_POINTS = 16  # a small node is halved only until its cells have this many on average; tuned
+LEAF = 80  # the most points in a leaf; tuned
+CELL_POINTS = 40  # a small node is halved only until its cells have this many on average; tuned
 TASK_POINTS = 1 << 14  # enough to pay for handing a task out
 
 
@@ -55,9 +55,14 @@ def _cut_counts(box: Array, node: int, size: int) -> tuple[int, int, int]:
 
 @inline
 def _find_cells(points: Array, first: int, end: int, box: Array, node: int, cells: Array) -> None:
-    """Points that lie at one place are dealt out by their order."""
+    """Points that lie at one place, or in a box that is not finite, are dealt out by their order."""
     counts = _cut_counts(box, node, end - first)
-    is_spread = (box[node, 0] < box[node, 3]) | (box[node, 1] < box[node, 4]) | (box[node, 2] < box[node, 5])
+    sides = (
+        (np.float64(box[node, 3]) - box[node, 0])
+        + (np.float64(box[node, 4]) - box[node, 1])
+        + (np.float64(box[node, 5]) - box[node, 2])
+    )
+    is_spread = 0 < sides < np.inf
     for at in range(first, end, LANES):
         cell = lane_numbers() * 0 + (0 if is_spread else (at - first) * LANES // (end - first))
         for axis in range(3 * is_spread):
@@ -152,8 +157,8 @@ def _level(points: Array, order: Array, runs: Array, box: Array) -> tuple[Array,
 
 
 def padded_columns(cloud: Array) -> Array:
-    """(3, N + LEAF): its points, and then points at infinity, so that lanes can be loaded from any of its own."""
-    points = np.empty((3, len(cloud) + LEAF), f32)
+    """(3, N + LANES): its points, and then points at infinity, so that lanes can be loaded from any of its own."""
+    points = np.empty((3, len(cloud) + LANES), f32)
     points[:, : len(cloud)] = cloud.T
     points[:, len(cloud) :] = np.inf
     return points
@@ -191,3 +196,7 @@ def empty_tree() -> Tree:
     """One in which no search finds anything. It serves to compile the searches."""
     children = np.zeros((1, 3, LANES), np.int32)
     return padded_columns(np.full((1, 3), np.inf)), np.zeros(1, np.int32), children, np.full((1, 6, LANES), np.inf, f32)
+
+
+def spatial_order(points: Array) -> Array:
+    return point_tree(points)[1]

@@ -29,7 +29,7 @@ def test_the_spatial_order_has_every_point_once(kernels, kind, size):
 def test_the_spatial_order_keeps_neighbours_together(kernels):
     points = cloud("outlier", 5000)
     order = kernels.to_host(kernels.spatial_order(kernels.to_device(points)))
-    assert np.median(np.linalg.norm(np.diff(points[order], axis=0), axis=1)) < 0.1
+    assert np.median(np.linalg.norm(np.diff(points[order], axis=0), axis=1)) < 0.2  # at random it would be 0.66
 
 
 @given(

@@ -42,3 +42,21 @@ def test_shape_features_follow_their_rule(kernels):
     tree = kernels.point_tree(kernels.to_device(points))
     features = kernels.shape_features(tree, kernels.to_device(normals), 0.6)
     assert abs(kernels.to_host(features) - reference.shape_features(points, normals, 0.6)).max() < 1.5
+
+
+def test_a_few_queries_in_a_large_cloud_get_the_same_answers(kernels):
+    """The CPU searches for those one by one."""
+    points = kernels.to_device(cloud("surface", 20_000))
+    tree = kernels.point_tree(points)
+    queries = points + np.float32(0.003)
+    for search in (kernels.nearest, kernels.surface_normals):
+        for of_few, of_all in zip(search(tree, queries[::541]), search(tree, queries)):
+            assert np.allclose(abs(kernels.to_host(of_few)), abs(kernels.to_host(of_all))[::541], atol=1e-5)
+
+
+def test_queries_that_are_not_finite_find_nothing_and_disturb_no_other(kernels):
+    points = cloud("surface", 3000)
+    queries = points.copy()
+    queries[::7, 0], queries[3::7, 1] = np.nan, np.inf
+    indices, _ = kernels.nearest(kernels.point_tree(kernels.to_device(points)), kernels.to_device(queries))
+    assert np.array_equal(kernels.to_host(indices), np.where(np.isfinite(queries).all(axis=1), np.arange(3000), -1))
