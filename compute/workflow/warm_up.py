@@ -33,7 +33,7 @@ def _cell(dtype: type) -> Array:
 
 
 def _equalizing() -> None:
-    for pixels in (np.ones((8, 8, 3), np.uint8), np.ones((8, 8), np.uint16)):
+    for pixels in (np.ones((1024, 1024, 3), np.uint8), np.ones((8, 8), np.uint16)):
         for method in ("clahe", "global"):
             equalize(pixels, EqualizeSettings(method=method), backend="cpu")
 

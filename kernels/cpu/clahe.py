@@ -4,7 +4,6 @@ For 8-bit images the four tables around a cell are packed into one 32-bit word f
 look-up a pixel, and the blend that follows is plain arithmetic that the compiler vectorises.
 """
 
-from functools import partial
 
 import numpy as np
 
@@ -63,15 +62,15 @@ def tile_histograms(image: Array, tiling: Tiling, mask: Array | None = None) -> 
 
 
 @kernel
-def _tables(counts: Array, clip_limit: float, top: int, tables: Array) -> None:
+def _tables(counts: Array, areas: Array, clip_limit: float, top: int, tables: Array) -> None:
     """For each tile: clip the counts, spread the excess once, and sum."""
     bins = counts.shape[1]
     for tile in range(len(counts)):
-        area = counts[tile].sum()
+        area = areas[tile]
         limit = max(1, int(min(clip_limit * area / bins, area))) if clip_limit > 0 else area
         excess = 0
-        for count in counts[tile]:
-            excess += max(count - limit, 0)
+        for i in range(bins):
+            excess += counts[tile, i] - min(counts[tile, i], limit)
         # Every bin gets an equal share of the excess, and every `stride`-th bin one of the rest.
         share = excess // bins
         rest = excess % bins
@@ -91,7 +90,7 @@ def clahe_tables(counts: Array, clip_limit: float, top: int) -> Array:
     tables = np.empty(flat.shape, np.uint16)
 
     def fill_tables(start: int, stop: int) -> None:
-        _tables(flat[start:stop], float(clip_limit), top, tables[start:stop])
+        _tables(flat[start:stop], flat[start:stop].sum(axis=1), float(clip_limit), top, tables[start:stop])
 
     in_parallel(fill_tables, len(flat), TASK_BINS // flat.shape[1])
     return tables.reshape(counts.shape)
@@ -112,9 +111,16 @@ def _mix(first: f32, second: f32, weight: f32) -> f32:
 
 @kernel
 def _blend_bytes(
-    corners: Array, levels: Array, cell_y: Array, weight_y: Array, cell_x: Array, weight_x: Array, out: Array
+    corners: Array,
+    levels: Array,
+    cell_y: Array,
+    weight_y: Array,
+    cell_x: Array,
+    weight_x: Array,
+    out: Array,
+    words: Array,
 ) -> None:
-    words = np.empty(levels.shape[1], np.uint32)
+    """`words` has room for a row."""
     for y in range(len(levels)):
         cells = corners[cell_y[y]]
         row = levels[y]
@@ -173,11 +179,14 @@ def clahe_remap(image: Array, tables: Array, tiling: Tiling, window: Window, gai
     cell_x, weight_x = _positions(window.left, window.step, image.shape[1], tiling.tile_width, tiling.columns)
     if image.itemsize == 2:
         bin_of, above_of = _binning(tiling)
-        blend = partial(_blend_words, tables, bin_of, above_of)
-    else:
-        blend = partial(_blend_bytes, _packed_corners(tables))
 
-    def transfer(levels: Array, top: int, out: Array) -> None:
-        blend(levels, cell_y[top:], weight_y[top:], cell_x, weight_x, out)
+        def transfer(levels: Array, top: int, out: Array) -> None:
+            _blend_words(tables, bin_of, above_of, levels, cell_y[top:], weight_y[top:], cell_x, weight_x, out)
+    else:
+        corners = _packed_corners(tables)
+
+        def transfer(levels: Array, top: int, out: Array) -> None:
+            words = np.empty(levels.shape[1], np.uint32)
+            _blend_bytes(corners, levels, cell_y[top:], weight_y[top:], cell_x, weight_x, out, words)
 
     return map_levels(image, gain, transfer)

@@ -12,6 +12,7 @@ from voxlume.kernels.cpu.runtime import THREADS, in_parallel, kernel
 from voxlume.kernels.interface import UNIT_GAIN, Array, TableRule
 
 COPIES = 8  # of the 8-bit bins, so that a run of equal pixels does not wait on one counter
+COPY_STRIDE = 256 + 16  # padded, or the copies alias each other in the cache
 
 # Counting pairs pays for its 65536 counters only in a long band where neighbours are alike, but seldom equal.
 MIN_PAIRED_PIXELS = 1 << 19
@@ -22,11 +23,11 @@ MIN_DIFFERING = 128  # of the probes: a run of equal pairs would wait on one cou
 
 
 @kernel
-def _count_bytes(levels: Array, counts: Array) -> None:
-    copies = np.zeros((COPIES, 256 + 16), np.uint32)  # padded, or the copies alias each other in the cache
+def _count_bytes(levels: Array, copies: Array, counts: Array) -> None:
+    """`copies` are zeros to count in, (COPIES, COPY_STRIDE)."""
     for i in range(levels.size // COPIES):
         for copy in range(COPIES):
-            copies[copy, levels[np.uint64(COPIES * i + copy)]] += 1
+            copies.flat[np.uint64(COPY_STRIDE * copy + levels[np.uint64(COPIES * i + copy)])] += 1
     for i in range(levels.size - levels.size % COPIES, levels.size):
         counts[levels[i]] += 1
     for copy in range(COPIES):
@@ -46,7 +47,7 @@ def _count_smooth_bytes(levels: Array, counts: Array) -> bool:
         step = abs(np.int64(levels[i]) - np.int64(levels[i + 1]))
         differing += int(step > 0)
         alike += int(step < ALIKE_LEVELS)
-    if levels.size < MIN_PAIRED_PIXELS or levels.size % 2 or differing < MIN_DIFFERING or alike < MIN_ALIKE:
+    if levels.size % 2 or differing < MIN_DIFFERING or alike < MIN_ALIKE:
         return False
     pairs = np.zeros(65536, np.uint32)
     words = levels.view(np.uint16)
@@ -76,8 +77,8 @@ def count_into(counts: Array, levels: Array) -> None:
     """Add the histogram of `levels` to `counts`, on this thread."""
     if levels.itemsize > 1:
         _count_words(levels.ravel(), counts)
-    elif not _count_smooth_bytes(levels.ravel(), counts):
-        _count_bytes(levels.ravel(), counts)
+    elif levels.size < MIN_PAIRED_PIXELS or not _count_smooth_bytes(levels.ravel(), counts):
+        _count_bytes(levels.ravel(), np.zeros((COPIES, COPY_STRIDE), np.uint32), counts)
 
 
 def histogram(image: Array, channel: int | None = None, mask: Array | None = None) -> Array:
