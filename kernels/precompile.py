@@ -2,7 +2,7 @@
 
 Numba compiles one function at a time in a process, and holds the interpreter's lock for much of that. So the CPU has
 *helpers*: processes that do small pieces of work, whose kernels are then in the disk cache. They start only when this
-process has to compile something, which means that the cache is cold. NVRTC needs no more than threads.
+process finds that cache empty, or misses a kernel in it. NVRTC needs no more than threads.
 """
 
 import subprocess

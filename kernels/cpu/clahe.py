@@ -4,7 +4,6 @@ For 8-bit images the four tables around a cell are packed into one 32-bit word f
 look-up a pixel, and the blend that follows is plain arithmetic that the compiler vectorises.
 """
 
-
 import numpy as np
 
 from voxlume.kernels.cpu.histogram import count_into

@@ -34,19 +34,23 @@ def _recolour_of(pixels: Array, channels: int, old: Array, new: Array, gain: int
 
 # A constant number of channels lets the compiler vectorise the interleaved loads.
 @kernel
-def _luma(pixels: Array, out: Array) -> None:
-    if pixels.size == 3 * out.size:
-        _luma_of(pixels, 3, out)
-    else:
-        _luma_of(pixels, 4, out)
+def _luma_of_rgb(pixels: Array, out: Array) -> None:
+    _luma_of(pixels, 3, out)
 
 
 @kernel
-def _recolour(pixels: Array, old: Array, new: Array, gain: int, top: int, out: Array) -> None:
-    if pixels.size == 3 * old.size:
-        _recolour_of(pixels, 3, old, new, gain, top, out)
-    else:
-        _recolour_of(pixels, 4, old, new, gain, top, out)
+def _luma_of_rgba(pixels: Array, out: Array) -> None:
+    _luma_of(pixels, 4, out)
+
+
+@kernel
+def _recolour_rgb(pixels: Array, old: Array, new: Array, gain: int, top: int, out: Array) -> None:
+    _recolour_of(pixels, 3, old, new, gain, top, out)
+
+
+@kernel
+def _recolour_rgba(pixels: Array, old: Array, new: Array, gain: int, top: int, out: Array) -> None:
+    _recolour_of(pixels, 4, old, new, gain, top, out)
 
 
 def levels_of(band: Array, channel: int | None = None) -> Array:
@@ -56,7 +60,8 @@ def levels_of(band: Array, channel: int | None = None) -> Array:
     if channel is not None:
         return np.ascontiguousarray(band[..., channel])
     levels = np.empty(band.shape[:2], band.dtype)
-    _luma(band.ravel(), levels.ravel())
+    luma = _luma_of_rgb if band.shape[2] == 3 else _luma_of_rgba
+    luma(band.ravel(), levels.ravel())
     return levels
 
 
@@ -74,7 +79,8 @@ def map_levels(
         old = levels_of(pixels)
         new = np.empty_like(old)
         transfer(old, start, new)
-        _recolour(pixels.ravel(), old.ravel(), new.ravel(), gain, np.iinfo(image.dtype).max, out[start:stop].ravel())
+        recolour = _recolour_rgb if image.shape[2] == 3 else _recolour_rgba
+        recolour(pixels.ravel(), old.ravel(), new.ravel(), gain, np.iinfo(image.dtype).max, out[start:stop].ravel())
 
     in_parallel(map_band, len(image), band_pixels // image.shape[1])
     return out

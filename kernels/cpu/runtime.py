@@ -53,11 +53,19 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
         return None
 
 
+@cache
+def _start_helpers_if_empty(cache_folder: str) -> None:
+    """That is a second sooner than the first kernel is missed."""
+    if not any(Path(cache_folder).glob("*.nbi")):
+        precompile.start_helpers()
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and a division by zero does not raise."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     with contextlib.suppress(RuntimeError):  # Numba found no folder that it can write its cache to
         compiled._cache = _KernelCache(function)
+        _start_helpers_if_empty(compiled._cache.cache_path)
     return cast(F, compiled)
 
 
