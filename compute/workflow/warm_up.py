@@ -94,8 +94,8 @@ PIECES: dict[str, Callable[[], object]] = {
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
     "depth-icp": _depth_icp,
 }
-# A command leaves to helpers what it needs last. The window leaves them all, in the order of the other panels' samples.
-FOR_COMMANDS = {"align": ("matching", "farthest-points", "pairing", "overlap")}
+# A command leaves to helpers what it does not need first. The window leaves them all, in the order of the other panels' samples.
+FOR_COMMANDS = {"align": ("pairing", "matching", "farthest-points", "overlap")}
 CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
 FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
 

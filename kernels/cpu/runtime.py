@@ -75,7 +75,11 @@ def inline(function: F) -> F:
     It counts no references, which in an inner loop can take longer than the work. So it may not make or return an array.
     """
     no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # they take longer to compile than it does
-    return cast(F, numba.njit(function, forceinline=True, error_model="numpy", _nrt=False, **no_wrappers))
+    compiled = numba.njit(function, forceinline=True, error_model="numpy", _nrt=False, **no_wrappers)
+    # Numba would compile it again for each constant that it is called with. Once it is inlined, LLVM sees those anyway.
+    template_for = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, named: template_for([*map(numba.types.unliteral, arguments)], named)
+    return cast(F, compiled)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
