@@ -70,6 +70,33 @@ def large_clouds(bench):
         row(work, bench.ms(call), pose_errors(call().transform, motion, source)[0], call().verdict)
 
 
+def near_starts(bench):
+    """small_gicp is given the size of detail that ours works out."""
+    motion = pose((1, -1, 2), (0.01, 0.01, 0))
+    source = move_points(terrain(10**6, 1, span=(0, 0.9)), np.linalg.inv(motion))
+    pairs = {"1M points each": ((source.astype(np.float32), terrain(10**6, 2).astype(np.float32)), motion)}
+    if bench.data and (folder := bench.data / "pairs/lidar").is_dir():
+        clouds = [read_cloud(folder / f"{side}.ply").points for side in ("source", "target")]
+        pairs["lidar"] = clouds, np.array(json.loads((folder / "truth.json").read_text())["transform"])
+    table(
+        "Refining from a near start; errors are degrees / mean shift",
+        "pair",
+        "ms",
+        "error",
+        "small_gicp, ms",
+        "its error",
+        "ratio",
+    )
+    for name, (clouds, truth) in pairs.items():
+        ours = partial(align_clouds, *clouds, initial=np.eye(4), backend=bench.backend)
+        theirs = partial(by_small_gicp, *clouds, ours().inlier_distance / 1.5)
+        errors = [
+            "{:.2g} / {:.2g}".format(*pose_errors(found, truth, clouds[0])) for found in (ours().transform, theirs())
+        ]
+        times = bench.ms_in_turns(ours, theirs)
+        row(name, times[0], errors[0], times[1], errors[1], times[0] / times[1])
+
+
 def real_pairs(bench):
     peers = [(name, call) for name, call in (("open3d", by_open3d), ("small_gicp", by_small_gicp)) if peer(name)]
     columns = [f"{name}, {what}" for name, _ in peers for what in ("ms", "error")]
@@ -100,5 +127,7 @@ def real_pairs(bench):
 def run(bench):
     depth_frames(bench)
     large_clouds(bench)
+    if peer("small_gicp") and not bench.gpu:
+        near_starts(bench)
     if bench.data:
         real_pairs(bench)

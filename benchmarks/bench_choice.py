@@ -54,7 +54,7 @@ def calls():
 def functions(bench):
     table("The back ends on NumPy's arrays", "call", "size", *(f"{name}, ms" for name in BACKENDS), "auto / the faster")
     for name, size, call in sorted(calls(), key=lambda each: each[0]):
-        cpu, cuda, auto = (bench.ms(partial(call, backend=backend)) for backend in BACKENDS)
+        cpu, cuda, auto = bench.ms_in_turns(*(partial(call, backend=backend) for backend in BACKENDS), rounds=7)
         row(name, size, cpu, cuda, auto, auto / min(cpu, cuda))
 
 
@@ -62,17 +62,17 @@ def command_lines(folder):
     """Each with what it works on."""
     write_image(folder / "photo.jpg", photo((2000, 3000, 3)))
     yield "6 MP", ["equalize", folder / "photo.jpg", "--method", "clahe", "-o", folder / "out.jpg"]
-    for side in (64, 256, 512):
+    for side in (64, 256):
         write_volume(
             folder / f"{side}.npy", np.tile(cells((64,) * 3, (6, 6, 6))[0].clip(0).astype(np.uint16), [side // 64] * 3)
         )
         yield f"{side}³", ["detect", folder / f"{side}.npy", "--radius", 6, "-o", folder / "out.csv"]
-    for size in (10**5, 5 * 10**6):
+    for size in (10**4, 10**6):
         files = folder / f"source-{size}.npy", folder / f"target-{size}.npy"
         for file, points in zip(files, cloud_pair(size)):
             write_cloud(file, points.astype(np.float32))
         yield f"{size:,} points", ["sample", files[0], "--count", size // 10, "-o", folder / "out.npy"]
-        yield f"{size:,} points", ["align", *files, "-o", folder / "out.txt"]
+        yield f"{size:,} points", ["align", *files, "--matrix", folder / "out.txt"]
 
 
 def commands(folder):
@@ -85,7 +85,9 @@ def commands(folder):
     )
     for size, words in command_lines(folder):
         runs = [[*words, "--overwrite", "--backend", backend] for backend in BACKENDS]
-        cpu, cuda, auto = (min(command_seconds(run, os.environ) for _ in range(2)) for run in runs)
+        cpu, cuda, auto = np.min(
+            [[command_seconds(run, os.environ) for run in runs] for _ in range(2)], axis=0
+        ).tolist()
         row(f"`{words[0]}`", size, cpu, cuda, auto, auto / min(cpu, cuda))
 
 

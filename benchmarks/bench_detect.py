@@ -25,44 +25,39 @@ def one_pass(bench):
         row(radius, f"{share:.0%}", *times, times[1] / times[0])
 
 
-def blob_log(volume, radii, threshold=0.05):
-    """scikit-image's detector at three scales around the cells' own."""
+def blob_log(volume, radii, threshold=0.05, library="skimage"):
+    """scikit-image's detector at three scales around the cells' own, or its twin on the GPU, "cucim.skimage"."""
     low, high = np.percentile(volume, (1, 99.9))
     sigmas = np.array(radii) / math.sqrt(volume.ndim)
     scaled = ((volume - low) / (high - low)).astype(np.float32)
-    return peer("skimage.feature").blob_log(
-        scaled, 0.8 * sigmas, 1.25 * sigmas, 3, threshold=None, threshold_rel=threshold
-    )[:, :3]
+    scales = tuple(0.8 * sigmas), tuple(1.25 * sigmas), 3
+    return peer(f"{library}.feature").blob_log(scaled, *scales, threshold=None, threshold_rel=threshold)[:, :3]
 
 
 def detection(bench):
-    table(
-        "Whole detection, cells of radius 6",
-        "volume",
-        "cells",
-        "found",
-        "ms",
-        "ns a voxel",
-        "bytes a voxel",
-        "`blob_log`, ms",
-    )
+    library = "cucim.skimage" if bench.gpu else "skimage"
+    columns = ("cells", "found", "ms", "ns a voxel", "bytes a voxel", f"{library}'s `blob_log`, ms", "its finds")
+    table("Whole detection, cells of radius 6", "volume", *columns)
     for side in (256, 552):
         volume, centres = cells((side,) * 3, (6, 6, 6))
-        call = partial(detect_centres, bench.put(volume), DetectSettings(radius=6), backend=bench.backend)
-        with_peer = side == 256 and not bench.gpu and not bench.quick and peer("skimage")
-        ours, theirs = (
-            bench.ms(call),
-            bench.ms(partial(blob_log, volume, (6, 6, 6), 0.3), warm=False) if with_peer else None,
-        )
-        row(
-            f"{side}³",
-            len(centres),
-            len(call().centres),
-            ours,
-            1e6 * ours / volume.size,
-            bench.peak_bytes(call) / volume.size,
-            theirs,
-        )
+        volume = bench.put(volume)
+        call = partial(detect_centres, volume, DetectSettings(radius=6), backend=bench.backend)
+        ours = bench.ms(call)
+        of_peer = None, None
+        if side == 256 and peer(library) and (bench.gpu or not bench.quick):
+            theirs = partial(blob_log, volume, (6, 6, 6), 0.3, library)
+            finds = len(theirs())
+            of_peer = bench.ms(theirs, warm=False), finds
+        per_voxel = 1e6 * ours / volume.size, bench.peak_bytes(call) / volume.size
+        row(f"{side}³", len(centres), len(call().centres), ours, *per_voxel, *of_peer)
+
+
+def file_alone(bench):
+    volume, _ = cells((256,) * 3, (6, 6, 6))
+    table("256³ from the file alone: the radius and the polarity are found too", "data", "found", "ms")
+    for name, data in {"NumPy to NumPy": volume, **({"on the device": bench.put(volume)} if bench.gpu else {})}.items():
+        call = partial(detect_centres, data, backend=bench.backend)
+        row(name, len(call().centres), bench.ms(call))
 
 
 def accuracy(bench):
@@ -86,5 +81,6 @@ def run(bench):
     if bench.gpu:
         one_pass(bench)
     detection(bench)
+    file_alone(bench)
     if bench.data:
         accuracy(bench)

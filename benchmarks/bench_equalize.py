@@ -37,6 +37,27 @@ def on_gpu(bench):
             row(work, name, ours, copy, ours / copy, theirs, theirs and theirs / ours)
 
 
+def beside_kornia(bench):
+    """kornia takes floats from 0 to 1, so from NumPy it also converts the image, on the GPU."""
+    image = photo((8192, 8192))
+    on_device = bench.put(image)
+    theirs = [None, None]
+    if peer("kornia"):
+        torch = peer("torch")
+        clahe = partial(peer("kornia").enhance.equalize_clahe, clip_limit=2.0, grid_size=(8, 8))
+
+        def as_floats():
+            return torch.from_numpy(image).cuda()[None, None] / 255
+
+        theirs = (
+            bench.ms(partial(clahe, as_floats())),
+            bench.ms(lambda: (255 * clahe(as_floats())).byte().cpu().numpy()),
+        )
+    table("`clahe` 8×8, 8192² 8-bit", "data", "ms", "kornia, ms")
+    row("on the device", bench.ms(partial(equalize, on_device, CLAHE)), theirs[0])
+    row("NumPy to NumPy", bench.ms(partial(equalize, image, CLAHE, backend="cuda")), theirs[1])
+
+
 def on_cpu(bench):
     cv2 = peer("cv2")
     table("Equalization, 24 MP 8-bit gray", "method", "image", "ms", "OpenCV, ms")
@@ -52,6 +73,8 @@ def on_cpu(bench):
 
 def run(bench):
     (on_gpu if bench.gpu else on_cpu)(bench)
+    if bench.gpu:
+        beside_kornia(bench)
     table("Equalization's working memory, 24 MP, the result included", "image", "settings", "× the image")
     for shape, dtype, settings in (
         ((4000, 6000, 3), "uint8", {"method": "clahe"}),

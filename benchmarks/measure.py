@@ -41,6 +41,14 @@ class Bench:
             times.append(self.once(call))
         return statistics.median(times)
 
+    def ms_in_turns(self, *calls, rounds=9):
+        """The warm median of each. They take turns, so that a machine whose speed drifts treats them alike."""
+        for call in calls:
+            call()
+        return [
+            statistics.median(times) for times in zip(*([self.once(call) for call in calls] for _ in range(rounds)))
+        ]
+
     def peak_bytes(self, call):
         """What a call allocates at its fullest, the result included."""
         if not self.gpu:

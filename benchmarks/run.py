@@ -25,6 +25,7 @@ SUITES = (
     "datasets",
     "choice",
     "start",
+    "baseline",
     "window",
 )
 
@@ -39,9 +40,7 @@ def main():
         default=os.environ.get("VOXLUME_TEST_DATA"),
         help="a folder of cells/, volumes/, pairs/, depth/, fragments/ and sets/ with known answers",
     )
-    parser.add_argument(
-        "--baseline", help="a folder that holds another version as voxlume/, to time the search against"
-    )
+    parser.add_argument("--baseline", help="a folder that holds another version as voxlume/, to time this one against")
     arguments = parser.parse_args()
     sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its synthetic scenes
     bench = Bench(arguments.backend, arguments.quick)
