@@ -35,7 +35,7 @@ from voxlume.compute.workflow.output_paths import refuse_to_replace_inputs
 from voxlume.compute.workflow.recipes import Recipe, read_recipe
 from voxlume.compute.workflow.running import JobRequest, run_request
 from voxlume.compute.workflow.terminal import Terminal
-from voxlume.compute.workflow.warm_up import plan_warm_up
+from voxlume.compute.workflow.warm_up_plan import plan_warm_up
 from voxlume.kernels import progress
 
 DONE = 0

@@ -357,7 +357,7 @@ class Kernels(Protocol):
         """The mean of the points in each occupied cube of this `side`, sorted by the cubes' x, y and z."""
 
     def point_tree(self, points: Array) -> Tree:
-        """A search tree, for the methods below."""
+        """A search tree of at least one point, for the methods below."""
 
     def spatial_order(self, points: Array) -> Array:
         """Indices in which neighbours mostly follow each other. Queries in that order are searched faster."""

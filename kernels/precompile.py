@@ -5,27 +5,36 @@ Numba compiles one function at a time in a process, and holds the interpreter's 
 process finds that cache empty, or misses a kernel in it. NVRTC needs no more than threads.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from voxlume.kernels.cores import usable_cores
+
 MOST_HELPERS = 4  # each takes some 300 MB
 
 _planned: list[list[str]] = []  # a command for each helper
-cuda_files: list[str] = []  # that the CUDA back end compiles at once, when it first needs any
 _helpers: list[subprocess.Popen[bytes]] = []
+_cuda_files: list[str] = []
 
 
-def plan(module: str, pieces: Sequence[str], cores: int) -> None:
-    """`module` is run with some of the `pieces` as its arguments. It is to end when its standard input closes."""
-    helpers = min(cores - 1, len(pieces), MOST_HELPERS)
-    _planned[:] = [[sys.executable, "-P", "-m", module, *pieces[first::helpers]] for first in range(helpers)]
+def plan(module: str, pieces: Sequence[str], cuda_files: Sequence[str] = ()) -> None:
+    """A helper runs `module` with the id of this process, with which it is to end, and some of the `pieces`."""
+    helpers = min(usable_cores() - 1, len(pieces), MOST_HELPERS)
+    command = [sys.executable, "-P", "-m", module, str(os.getpid())]
+    _planned[:] = [[*command, *pieces[first::helpers]] for first in range(helpers)]
+    _cuda_files[:] = cuda_files
+
+
+def planned_cuda_files() -> Sequence[str]:
+    return _cuda_files
 
 
 def start_helpers() -> None:
     """What they fail to compile, this process compiles when it needs it, and reports any error then."""
-    while _planned:
-        with suppress(OSError):
-            quiet = subprocess.DEVNULL
-            _helpers.append(subprocess.Popen(_planned.pop(0), stdin=subprocess.PIPE, stdout=quiet, stderr=quiet))
+    quiet = subprocess.DEVNULL
+    with suppress(IndexError, OSError):  # the first comes when none is left, also if another thread has taken it
+        while True:
+            _helpers.append(subprocess.Popen(_planned.pop(0), stdin=quiet, stdout=quiet, stderr=quiet))

@@ -32,6 +32,11 @@ def _run(data: EqualizeInput, settings: EqualizeJobSettings, executor: Executor)
     return pipeline.run(data, settings, executor)
 
 
+def _core_seconds(data: EqualizeInput, settings: EqualizeJobSettings) -> float:
+    picture = data.time_lapse if data.time_lapse is not None and runs_all_times(data, settings) else data.picture
+    return CORE_SECONDS_PER_VALUE * picture.data.size
+
+
 def _unused_parts(data: EqualizeInput, settings: EqualizeJobSettings, executor: Executor) -> list[JobWarning]:
     if settings.all_times or data.source is None or not isinstance(data.original, Volume):
         return []
@@ -103,7 +108,7 @@ EQUALIZE = Job(
     load=pipeline.load,
     load_named_files=pipeline.load_named_files,
     run=_run,
-    core_seconds=lambda data, _: CORE_SECONDS_PER_VALUE * data.picture.data.size,
+    core_seconds=_core_seconds,
     unused_parts=_unused_parts,
     batch=BatchRules(shown=("shape", "type")),
     outputs={

@@ -16,7 +16,7 @@ LEAST_ABSURD_VALUE = 1e9  # any value from here on is a fill too, such as NumPy'
 ABSURD_RATIO = 1e4  # ...if it is this many times every other
 PROBES = (8, 64, 64)  # voxels along z, y and x, at most, that stand for a volume
 THREADS = 4
-LEAST_SHARED_BYTES = 16 << 20
+LEAST_THREADED_BYTES = 16 << 20
 
 
 def is_measured(values: Array) -> Array:
@@ -36,7 +36,7 @@ def measured_probes(data: Array) -> Array:
 
 def _lowest_and_highest(data: Array) -> list[float]:
     """One core takes longer over a large array than a GPU takes to receive it, so a few share the host's."""
-    if not isinstance(data, np.ndarray) or data.nbytes < LEAST_SHARED_BYTES or len(data) < THREADS:
+    if not isinstance(data, np.ndarray) or data.nbytes < LEAST_THREADED_BYTES or len(data) < THREADS:
         return [float(data.min()), float(data.max())]
     with ThreadPoolExecutor(THREADS) as pool:
         ends = np.array(list(pool.map(lambda part: (part.min(), part.max()), np.array_split(data, THREADS))))

@@ -9,13 +9,12 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Protocol, TypeVar
 
-import psutil
-
 from voxlume.compute.model.errors import BackendWarning
 from voxlume.compute.model.notes import Notes, warn
 from voxlume.compute.model.python_warnings import collecting_all_warnings
 from voxlume.compute.runtime.engine import Engine
 from voxlume.kernels import progress
+from voxlume.kernels.cores import usable_cores
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ class CommandRunner:
         self._backend = "cpu"
 
     def expect(self, core_seconds: float) -> None:
-        if core_seconds / (psutil.cpu_count() or 1) ** CORE_EFFICIENCY > CUDA_START_SECONDS:
+        if core_seconds / usable_cores() ** CORE_EFFICIENCY > CUDA_START_SECONDS:
             self._backend = "auto"
 
     def __call__(self, work: Callable[[Engine], T], /) -> T:

@@ -23,6 +23,7 @@ from voxlume.compute.workflow.batch_summary import SUMMARY_FILE
 from voxlume.compute.workflow.batch_task import row_for
 from voxlume.compute.workflow.output_paths import file_identity, refuse_shared_outputs, refuse_to_replace_inputs
 from voxlume.compute.workflow.running import JobRequest
+from voxlume.kernels.cores import usable_cores
 
 MOST_THREADS = 16
 MEMORY_PER_FILE_BYTE = 40  # a generous guess at a compressed file once it is decoded, with its result
@@ -55,7 +56,7 @@ def _thread_count(inputs: Sequence[FileSource]) -> int:
     """One for each core and one more that waits for the disk, as far as the decoded files will fit the memory."""
     paths = [Path(source.path) for source in inputs]
     largest = max((path.stat().st_size for path in paths if path.is_file()), default=0)
-    by_cores = (psutil.cpu_count() or 1) + 1
+    by_cores = usable_cores() + 1
     by_memory = psutil.virtual_memory().available // (MEMORY_PER_FILE_BYTE * largest + 1)
     return max(min(by_cores, by_memory, MOST_THREADS), 1)
 

@@ -1,13 +1,18 @@
-"""Small pieces of work, each of which compiles a group of the CPU's kernels. `kernels/precompile.py` runs them."""
+"""Small pieces of work, each of which compiles a group of the CPU's kernels. `kernels/precompile.py` runs them.
+
+Searches get an empty tree, since building one would compile what the parent compiles first.
+"""
 
 import gc
 import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import psutil
+from numba.core.compiler_lock import global_compiler_lock
 
 from voxlume.compute.align.api import align_clouds, align_depth
 from voxlume.compute.detect.api import detect_centres, outline_cells
@@ -18,8 +23,8 @@ from voxlume.compute.equalize.settings import EqualizeSettings
 from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.sample.api import sample_cloud
 from voxlume.compute.sample.settings import SampleSettings
-from voxlume.kernels import precompile
-from voxlume.kernels.interface import POINT_TO_PLANE, Array, OverlapLimits, Pairing, Surface, Tree
+from voxlume.kernels.cpu.tree import empty_tree
+from voxlume.kernels.interface import POINT_TO_PLANE, Array, OverlapLimits, Pairing, Surface
 
 
 def _points() -> Array:
@@ -48,30 +53,23 @@ def _farthest_points() -> None:
     kernels_for("cpu").farthest_points(_points(), np.array([200]), np.array([2]), 0, 0.0)
 
 
-def _no_tree() -> Tree:
-    """Building one would compile what the parent compiles first."""
-    from voxlume.kernels.cpu.tree import empty_tree
-
-    return empty_tree()
-
-
 def _matching() -> None:
     kernels = kernels_for("cpu")
     matches = np.tile(_points(), 4)
     kernels.agreeing_matches(matches, 0.1)
     kernels.inlier_counts(matches, np.eye(4)[None], 0.1)
-    kernels.shape_features(_no_tree(), _points(), 0.2)
+    kernels.shape_features(empty_tree(), _points(), 0.2)
 
 
 def _pairing() -> None:
     kernels = kernels_for("cpu")
-    surface = Surface(_points(), _points(), _no_tree())
+    surface = Surface(_points(), _points(), empty_tree())
     kernels.icp_refine(surface, surface, np.eye(4)[None], Pairing(POINT_TO_PLANE, 1, 1, 0, 0), 1)
 
 
 def _overlap() -> None:
     kernels = kernels_for("cpu")
-    surface = Surface(_points(), _points(), _no_tree())
+    surface = Surface(_points(), _points(), empty_tree())
     kernels.voxel_means(surface.points, 0.1)
     kernels.overlap_sums(surface, surface, np.eye(4)[None], OverlapLimits(*np.ones(7)))
     kernels.inlier_sums(surface.tree, surface, np.eye(4), 0.1, 0)
@@ -94,26 +92,17 @@ PIECES: dict[str, Callable[[], object]] = {
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
     "depth-icp": _depth_icp,
 }
-# A command leaves to helpers what it does not need first. The window leaves them all, in the order of the other panels' samples.
-FOR_COMMANDS = {"align": ("pairing", "matching", "farthest-points", "overlap")}
-CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
-FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
 
 
-def plan_warm_up(job: str | None) -> None:
-    """For a job's command, or with None for the window."""
-    pieces = FOR_WINDOW if job is None else FOR_COMMANDS.get(job, ())
-    precompile.plan(__name__, pieces, psutil.cpu_count() or 1)
-    precompile.cuda_files[:] = CUDA_FILES.get(job or "", ())
-
-
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+def _exit_after(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(parent).wait()
+    with global_compiler_lock:  # so that no kernel is half saved
+        os._exit(0)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_after, args=[int(sys.argv[1])], daemon=True).start()
     gc.freeze()  # compiling makes many objects, and each collection would look at all that was imported
-    for name in sys.argv[1:]:
+    for name in sys.argv[2:]:
         PIECES[name]()

@@ -10,7 +10,6 @@ from voxlume.kernels.cpu.tree import bounds, padded_columns
 from voxlume.kernels.interface import Array
 
 f32 = np.float32
-DEEPEST = 1024  # halving a float32 range along three axes ends before this
 FIRST, END, LEFT_CHILD = range(3)  # a node's columns. A leaf has the left child 0; the right child follows the left.
 NODES_PER_FULL_LEAF = 3  # of room at first, which doubles when it runs out
 

@@ -17,7 +17,7 @@ from voxlume.kernels.cpu.lanes import (
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.search import child_boxes, child_field, new_stack, push_children
-from voxlume.kernels.cpu.tree import END, FIRST, NODE
+from voxlume.kernels.cpu.tree import END, FIRST, NODE, POINTS
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, load_columns, minus, plus, row_of
 from voxlume.kernels.interface import BOX_MARGIN, Array, Tree
 
@@ -73,7 +73,7 @@ def _moments(tree: Tree, stack: Array, cores: Array, axes: Array, radius: float,
                 continue
             end = child_field(tree, child, END)
             for at in range(child_field(tree, child, FIRST), end, LANES):
-                offsets = minus(load_columns(tree[0], at), core)
+                offsets = minus(load_columns(tree[POINTS], at), core)
                 heights = dot(offsets, axis)
                 is_inside = (abs(heights) <= depth) & (_squared_across(offsets, axis) <= radius * radius)
                 is_inside &= lane_numbers() < end - at

@@ -20,6 +20,7 @@ from voxlume.kernels.cpu.lanes import (
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.search import new_stack, next_leaf, start_range_search
+from voxlume.kernels.cpu.tree import ORDER, POINTS
 from voxlume.kernels.cpu.vectors import cross, dot, load_columns, minus
 from voxlume.kernels.interface import FEATURE_BYTES, Array, Tree
 
@@ -53,7 +54,7 @@ def _point_histograms(
 
     `normals` lie as the tree's points do, and so do the `histograms`. `counts` are (FEATURE_BYTES, LANES) zeros.
     """
-    points = tree[0]
+    points = tree[POINTS]
     for point in range(begin, stop):
         query = points[0, point], points[1, point], points[2, point]
         n = normals[0, point], normals[1, point], normals[2, point]
@@ -62,7 +63,7 @@ def _point_histograms(
         while size:
             first, end, size = next_leaf(tree, stack, size, query, limit)
             for at in range(first, end, LANES):
-                offsets = minus(load_columns(tree[0], at), query)
+                offsets = minus(load_columns(tree[POINTS], at), query)
                 distances = dot(offsets, offsets)
                 is_neighbour = (distances > 0) & (distances < limit) & (lane_numbers() < end - at)
                 is_far = is_neighbour & (distances > NEAR_RING * limit)
@@ -92,7 +93,7 @@ def _blend_histograms(
     tree: Tree, stack: Array, limit: f32, histograms: Array, totals: Array, features: Array, begin: int, stop: int
 ) -> None:
     """Half a point's histograms and half the mean of those within `limit`; roots even out the bins' noise."""
-    points, order = tree[0], tree[1]
+    points, order = tree[POINTS], tree[ORDER]
     for point in range(begin, stop):
         query = points[0, point], points[1, point], points[2, point]
         count = 0
@@ -100,7 +101,7 @@ def _blend_histograms(
         while size:
             first, end, size = next_leaf(tree, stack, size, query, limit)
             for at in range(first, end, LANES):
-                offsets = minus(load_columns(tree[0], at), query)
+                offsets = minus(load_columns(tree[POINTS], at), query)
                 bits = mask_bits((dot(offsets, offsets) < limit) & (lane_numbers() < end - at))
                 count += bit_count(bits)
                 while bits:

@@ -7,7 +7,7 @@ import numpy as np
 from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import NEAREST_TASK_POINTS, nearest_in_order
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
-from voxlume.kernels.cpu.search import packet_size
+from voxlume.kernels.cpu.search import packet_size_for
 from voxlume.kernels.cpu.vectors import dot, minus, row_of
 from voxlume.kernels.interface import Array, Surface, Tree
 
@@ -34,7 +34,7 @@ def inlier_sums(source: Tree, target: Surface, pose: Array, limit: float, disc: 
 
     def sums_of(start: int, stop: int) -> tuple[int, float, float]:
         moved = move_points(points[:, start:stop].T, pose)
-        partners, _ = nearest_in_order(target.tree, moved, packet_size(target.tree, order.size), limit)
+        partners, _ = nearest_in_order(target.tree, moved, packet_size_for(target.tree, order.size), limit)
         return _sums(moved, partners, target.points, target.normals, float(disc))
 
     sums: Array = np.sum(in_parallel(sums_of, order.size, NEAREST_TASK_POINTS), axis=0)

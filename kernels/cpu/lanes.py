@@ -3,11 +3,12 @@
 `Lanes` are LANES numbers of one type, or a *mask* of as many booleans. LLVM keeps them in the widest registers that the
 processor has. They exist only inside compiled code, where these work lane by lane:
 
-- `+ - * /`, comparisons, `min`, `max`, `abs`, `math.sqrt`, `math.floor` and `math.ceil`; the last two give floats;
+- `+ - * /`, `< <= == >= >`, `min` and `max`;
+- `abs`, `math.sqrt`, `math.floor` and `math.ceil` on floats, which give floats;
 - `& | ^ ~` on masks and integers, and `<< >>` on integers.
 
 A plain number beside lanes takes their type. Nothing is fused or reordered, so each lane gets the bits that scalar code
-would give, on every processor. No index is checked.
+would give, on every processor. No index is checked. Such code cannot run under NUMBA_DISABLE_JIT.
 """
 
 import math
@@ -338,7 +339,7 @@ gather_fours = _run_gatherer(4)
 
 
 def _reduction(for_floats: Instruction, for_integers: Instruction) -> Any:
-    """Combines the upper half of the lanes with the lower, until one is left."""
+    """Combines the upper half of the lanes with the lower, until one is left. The result is of no use with NaN."""
 
     def reduce_lanes(_: Any, lanes: Any) -> Any:
         combine = for_floats if lanes.is_float else for_integers
@@ -381,7 +382,7 @@ def bit_count(_: Any, bits: Any) -> Any:
     return types.intp(types.intp), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
-# For each byte, the numbers of its set bits, and then the others. A load reads on into the next row.
+# For each byte, the numbers of its set bits, and then the others. A load reads on into the next row, so there is one more.
 SET_BITS = np.array([sorted(range(8), key=lambda bit: ~byte >> bit & 1) for byte in range(257)], np.int32)
 
 

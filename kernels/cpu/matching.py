@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from voxlume.kernels.cpu.lanes import LANES, lane_numbers, list_lanes, load
+from voxlume.kernels.cpu.lanes import LANES, lane_numbers, list_lanes
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.vectors import Vector, dot, minus
+from voxlume.kernels.cpu.vectors import Vector, dot, load_columns, minus
 from voxlume.kernels.interface import Array, RefittedPoses
 from voxlume.kernels.pose_fits import PoseFit
 
@@ -43,8 +43,7 @@ def _at(columns: Array, first: int, i: int) -> Vector:
 
 @inline
 def _lanes_at(columns: Array, first: int, i: int) -> Vector:
-    at = first * columns.shape[1] + i
-    return load(columns, at), load(columns, at + columns.shape[1]), load(columns, at + 2 * columns.shape[1])
+    return load_columns(columns, first * columns.shape[1] + i)
 
 
 @inline

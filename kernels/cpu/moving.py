@@ -27,9 +27,8 @@ def move_points(points: Array, pose: Array, anchor: Array = NO_ANCHOR) -> Array:
 
 def centre_points(points: Array, centre: Array, unit: float) -> tuple[Array, bool]:
     centred = np.empty(points.shape, f32)
-    centres = np.tile(
-        np.asarray(centre, np.float64), (min(TASK_POINTS, len(points)), 1)
-    )  # NumPy is slow to repeat a row
+    # NumPy is slow to repeat a row of three by itself.
+    centres = np.tile(np.asarray(centre, np.float64), (min(TASK_POINTS, len(points)), 1))
 
     def centre_run(start: int, stop: int) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):

@@ -1,6 +1,6 @@
 """Searches in the tree of a cloud: the nearest points, and surface normals. `cuda/neighbours.cu` has the rules.
 
-Distances are squared throughout. The kernels take `step` queries at a time, which must come in a `spatial_order`.
+Distances are squared throughout. The kernels take `packet_size` queries at a time, which must come in a `spatial_order`.
 They store all lanes of each packet, so their results need room for LANES more.
 """
 
@@ -23,8 +23,15 @@ from voxlume.kernels.cpu.lanes import (
     where,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.search import Packet, new_stack, next_packet_leaf, open_for_packet, packet_from, packet_size
-from voxlume.kernels.cpu.tree import spatial_order
+from voxlume.kernels.cpu.search import (
+    Packet,
+    new_stack,
+    next_packet_leaf,
+    open_for_packet,
+    packet_from,
+    packet_size_for,
+)
+from voxlume.kernels.cpu.tree import ORDER, POINTS, spatial_order
 from voxlume.kernels.cpu.vectors import Vector, dot, minus, widened
 from voxlume.kernels.interface import LEAST_PLANE_POINTS, NORMAL_NEIGHBOURS, STRAY_NEIGHBOURS, Array, Tree
 
@@ -49,14 +56,16 @@ def _in_spatial_order(work: Callable[[Array, Array], None], queries: Array, grai
 @inline
 def _offsets(tree: Tree, point: int, packet: Packet) -> Vector:
     """From the queries to one of the tree's points."""
-    points = tree[0]
+    points = tree[POINTS]
     return minus((points[0, point], points[1, point], points[2, point]), packet.queries)
 
 
 @kernel
-def _nearest(tree: Tree, stack: Array, queries: Array, step: int, limit: f32, indices: Array, squared: Array) -> None:
-    for first_query in range(0, len(queries), step):
-        packet = packet_from(queries, first_query, step)
+def _nearest(
+    tree: Tree, stack: Array, queries: Array, packet_size: int, limit: f32, indices: Array, squared: Array
+) -> None:
+    for first_query in range(0, len(queries), packet_size):
+        packet = packet_from(queries, first_query, packet_size)
         best = in_all_lanes(limit)
         found = in_all_lanes(np.int32(-1))
         size = open_for_packet(tree, stack, 0, 0, packet, best)
@@ -67,15 +76,15 @@ def _nearest(tree: Tree, stack: Array, queries: Array, step: int, limit: f32, in
                 distances = dot(offsets, offsets)
                 found = where(distances < best, point, found)
                 best = min(best, distances)
-        store(indices, first_query, where(found >= 0, gather(tree[1], 0, max(found, 0)), -1))
+        store(indices, first_query, where(found >= 0, gather(tree[ORDER], 0, max(found, 0)), -1))
         store(squared, first_query, where(found >= 0, best, np.inf))
 
 
-def nearest_in_order(tree: Tree, queries: Array, step: int, max_distance: float) -> tuple[Array, Array]:
+def nearest_in_order(tree: Tree, queries: Array, packet_size: int, max_distance: float) -> tuple[Array, Array]:
     """On one core, for dense float32 queries that are in a spatial order already."""
     indices = np.empty(len(queries) + LANES, np.int32)
     squared = np.empty(len(indices), f32)
-    _nearest(tree, new_stack(), queries, step, f32(max_distance * max_distance), indices, squared)
+    _nearest(tree, new_stack(), queries, packet_size, f32(max_distance * max_distance), indices, squared)
     return indices[: len(queries)], squared[: len(queries)]
 
 
@@ -84,18 +93,20 @@ def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple
     squared = np.empty(len(queries), f32)
 
     def search(some: Array, places: Array) -> None:
-        indices[places], squared[places] = nearest_in_order(tree, some, packet_size(tree, len(queries)), max_distance)
+        indices[places], squared[places] = nearest_in_order(
+            tree, some, packet_size_for(tree, len(queries)), max_distance
+        )
 
     _in_spatial_order(search, queries, NEAREST_TASK_POINTS)
     return indices, squared
 
 
 @kernel
-def _closest(tree: Tree, stack: Array, queries: Array, step: int, closest: Array, out: Array) -> None:
+def _knn_distances(tree: Tree, stack: Array, queries: Array, packet_size: int, closest: Array, out: Array) -> None:
     """Fill each column of `out` with a query's least distances in rising order. `closest` has room for a packet's."""
     rows = range(0, closest.size, LANES)
-    for first_query in range(0, len(queries), step):
-        packet = packet_from(queries, first_query, step)
+    for first_query in range(0, len(queries), packet_size):
+        packet = packet_from(queries, first_query, packet_size)
         farthest = in_all_lanes(f32(np.inf))
         for row in rows:
             store(closest, row, farthest)
@@ -116,11 +127,11 @@ def _closest(tree: Tree, stack: Array, queries: Array, step: int, closest: Array
             store(out, rank * out.shape[1] + first_query, load(closest, rank * LANES))
 
 
-def _closest_distances(tree: Tree, queries: Array, step: int, count: int) -> Array:
+def _closest_distances(tree: Tree, queries: Array, packet_size: int, count: int) -> Array:
     """(count, N + LANES). There are fewer rows where the tree has fewer points."""
-    count = min(count, tree[1].size)
+    count = min(count, tree[ORDER].size)
     out = np.zeros((count, len(queries) + LANES), f32)
-    _closest(tree, new_stack(), queries, step, aligned_empty((count, LANES), f32), out)
+    _knn_distances(tree, new_stack(), queries, packet_size, aligned_empty((count, LANES), f32), out)
     return out
 
 
@@ -159,15 +170,14 @@ def _least_variance_direction(xx: Lanes, xy: Lanes, xz: Lanes, yy: Lanes, yz: La
 
 @kernel
 def _fit_planes(
-    tree: Tree, stack: Array, queries: Array, step: int, all_limits: Array, least_points: int, normals: Array
+    tree: Tree, stack: Array, queries: Array, packet_size: int, all_limits: Array, least_points: int, normals: Array
 ) -> None:
-    """To the points within each query's limit. `normals` are (3, N), and 0 where there is no plane."""
-    for first_query in range(0, len(queries), step):
-        packet = packet_from(queries, first_query, step)
-        limits = gather(all_limits, first_query, min(lane_numbers(), step - 1))
-        n = sx = sy = sz = xx = xy = xz = yy = yz = zz = in_all_lanes(
-            0.0
-        )  # the offsets' count, sums and second moments
+    """To the points within each query's limit. `normals` are (3, N + LANES), and 0 where there is no plane."""
+    for first_query in range(0, len(queries), packet_size):
+        packet = packet_from(queries, first_query, packet_size)
+        limits = gather(all_limits, first_query, min(lane_numbers(), packet_size - 1))
+        # The offsets' count, sums and second moments
+        n = sx = sy = sz = xx = xy = xz = yy = yz = zz = in_all_lanes(0.0)
         size = open_for_packet(tree, stack, 0, 0, packet, limits)
         while size:
             first, end, size = next_packet_leaf(tree, stack, size, packet, limits)
@@ -187,10 +197,10 @@ def _fit_planes(
             store(normals, axis * normals.shape[1] + first_query, convert(where(has_plane, normal[axis], 0), f32))
 
 
-def _plane_normals(tree: Tree, queries: Array, step: int, limits: Array, least_points: int) -> Array:
+def _plane_normals(tree: Tree, queries: Array, packet_size: int, limits: Array, least_points: int) -> Array:
     """There are LANES more `limits` than queries."""
     normals = np.empty((3, len(limits)), f32)
-    _fit_planes(tree, new_stack(), queries, step, limits, least_points, normals)
+    _fit_planes(tree, new_stack(), queries, packet_size, limits, least_points, normals)
     return normals.T[: len(queries)]
 
 
@@ -198,11 +208,11 @@ def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
     """One search finds how far the neighbours reach, and a second sums all within that, so that ties need no rule."""
     normals = np.empty(queries.shape, f32)
     reaches = np.empty(len(queries), f32)
-    step = packet_size(tree, len(queries))
+    packet_size = packet_size_for(tree, len(queries))
 
     def fit(some: Array, places: Array) -> None:
-        farthest = _closest_distances(tree, some, step, NORMAL_NEIGHBOURS)[-1]
-        normals[places] = _plane_normals(tree, some, step, farthest * f32(TIE_MARGIN), 1)
+        farthest = _closest_distances(tree, some, packet_size, NORMAL_NEIGHBOURS)[-1]
+        normals[places] = _plane_normals(tree, some, packet_size, farthest * f32(TIE_MARGIN), 1)
         reaches[places] = np.sqrt(farthest[: len(some)])
 
     _in_spatial_order(fit, queries, NORMALS_TASK_POINTS)
@@ -214,7 +224,7 @@ def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
 
     def fit(some: Array, places: Array) -> None:
         limits = np.full(len(some) + LANES, radius * radius, f32)
-        normals[places] = _plane_normals(tree, some, packet_size(tree, len(queries)), limits, LEAST_PLANE_POINTS)
+        normals[places] = _plane_normals(tree, some, packet_size_for(tree, len(queries)), limits, LEAST_PLANE_POINTS)
 
     _in_spatial_order(fit, queries, NORMALS_TASK_POINTS)
     return normals

@@ -6,9 +6,9 @@ import numpy as np
 
 from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import nearest_in_order
-from voxlume.kernels.cpu.refine import in_spatial_order
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.cpu.search import packet_size
+from voxlume.kernels.cpu.search import packet_size_for
+from voxlume.kernels.cpu.tree import in_spatial_order
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus, rotated, row_of
 from voxlume.kernels.interface import (
     CONFLICT_STIFFNESS,
@@ -33,8 +33,8 @@ CONFLICT_START: int = CONFLICT_STIFFNESS.start
 
 
 @inline
-def _widened(a: Vector, sign: float) -> Vector:
-    return sign * a[0], sign * a[1], sign * a[2]
+def _as_float64(a: Vector) -> Vector:
+    return np.float64(a[0]), np.float64(a[1]), np.float64(a[2])
 
 
 @inline
@@ -64,11 +64,13 @@ def _add_sums(
         partner = partners[i]
         if partner < 0:
             continue
-        p = _widened(rotated(pose, row_of(points, i)), 1.0)
-        n = _widened(rotated(pose, row_of(normals, i)), 1.0)
-        cos = dot(n, _widened(row_of(target_normals, partner), 1.0))
-        m = _widened(row_of(target_normals, partner), -1.0 if cos < 0 else 1.0)
-        offset = minus(_widened(row_of(moved, i), 1.0), _widened(row_of(target_points, partner), 1.0))
+        p = _as_float64(rotated(pose, row_of(points, i)))
+        n = _as_float64(rotated(pose, row_of(normals, i)))
+        m = _as_float64(row_of(target_normals, partner))
+        cos = dot(n, m)
+        if cos < 0:
+            m = -m[0], -m[1], -m[2]
+        offset = minus(_as_float64(row_of(moved, i)), _as_float64(row_of(target_points, partner)))
         distance = math.sqrt(dot(offset, offset))
         height = abs(dot(offset, m))
         coplanar = height < limits.inlier_height and abs(cos) > limits.inlier_cos
@@ -89,13 +91,12 @@ def _add_sums(
 def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
     limits = OverlapLimits(*map(float, limits))
     probes = in_spatial_order(probes)
+    packet_size = packet_size_for(target.tree, len(probes.points))
 
     def sums_at(index: int, _: int) -> Array:
         pose = np.ascontiguousarray(poses[index], f32)
         moved = move_points(probes.points, pose)
-        partners = nearest_in_order(target.tree, moved, packet_size(target.tree, len(moved)), limits.conflict_distance)[
-            0
-        ]
+        partners = nearest_in_order(target.tree, moved, packet_size, limits.conflict_distance)[0]
         sums = np.zeros(OVERLAP_SUMS)
         _add_sums((probes.points, probes.normals, moved), (target.points, target.normals), pose, partners, limits, sums)
         return sums

@@ -9,12 +9,14 @@ from voxlume.kernels.cpu.moving import move_points
 from voxlume.kernels.cpu.neighbours import nearest_in_order
 from voxlume.kernels.cpu.normal_equations import add_pairs, add_row, new_sums
 from voxlume.kernels.cpu.runtime import in_parallel, kernel
-from voxlume.kernels.cpu.search import packet_size
+from voxlume.kernels.cpu.search import packet_size_for
 from voxlume.kernels.cpu.solve import advanced
-from voxlume.kernels.cpu.tree import spatial_order
-from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, rotated, translation, widened
+from voxlume.kernels.cpu.tree import in_spatial_order
+from voxlume.kernels.cpu.vectors import dot, gather_rows, minus, plus, plus_times, rotated, translation, widened
 from voxlume.kernels.interface import (
+    GENERALIZED,
     ICP_ROW_VALUES,
+    POINT_TO_PLANE,
     POINT_TO_POINT,
     ROW_POSE,
     ROW_SUMS,
@@ -25,7 +27,6 @@ from voxlume.kernels.interface import (
 
 f32 = np.float32
 FLATNESS = 0.999  # leaves a disc a thousandth of its variance along its normal
-FIRST_ROWS, END_ROWS = (0, 1, 1), (1, 4, 6)  # for each metric, which of the `directions` give a pair its rows
 TASK_POINTS = 4096  # fixed, so that the order of the sums does not depend on the number of cores
 
 
@@ -60,14 +61,15 @@ def _add_sums(
         weight = where(is_pair, 1 - error / (width * width), 0)
         weight *= weight  # Tukey's
 
-        # The rows of all metrics: the target's normal; the three axes; the normals' sum and their difference.
-        directions = (m, (one, zero, zero), (zero, one, zero), (zero, zero, one), plus(n, m), minus(n, m))
-        for row in range(FIRST_ROWS[metric], END_ROWS[metric]):
-            if row < 4:
-                share = in_all_lanes(0.5 if row else 1.0)
-            else:
-                share = FLATNESS / 4 / (2 - FLATNESS * (1 + (cos if row == 4 else -cos)))
-            add_row(sums, p, directions[row], offset, weight * share)
+        if metric == POINT_TO_PLANE:
+            add_row(sums, p, m, offset, weight)
+        else:
+            for axis in ((one, zero, zero), (zero, one, zero), (zero, zero, one)):
+                add_row(sums, p, axis, offset, weight / 2)
+        if metric == GENERALIZED:
+            for sign in (1.0, -1.0):
+                share = FLATNESS / 4 / (2 - FLATNESS * (1 + sign * cos))
+                add_row(sums, p, plus_times(n, m, sign), offset, weight * share)
         add_pairs(sums, p, error, is_pair)
 
 
@@ -77,7 +79,7 @@ def _pair_and_sum(
     points, normals = source.points[start:stop], source.normals[start:stop]
     moved = move_points(points, pose, anchor)
     partners, _ = nearest_in_order(
-        target.tree, moved, packet_size(target.tree, len(source.points)), pairing.max_distance
+        target.tree, moved, packet_size_for(target.tree, len(source.points)), pairing.max_distance
     )
     rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
     sums = new_sums()
@@ -100,11 +102,6 @@ def _history(
         if step_length < pairing.tolerance:
             break
     return history
-
-
-def in_spatial_order(surface: Surface) -> Surface:
-    order = spatial_order(surface.points)
-    return Surface(surface.points.take(order, axis=0), surface.normals.take(order, axis=0))
 
 
 def icp_refine(

@@ -50,7 +50,7 @@ def _lower_leaf(axes: Array, order: Array, gaps: Array, first: int, end: int, pi
         is_own = lane_numbers() < end - at
         lowered = min(load(gaps, at), where(is_own, dot(offsets, offsets), np.inf))
         store(gaps, at, lowered)
-        negated_indices = LOW_BITS - convert(load(order, at), np.int64) & LOW_BITS
+        negated_indices = (LOW_BITS - convert(load(order, at), np.int64)) & LOW_BITS
         keys = max(keys, where(is_own, convert(reinterpret(lowered, np.int32), np.int64) << 32 | negated_indices, 0))
     return int(lane_max(keys))
 
@@ -111,7 +111,7 @@ def _sample(points: Array, first: int, floor: float, picks: Array, pick_gaps: Ar
         progress.report("Sampling", done / len(picks) if floor < 0 else None)
         goal = min(done + PICKS_PER_CALL, len(picks))
         done = _pick(points, tree, picks, pick_gaps, done, goal, floor)
-    if done < len(picks):  # every point left lies on a pick
+    if done < len(picks):  # every point left lies on a pick, or within the floor of one
         unpicked = np.ones(len(points), bool)
         unpicked[picks[:done]] = False
         picks[done:] = np.flatnonzero(unpicked)[: len(picks) - done]

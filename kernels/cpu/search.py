@@ -20,7 +20,7 @@ from voxlume.kernels.cpu.lanes import (
     mask_bits,
 )
 from voxlume.kernels.cpu.runtime import inline
-from voxlume.kernels.cpu.tree import DEEPEST, END, FIRST, NODE
+from voxlume.kernels.cpu.tree import BOXES, CHILDREN, END, FIRST, MAX_DEPTH, NODE, ORDER
 from voxlume.kernels.cpu.vectors import Vector, dot, gather_rows, minus
 from voxlume.kernels.interface import Array, Tree
 
@@ -31,7 +31,7 @@ MOST_POINTS_PER_QUERY = 50  # for packets to pay; tuned
 
 @inline
 def child_boxes(tree: Tree, node: int) -> tuple[Vector, Vector]:
-    boxes = tree[3]
+    boxes = tree[BOXES]
     at = node * 6 * LANES
     low = load(boxes, at), load(boxes, at + LANES), load(boxes, at + 2 * LANES)
     high = load(boxes, at + 3 * LANES), load(boxes, at + 4 * LANES), load(boxes, at + 5 * LANES)
@@ -54,11 +54,11 @@ def _to_children(tree: Tree, node: int, query: Vector) -> Lanes:
 @inline
 def child_field(tree: Tree, child: int, field: int) -> int:
     """FIRST, END or NODE. A child is numbered by where its first field lies."""
-    return int(tree[2].flat[u64(child + field * LANES)])
+    return int(tree[CHILDREN].flat[u64(child + field * LANES)])
 
 
 def new_stack() -> Array:
-    return np.empty(DEEPEST * LANES, np.int32)
+    return np.empty(MAX_DEPTH * LANES, np.int32)
 
 
 @inline
@@ -92,17 +92,25 @@ class Packet(NamedTuple):
     high: Vector
 
 
-def packet_size(tree: Tree, query_count: int) -> int:
+def packet_size_for(tree: Tree, query_count: int) -> int:
     """Queries that are few beside the tree's points share too little of their way, and go alone."""
-    return LANES if query_count * MOST_POINTS_PER_QUERY >= tree[1].size else 1
+    return LANES if query_count * MOST_POINTS_PER_QUERY >= tree[ORDER].size else 1
 
 
 @inline
-def packet_from(queries: Array, first: int, size: int) -> Packet:
+def _least(values: Lanes) -> f32:
+    """NaN is left out, so that such a query keeps no other from its neighbours."""
+    least: f32 = lane_min(min(np.inf, values))
+    return least
+
+
+@inline
+def packet_from(queries: Array, first: int, packet_size: int) -> Packet:
     """Of (N, 3) queries. Its last query fills the lanes that are left."""
-    rows = min(lane_numbers(), min(size, len(queries) - first) - 1)
+    rows = min(lane_numbers(), min(packet_size, len(queries) - first) - 1)
     x, y, z = gather_rows(queries, first, rows)
-    return Packet((x, y, z), (lane_min(x), lane_min(y), lane_min(z)), (lane_max(x), lane_max(y), lane_max(z)))
+    low = _least(x), _least(y), _least(z)
+    return Packet((x, y, z), low, (-_least(-x), -_least(-y), -_least(-z)))
 
 
 @inline
@@ -110,7 +118,7 @@ def open_for_packet(tree: Tree, stack: Array, size: int, node: int, packet: Pack
     """Push a node's children, the nearest last. A search begins with node 0, and then calls `next_packet_leaf`."""
     low, high = child_boxes(tree, node)
     gaps = _squared_gap(minus(low, packet.high), minus(packet.low, high))
-    is_in_reach = ~(gaps >= lane_max(limits))  # so that a query of NaN keeps no other from its neighbours
+    is_in_reach = gaps < lane_max(limits)
     is_nearest = gaps <= lane_min(gaps)
     size = push_children(stack, size, node, is_in_reach & ~is_nearest)
     return push_children(stack, size, node, is_in_reach & is_nearest)
@@ -119,7 +127,7 @@ def open_for_packet(tree: Tree, stack: Array, size: int, node: int, packet: Pack
 @inline
 def next_packet_leaf(tree: Tree, stack: Array, size: int, packet: Packet, limits: Lanes) -> tuple[int, int, int]:
     """Like `next_leaf`. The limits may have fallen since the last call."""
-    boxes = tree[3]
+    boxes = tree[BOXES]
     while size:
         size -= 1
         child = stack[u64(size)]

@@ -24,11 +24,12 @@ from voxlume.kernels.cpu.lanes import (
     where,
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
-from voxlume.kernels.interface import Array, Tree
+from voxlume.kernels.interface import Array, Surface, Tree
 
 f32 = np.float32
+POINTS, ORDER, CHILDREN, BOXES = range(4)
 FIRST, END, NODE = range(3)
-DEEPEST = 1024  # halving a float32 range along three axes ends before this
+MAX_DEPTH = 1024  # halving a float32 range along three axes ends before this
 LEAF = 80  # the most points in a leaf; tuned
 CELL_POINTS = 40  # a small node is halved only until its cells have this many on average; tuned
 TASK_POINTS = 1 << 14  # enough to pay for handing a task out
@@ -199,4 +200,9 @@ def empty_tree() -> Tree:
 
 
 def spatial_order(points: Array) -> Array:
-    return point_tree(points)[1]
+    return point_tree(points)[ORDER]
+
+
+def in_spatial_order(surface: Surface) -> Surface:
+    order = spatial_order(surface.points)
+    return Surface(surface.points.take(order, axis=0), surface.normals.take(order, axis=0))

@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
-from voxlume.kernels.cpu.binary_tree import DEEPEST, END, FIRST, LEFT_CHILD, build_tree
+from voxlume.kernels.cpu.binary_tree import END, FIRST, LEFT_CHILD, build_tree
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.tree import MAX_DEPTH
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus, plus_times
 from voxlume.kernels.interface import TOUCHING, Array, Tree
 
@@ -134,7 +135,7 @@ def _normal_at(tree: Tree, stack: Array, place: Vector, limit: f32) -> Vector:
 @kernel
 def _distances(tree: Tree, queries: Array, out: Array) -> None:
     corners = tree[0]
-    stack = np.empty(DEEPEST, np.int64)
+    stack = np.empty(MAX_DEPTH, np.int64)
     found = 0
     for query in range(len(queries)):
         p = queries[query, 0], queries[query, 1], queries[query, 2]

@@ -13,7 +13,7 @@ FRACTION_BITS = 20  # of a fixed-point coordinate, whose unit is the voxel
 FRACTIONS = 1 << FRACTION_BITS
 INDEX_BITS = 21  # of a voxel's index along one axis, so that three fit an int64
 HALF_GRID = 1 << (INDEX_BITS - 1)  # voxels from the origin along each axis; what lies further is clamped
-SCATTERING = np.uint64(0x9E3779B97F4A7C15)  # 2^64 divided by the golden ratio, for Fibonacci hashing
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 divided by the golden ratio, for Fibonacci hashing
 
 # A small table stays in the processor's cache. Where it gets half full, the work begins again with a larger one.
 FIRST_TABLE_BITS = 18
@@ -26,6 +26,11 @@ def _fixed_point(coordinate: np.float32, fractions_per_unit: np.float32) -> int:
     return int(min(max(-HALF_GRID * FRACTIONS, np.rint(coordinate * fractions_per_unit)), (HALF_GRID - 1) * FRACTIONS))
 
 
+@inline
+def _voxel_index(fixed_point: int) -> int:
+    return (fixed_point >> FRACTION_BITS) + HALF_GRID
+
+
 @kernel
 def _add_points(
     points: Array, fractions_per_unit: np.float32, table: Array, table_bits: int, keys: Array, sums: Array
@@ -36,11 +41,10 @@ def _add_points(
         x = _fixed_point(points[i, 0], fractions_per_unit)
         y = _fixed_point(points[i, 1], fractions_per_unit)
         z = _fixed_point(points[i, 2], fractions_per_unit)
-        key = ((x >> FRACTION_BITS) + HALF_GRID << INDEX_BITS | (y >> FRACTION_BITS) + HALF_GRID) << INDEX_BITS
-        key |= (z >> FRACTION_BITS) + HALF_GRID
-        slot = np.uint64(key) * SCATTERING >> np.uint64(64 - table_bits)
+        key = _voxel_index(x) << (2 * INDEX_BITS) | _voxel_index(y) << INDEX_BITS | _voxel_index(z)
+        slot = np.uint64(key) * HASH_MULTIPLIER >> np.uint64(64 - table_bits)
         while table[slot] and keys[table[slot]] != key:
-            slot = slot + np.uint64(1) & np.uint64(table.size - 1)
+            slot = (slot + np.uint64(1)) & np.uint64(table.size - 1)
         if not table[slot]:
             voxels += 1
             if voxels == keys.size:

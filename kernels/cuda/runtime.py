@@ -73,7 +73,7 @@ def _compiling(gpu: Device, file: str, defines: Defines) -> Future[Any]:
 
 def _module(gpu: Device, file: str, defines: Defines) -> Any:
     wanted = _compiling(gpu, file, defines)
-    for planned in precompile.cuda_files:
+    for planned in precompile.planned_cuda_files():
         _compiling(gpu, planned, ())
     progress.report_compiling(True)
     try:

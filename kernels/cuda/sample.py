@@ -23,7 +23,7 @@ BUCKET = WARP  # points
 LEAST_BLOCK_POINTS = 512  # each block of a team adds to the wait at its barrier
 TEAM_COLUMN = 5  # of a `Job`
 MOST_POINTS_AT_ONCE = 200_000  # for each processor: with more, one launch could take a second on a small card
-ROUNDS_AT_ONCE = 4  # then
+ROUNDS_AT_ONCE = 4  # in each launch for such clouds; the kernel needs an even number
 ALL_ROUNDS = 1 << 30
 
 # The sizes of the kernel's types.

@@ -20,11 +20,11 @@ from voxlume.kernels.interface import Array
 THREADS = 4
 BAND_BYTES = 4 << 20  # tuned
 LEAST_BYTES = 8 << 20  # a smaller array is copied faster by the driver alone
-MOST_SMALL_BYTES = 1 << 18
+MOST_SMALL_BYTES = 1 << 18  # up to this, `upload` is faster than CuPy
 MOST_SPARE_BYTES = 256 << 20  # of host memory that is kept for later results
 
 
-class _Lane(NamedTuple):
+class _Staging(NamedTuple):
     """What one thread copies with. One half of the buffer travels while it works on the other."""
 
     halves: Array  # (2, BAND_BYTES), pinned
@@ -34,14 +34,14 @@ class _Lane(NamedTuple):
 _this_thread = threading.local()
 
 
-def _lane(gpu: int) -> _Lane:
-    lanes = vars(_this_thread).setdefault("lanes", {})
-    if gpu not in lanes:
+def _staging_for(gpu: int) -> _Staging:
+    by_gpu = vars(_this_thread).setdefault("by_gpu", {})
+    if gpu not in by_gpu:
         pinned = np.frombuffer(cupy.cuda.alloc_pinned_memory(2 * BAND_BYTES), np.uint8, 2 * BAND_BYTES)
-        lanes[gpu] = _Lane(
+        by_gpu[gpu] = _Staging(
             pinned.reshape(2, -1), (cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True))
         )
-    return cast(_Lane, lanes[gpu])
+    return cast(_Staging, by_gpu[gpu])
 
 
 @cache
@@ -49,35 +49,35 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, thread_name_prefix="voxlume-copy")
 
 
-def _staged(lane: _Lane, number: int, band: Array) -> Array:
+def _staged(staging: _Staging, number: int, band: Array) -> Array:
     """Room for the band with this number."""
-    return lane.halves[number % 2, : band.nbytes].view(band.dtype).reshape(band.shape)
+    return staging.halves[number % 2, : band.nbytes].view(band.dtype).reshape(band.shape)
 
 
-def _upload(lane: _Lane, bands: list[Array], addresses: list[Any]) -> None:
+def _upload(staging: _Staging, bands: list[Array], addresses: list[Any]) -> None:
     for number, (band, address) in enumerate(zip(bands, addresses, strict=True)):
-        staged, stream = _staged(lane, number, band), lane.streams[number % 2]
+        staged, stream = _staged(staging, number, band), staging.streams[number % 2]
         stream.synchronize()
         staged[...] = band
         address.copy_from_host_async(staged.ctypes.data, band.nbytes, stream)
-    for stream in lane.streams:
+    for stream in staging.streams:
         stream.synchronize()
 
 
-def _download(lane: _Lane, bands: list[Array], addresses: list[Any]) -> None:
+def _download(staging: _Staging, bands: list[Array], addresses: list[Any]) -> None:
     def request(number: int) -> None:
         if number < len(bands):
-            staged = _staged(lane, number, bands[number])
-            addresses[number].copy_to_host_async(staged.ctypes.data, staged.nbytes, lane.streams[number % 2])
+            staged = _staged(staging, number, bands[number])
+            addresses[number].copy_to_host_async(staged.ctypes.data, staged.nbytes, staging.streams[number % 2])
 
     request(0)
     for number, band in enumerate(bands):
         request(number + 1)
-        lane.streams[number % 2].synchronize()
-        band[...] = _staged(lane, number, band)
+        staging.streams[number % 2].synchronize()
+        band[...] = _staged(staging, number, band)
 
 
-def _in_bands(copy: Callable[[_Lane, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
+def _in_bands(copy: Callable[[_Staging, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
     """The device's array is contiguous. The copy is complete when this returns."""
     rows = on_host.reshape(-1) if on_host.flags.c_contiguous else on_host
     row_bytes = rows[0].nbytes
@@ -89,7 +89,7 @@ def _in_bands(copy: Callable[[_Lane, list[Array], list[Any]], None], on_host: Ar
         starts = range(thread * band_rows, len(rows), THREADS * band_rows)
         with cupy.cuda.Device(gpu):
             bands = [rows[start : start + band_rows] for start in starts]
-            copy(_lane(gpu), bands, [on_device.data + start * row_bytes for start in starts])
+            copy(_staging_for(gpu), bands, [on_device.data + start * row_bytes for start in starts])
 
     shares = [_pool().submit(copy_share, thread) for thread in range(THREADS)]
     wait(shares)  # all of them end before one may raise
@@ -124,7 +124,7 @@ _results = _ResultMemory()
 
 
 def _can_upload_in_bands(array: Array) -> bool:
-    """Also a box that is cut from a larger array can."""
+    """Contiguous arrays can, and crops of them."""
     if array.nbytes < LEAST_BYTES or not array.dtype.isnative:
         return False
     return array.flags.c_contiguous or (array.strides[-1] == array.itemsize and array[0].nbytes <= BAND_BYTES)

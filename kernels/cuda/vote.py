@@ -32,7 +32,7 @@ TILES = [
     if z <= y
     for x in (256, 192, 128, 96, 64, 32)
 ]
-WHOLE = 12582912  # as in vote.cu
+WHOLE = 12582912  # as in cone.cuh
 
 
 def _strides(tile: Ints3) -> tuple[int, int]:

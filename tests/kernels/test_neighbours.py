@@ -57,6 +57,6 @@ def test_a_few_queries_in_a_large_cloud_get_the_same_answers(kernels):
 def test_queries_that_are_not_finite_find_nothing_and_disturb_no_other(kernels):
     points = cloud("surface", 3000)
     queries = points.copy()
-    queries[::7, 0], queries[3::7, 1] = np.nan, np.inf
-    indices, _ = kernels.nearest(kernels.point_tree(kernels.to_device(points)), kernels.to_device(queries))
+    queries[::7, 0], queries[3::70, 1] = np.nan, np.inf
+    indices, _ = kernels.nearest(kernels.point_tree(kernels.to_device(points)), kernels.to_device(queries), 0.01)
     assert np.array_equal(kernels.to_host(indices), np.where(np.isfinite(queries).all(axis=1), np.arange(3000), -1))

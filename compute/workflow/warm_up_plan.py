@@ -1,0 +1,18 @@
+"""Which kernels are compiled ahead, for a command and for the window. The pieces are those of `warm_up.py`."""
+
+from voxlume.kernels import precompile
+
+HELPER_MODULE = "voxlume.compute.workflow.warm_up"
+
+# In the order in which they are compiled. The command and the window themselves compile what they need first.
+FOR_COMMANDS = {"align": ("pairing", "matching", "farthest-points", "overlap")}
+CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
+FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
+
+
+def plan_warm_up(job: str | None) -> None:
+    """For a job's command, or with None for the window."""
+    if job is None:
+        precompile.plan(HELPER_MODULE, FOR_WINDOW)
+    else:
+        precompile.plan(HELPER_MODULE, FOR_COMMANDS.get(job, ()), CUDA_FILES.get(job, ()))
