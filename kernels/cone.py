@@ -27,7 +27,7 @@ MAX_SCALE = 1e38  # still a float32
 KEPT_CONES = 128  # enough for the trials of a search for the radius
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cone:
     """A convex cone. When `wide`, a voter adds to its whole ellipsoid and takes this cone, reversed, away again."""
 

@@ -5,6 +5,7 @@ all triples are in (z, y, x) order.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ THICK_SLICE_RADIUS = 3  # thick slices are interpolated up to this, as far as me
 LARGEST_RADIUS = 2 * GRID_RADIUS  # bounds the cone along an axis that is much thinner than a cell
 
 REACH = 1.4  # radii: the length of a voter's cone; tuned
+
+_kept = lru_cache(maxsize=128)  # a pass asks for the same few numbers dozens of times
 
 
 class VotingGrid(NamedTuple):
@@ -46,18 +49,21 @@ class VotingGrid(NamedTuple):
         return np.asarray(np.divide(self.source, self.shape))
 
     @property
+    @_kept
     def radii(self) -> Floats3:
         """Of a cell, in its own voxels."""
-        z, y, x = np.minimum(self.source_radii / self.steps, LARGEST_RADIUS).tolist()
-        return z, y, x
+        z, y, x = (min(radius / (source / side), LARGEST_RADIUS) for source, side, radius in zip(*self, strict=True))
+        return float(z), float(y), float(x)
 
     @property
+    @_kept
     def reach(self) -> Ints3:
         """The semi-axes of the ellipsoid at which a voter's cone ends, in its own voxels."""
         z, y, x = (max(round(REACH * radius), 1) for radius in self.radii)
         return z, y, x
 
     @property
+    @_kept
     def scale(self) -> Floats3:
         """From its voxels to radii. Angles are measured in radii, so that a cell is a sphere."""
         z, y, x = self.radii
@@ -66,7 +72,7 @@ class VotingGrid(NamedTuple):
     @property
     def oversampling(self) -> float:
         """How many of its voxels interpolation made out of one."""
-        return math.prod(max(1 / step, 1) for step in self.steps)
+        return math.prod(max(1 / (source / side), 1) for source, side in zip(self.source, self.shape, strict=True))
 
     def to_source(self, positions: Array) -> Array:
         """From its voxels to the source's. Whole numbers are the centres of voxels in both."""

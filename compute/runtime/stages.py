@@ -18,11 +18,13 @@ UNLIMITED = 1 << 62  # bytes, as a budget
 
 def bytes_in(value: Any) -> int:
     """Those of the arrays in a value."""
+    if hasattr(value, "nbytes"):
+        return int(value.nbytes)
     if dataclasses.is_dataclass(value):
         value = list(vars(value).values())
     if isinstance(value, list | tuple):
         return sum(map(bytes_in, value))
-    return int(getattr(value, "nbytes", 0))
+    return 0
 
 
 class _Entry(NamedTuple):

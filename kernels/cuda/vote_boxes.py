@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from voxlume.kernels.cone import Cone
+from voxlume.kernels.cone import KEPT_CONES, Cone
 from voxlume.kernels.cuda.runtime import WARP, Device, blocks_for, device, function, in_short_launches, packed
 from voxlume.kernels.interface import Array, Ints3
 
@@ -60,7 +60,7 @@ class Box(NamedTuple):
         return max(self.planes * self.rows, LEAST_LINES) * (row_pairs + VOTER_COST) + TILE_ROW_COST * tile_rows
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=KEPT_CONES)
 def _choose_box(gpu: Device, shape: Ints3, reach: Ints3, row_pairs: int) -> Box | None:
     """Large ones add less to the volume, and small ones fill the GPU. None where none fits shared memory."""
     boxes = {Box(min(planes, shape[0]), min(rows, shape[1]), reach) for planes in PLANES for rows in ROWS}
@@ -79,20 +79,25 @@ def box_for(shape: Ints3, cone: Cone) -> Box | None:
     return None if cone.wide or row_pairs > MOST_ROW_PAIRS else _choose_box(device(), shape, cone.reach, row_pairs)
 
 
-def vote_in_boxes(gradient: Array, cone: Cone, box: Box, scale: Array) -> Array:
-    gpu = device()
-    shape: Ints3 = gradient.shape[:3]
+@lru_cache(maxsize=KEPT_CONES)
+def _plan(shape: Ints3, cone: Cone, box: Box) -> Array:
+    """The kernel's `Plan`."""
     dz, dy, half_widths = cone.row_pairs.T
     row_pairs = np.zeros(MOST_ROW_PAIRS, ROW_PAIR)
     used = row_pairs[: len(dz)]
     used["oz"], used["oy"], used["half"] = dz * cone.steps[0], dy * cone.steps[1], half_widths
     used["bytes"] = 4 * (dz * box.plane_stride + dy * box.row_stride)
     layout = (*shape, *cone.reach, box.planes, box.rows, box.row_stride, box.plane_stride)
-    plan = packed(f"10ifi{row_pairs.nbytes}s", *layout, cone.float32_cos, len(used), row_pairs.tobytes())
+    return packed(f"10ifi{row_pairs.nbytes}s", *layout, cone.float32_cos, len(used), row_pairs.tobytes())
 
+
+def vote_in_boxes(gradient: Array, cone: Cone, box: Box, scale: Array) -> Array:
+    gpu = device()
+    shape: Ints3 = gradient.shape[:3]
+    plan = _plan(shape, cone, box)
     votes: Array = cupy.zeros(shape, cupy.float32)
     launch = function(gpu, "vote_boxes", "vote_boxes")
-    for part in in_short_launches(box.count_in(shape), BOX_WIDTH * box.cost(len(used))):
+    for part in in_short_launches(box.count_in(shape), BOX_WIDTH * box.cost(len(cone.row_pairs))):
         launch((part.stop - part.start,), (THREADS,), (gradient, plan, scale, part.start, votes), box.shared_bytes)
     lines = shape[0] * shape[1]
     sum_lines = function(gpu, "vote_boxes", "sum_lines")
