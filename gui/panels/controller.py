@@ -8,6 +8,7 @@ A controller imports no widget, and so is tested without a window.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QObject, Signal
@@ -17,7 +18,7 @@ from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.file_stamps import FileStamp
 from voxlume.compute.model.notes import JobWarning, Notes
 from voxlume.compute.model.settings import Settings, named_files, names_of_edits, specs, updated, values_of
-from voxlume.compute.model.sources import JobState, ResultSource, Source
+from voxlume.compute.model.sources import FileSource, JobState, ResultSource, Source
 from voxlume.compute.runtime.job import MAIN_OUTPUT, Job
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.compute.workflow.export_recipes import write_export_recipe
@@ -32,6 +33,7 @@ from voxlume.gui.panels.requests import Requests
 from voxlume.gui.panels.view_state import ViewState
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.progress import Cancelled
+from voxlume.resources import SAMPLES
 
 
 class Controller(QObject):
@@ -142,7 +144,12 @@ class Controller(QObject):
 
     @property
     def shows_example(self) -> bool:
-        return self.state.sources == self.example.sources
+        return self.is_example(self.state.sources)
+
+    def is_example(self, sources: tuple[Source, ...]) -> bool:
+        """Whether they are the panel's own sample, or other bundled files."""
+        are_bundled = all(isinstance(each, FileSource) and Path(each.path).parent == SAMPLES for each in sources)
+        return are_bundled or sources == self.example.sources
 
     @property
     def is_current(self) -> bool:

@@ -122,9 +122,11 @@ class Inputs(QObject):
         self._worker.withdraw(self)
         self._recipe = None
 
-    def open_example(self) -> None:
-        self.forget_recipe()
-        state = self._history.state.with_sources(self._example.sources, self._example.settings, default_channel=0)
+    def open_example(self, sources: tuple[Source, ...] = ()) -> None:
+        """The panel's own sample or other bundled files, with the settings that the panel starts with."""
+        self.cancel_opening()
+        sources = sources or self._example.sources
+        state = self._history.state.with_sources(sources, self._example.settings, default_channel=0)
         self._history.change(state, "opening the sample")
 
     def choose_part(self, name: str, value: Any) -> None:

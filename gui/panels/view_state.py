@@ -36,6 +36,9 @@ class ViewState(QObject):
             settings = self.settings
         self._set(settings)
 
+    def reset(self) -> None:
+        self._set(type(self.settings)())
+
     def _set(self, settings: Settings) -> None:
         names = {name for name, value in vars(settings).items() if value != getattr(self.settings, name)}
         self.settings = settings

@@ -20,6 +20,7 @@ from voxlume.gui.shell.opening import Opener
 from voxlume.gui.shell.panel_stack import PanelStack
 from voxlume.gui.shell.recent import recent
 from voxlume.gui.shell.recovery import closed_copies, copy_in_words
+from voxlume.gui.shell.samples import BUNDLED_SAMPLES
 from voxlume.gui.shell.shortcuts import show_shortcuts
 from voxlume.gui.shell.workspaces import WorkspaceManager
 from voxlume.gui.widgets import dialogs
@@ -69,6 +70,9 @@ class Menus:
         self.recent.aboutToShow.connect(self._list_recent)
         self.closed = QMenu("As it was when closed", self._window)
         self._add(menu, "Open the sa&mple", lambda: self._model.current.inputs.open_example())
+        self.samples = menu.addMenu("All sam&ples")
+        for sample in BUNDLED_SAMPLES:
+            self._add(self.samples, sample.title, partial(self._model.open_sample, sample.job, sample.sources))
         self._add(menu, "What the a&xes mean…", lambda: self._model.current.inputs.look_up_axes())
         menu.addSeparator()
         self._add(menu, "&Export…", lambda: self._panels.current.offer_exports(), "Ctrl+E")

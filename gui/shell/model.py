@@ -53,6 +53,12 @@ class WindowModel(QObject):
         self.show(job)
         self.current.offer(sources)
 
+    def open_sample(self, job: str, sources: tuple[Source, ...]) -> None:
+        """It shows as it would in a new window, whatever the view was set to for other data."""
+        self.show(job)
+        self.current.view.reset()
+        self.current.inputs.open_example(sources)
+
     # Workspaces
 
     @property

@@ -183,7 +183,8 @@ class AlignController(Controller):
     def offer(self, sources: Sequence[Source]) -> None:
         latest = self.inputs.latest
         is_target = len(latest) == len(sources) == 1 and not any(map(_is_folder, (*latest, *sources)))
-        if len(latest) > 2 and len(sources) == 1 and not _is_folder(sources[0]) and sources[0] not in latest:
+        has_own_scans = len(latest) > 2 and not self.is_example(latest)
+        if has_own_scans and len(sources) == 1 and not _is_folder(sources[0]) and sources[0] not in latest:
             self._add_scan(sources[0])
         else:
             self.inputs.open((*latest, *sources) if is_target else sources)
@@ -201,7 +202,7 @@ class AlignController(Controller):
     def replace_scan(self, side: int, path: str) -> None:
         """0 is the source, and 1 the target. The other stays, if it is the user's own."""
         latest = self.inputs.latest
-        keeps_other = latest != self.example.sources and not _is_folder(latest[0]) and len(latest) <= 2
+        keeps_other = not self.is_example(latest) and not _is_folder(latest[0]) and len(latest) <= 2
         sources = list(latest) if keeps_other else []
         sources[side : side + 1] = [FileSource(path)]
         self.inputs.open(sources)
