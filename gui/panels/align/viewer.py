@@ -158,9 +158,9 @@ class Viewer:
         self.scene.diverging = True
         self.scene.colour_scale = (f"distance in {self.scene.unit}" if self.scene.unit else "distance", -limit, limit)
         if shown.distances.comparison.cylinder_radius is not None:
-            self.scene.legend["no significant change"] = GRAY
+            self.scene.legend["gray: not significant"] = GRAY
         if shown.distances.statistics.measured < 1:
-            self.scene.legend["not measured"] = NOT_MEASURED
+            self.scene.legend["ochre: not measured"] = NOT_MEASURED
 
     def draw(self, painter: QPainter) -> None:
         """The camera's track, or the lines between pairs."""
