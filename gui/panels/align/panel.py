@@ -349,6 +349,7 @@ class AlignPanel(Panel):
         elif isinstance(result, FolderResult):
             self._show_track(result)
         self.player.set_steps(self.controller.last_step, self.controller.step)
+        self.player.setVisible(self.controller.last_step > 0)
         self.evidence.mark(self.controller.step)
 
     def _show_alignment(self, result: PairResult) -> None:
