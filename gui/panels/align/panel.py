@@ -30,6 +30,7 @@ from voxlume.gui.panels.align.rows import (
     SETTING_ROWS,
     VIEW_ROWS,
     adapt_to_distances,
+    adapt_to_unit,
     adapt_to_voxel,
     rows_left_out,
     view_rows_left_out,
@@ -246,7 +247,12 @@ class AlignPanel(Panel):
         self.reading.setText(f"{len(scans)} scans, {sum(len(scan.cloud.points) for scan in scans):,} points")
         if self.controller.view.settings.colour not in COLOURINGS_OF_MANY:
             self.controller.view.edit(colour="sides")
+        self._show_unit()
         self._show_many()
+
+    def _show_unit(self) -> None:
+        for form in (self.form, self.view_form):
+            adapt_to_unit(form, self.scene.unit)
 
     def _show_many(self) -> None:
         self.scan_list.display()
@@ -321,6 +327,7 @@ class AlignPanel(Panel):
         pair = self.controller.pair
         assert pair is not None
         self.viewer.show_new_points()
+        self._show_unit()
         self.tools.shared.forget_points()
         self._show_distances()
         self.view_form.display(self.controller.view.settings)  # the section's sliders span these points

@@ -50,6 +50,13 @@ def view_rows_left_out(controller: AlignController) -> set[str]:
     return {*of_other_scales, "links", other_target_row, *(("lines", "removed") if colouring == "signed" else ())}
 
 
+def adapt_to_unit(form: Form, unit: str) -> None:
+    """The rows of lengths, to the unit of the clouds. Without one they keep the general word."""
+    for name, spec in specs(type(form.settings)).items():
+        if spec.unit == "units" and name in form.rows:
+            form[name].adapt(unit=unit or spec.unit)
+
+
 def adapt_to_distances(form: Form, distances: Distances) -> None:
     """The sliders of their lengths, to the automatic values."""
     for name, value in {**distances.notes.automatic, "tolerance": distances.statistics.automatic_tolerance}.items():
