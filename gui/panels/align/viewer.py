@@ -160,7 +160,7 @@ class Viewer:
         if shown.distances.comparison.cylinder_radius is not None:
             self.scene.legend["gray: not significant"] = GRAY
         if shown.distances.statistics.measured < 1:
-            self.scene.legend["ochre: not measured"] = NOT_MEASURED
+            self.scene.legend["not measured"] = NOT_MEASURED
 
     def draw(self, painter: QPainter) -> None:
         """The camera's track, or the lines between pairs."""
