@@ -23,7 +23,9 @@ BUNDLED_SAMPLES = (
     BundledSample("Nuclei to count", "detect", ("nuclei.tif",)),
     BundledSample("A cloud to thin", "sample", ("motorcycle.ply",)),
     BundledSample("Two depth frames to align", "align", ("depth-synthetic.png", "depth-measured.png")),
-    BundledSample("Two scans to align", "align", (CHURCH_SCANS[1], CHURCH_SCANS[0])),
-    BundledSample("Eight scans to join", "align", CHURCH_SCANS),
-    BundledSample("Two surveys to compare", "align", ("synthetic-quarry-after.laz", "synthetic-quarry-before.laz")),
+    BundledSample("Two scans to align (synthetic)", "align", (CHURCH_SCANS[1], CHURCH_SCANS[0])),
+    BundledSample("Eight scans to join (synthetic)", "align", CHURCH_SCANS),
+    BundledSample(
+        "Two surveys to compare (synthetic)", "align", ("synthetic-quarry-after.laz", "synthetic-quarry-before.laz")
+    ),
 )
