@@ -13,7 +13,7 @@ from voxlume.compute.figure.charts import Chart
 from voxlume.compute.io.pixel_layout import PixelLayout
 from voxlume.compute.model.errors import AmbiguousFileError
 from voxlume.compute.model.sources import FileSource, Source
-from voxlume.compute.workflow.origins import origins_in_words
+from voxlume.compute.workflow.origins import MOST_NAMED_FILES, origins_in_words
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.export_menu import ExportMenu
 from voxlume.gui.panels.figure_dialog import FigureSource
@@ -222,9 +222,16 @@ class Panel(QWidget):
         if changed and self.controller.data is not None:
             self.show_view_settings(changed)
 
+    def _origin_in_words(self) -> str:
+        sources = self.controller.state.sources
+        if not self.controller.shows_example:
+            return origins_in_words(sources)
+        if len(sources) > MOST_NAMED_FILES:  # the folder of all samples would not say which this is
+            return f"Sample: {sources[0].name} and {len(sources) - 1} more"
+        return f"Sample: {origins_in_words(sources)}"
+
     def _follow_data(self, same_files: bool) -> None:
-        origins = origins_in_words(self.controller.state.sources)
-        self.header.origin.setText(f"Sample: {origins}" if self.controller.shows_example else origins)
+        self.header.origin.setText(self._origin_in_words())
         self._set_usable(True)
         self._mark_if_out_of_date()
         self.show_data(same_files)
