@@ -1,6 +1,6 @@
-"""Draws each panel with its bundled sample, and synthetic scans and a review of synthetic images, into docs/images.
+"""Draws the bundled samples in their panels, and a review of synthetic images, into docs/images.
 
-xvfb-run -s "-screen 0 1600x1000x24" python docs/screenshots.py [BACKEND [FOLDER]]
+xvfb-run -a -s "-screen 0 1600x1000x24" python docs/screenshots.py [BACKEND [FOLDER]]
 """
 
 import gc
@@ -17,7 +17,6 @@ SETTINGS = {  # a change in each panel, so that the status bar has the time of a
     "equalize": {"clip_limit": 3.5},
     "detect": {"polarity": "bright"},
     "sample": {"count": 800},
-    "align": {"max_angle": 35},
 }
 
 
@@ -25,8 +24,6 @@ def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
     sys.path.append(str(DOCS.parent / "tests"))
     import experiments
     from driver import Driver
-    from scan_sets import land_grid, land_row
-    from voxlume.compute import write_cloud
 
     ui = Driver(backend, (1360, 800))
 
@@ -44,6 +41,9 @@ def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
     vote.controller.edit(plot_x="mean_0", polarity="auto")
     ui.settle()
     vote.controller.edit(positive=[f"mean_0 > {vote.controller.result.cells.average('mean_0'):.3g}"])
+    ui.settle()
+    ui.model.worker.last_job = ""  # the time of moving a gate would be taken for that of finding the cells
+    ui.model.worker.changed.emit()
     save("measure")
 
     vote.controller.edit(positive=[], plot_x="size")
@@ -52,17 +52,18 @@ def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
         ui.open("detect", plate / "control/a.tif")
         ui.click_row(ui.apply_to_folder(plate).table, 1)
         save("review")
-
-        patches = [
-            *land_grid(2, 4, step=0.55, points=30_000).clouds,
-            land_row(1, points=30_000, shape_seed=5).clouds[0],
-        ]
-        Path(data, "scans").mkdir()
-        for index, points in enumerate(patches):
-            write_cloud(Path(data, f"scans/synthetic-{index}.ply"), points)
         ui.model.review.close()
-        ui.open("align", Path(data, "scans"))
-        save("many-scans")
+
+    ui.menu("Eight scans to join (synthetic)")
+    save("many-scans")
+
+    ui.menu("Two scans to align (synthetic)")
+    save("align")
+
+    ui.menu("Two surveys to compare (synthetic)")
+    ui.choose(ui.panel("align").form["motion"], "none")
+    ui.press("Map the signed distances")
+    save("distances")
     ui.close()
 
 
