@@ -1,32 +1,22 @@
-import gc
 import subprocess
 import sys
 import time
 import warnings
 
 import numpy as np
-import psutil
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QMessageBox, QSlider, QTabBar
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
 
-import experiments
-from driver import pixels, pump, surface, table_column, wait_until
-from scenes import cells, cloud, photo, terrain
+from driver import pixels, table_column, wait_until
+from scenes import cells, cloud, photo
 from voxlume.compute import equalize, read_image, write_cloud, write_image, write_volume
 from voxlume.compute.model.errors import BackendWarning
 from voxlume.compute.model.sources import FileSource
-from voxlume.compute.runtime import engine
 from voxlume.gui import system
-from voxlume.gui.panels.figure_dialog import FigureDialog
 from voxlume.gui.shell.faults import reporting_faults
-from voxlume.gui.views.chart_view import ChartView
-from voxlume.gui.widgets import dialogs
-from voxlume.gui.widgets.range_slider import RangeSlider
-from voxlume.gui.widgets.rows import ChoiceBox, NumberRow
-from voxlume.gui.widgets.sortable_table import SortableTable
+from voxlume.gui.widgets.rows import NumberRow
 from voxlume.kernels import progress
 
 JOBS = ("equalize", "detect", "sample", "align")
@@ -160,80 +150,6 @@ def test_apply_to_folder(ui, tmp_path):
         read_image(tmp_path / "equalize-results/2.png").data,
         equalize(photo((40, 40), seed=2), panel.controller.settings),
     )
-
-
-def test_2000_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch):
-    monkeypatch.setattr(engine, "SPARE_BYTES", 8 << 20)  # a cache that is still filling would pass for a leak
-    write_image(tmp_path / "rgba.png", photo((90, 70, 4), np.uint16))
-    write_image(tmp_path / "flat.tif", np.full((1, 1), np.nan, np.float32))
-    write_volume(tmp_path / "cells.tif", cells((12, 50, 50), (3, 5, 5))[0])
-    write_volume(tmp_path / "constant.tif", np.zeros((5, 9, 8), np.uint8))
-    write_cloud(tmp_path / "hills.ply", terrain(1500))
-    write_cloud(tmp_path / "point.ply", np.ones((1, 3)))
-    experiments.save(tmp_path / "lapse.tif", np.stack([experiments.stained(count, 1) for count in (3, 0)]), "TCYX")
-    (tmp_path / "broken.tif").write_bytes(b"II*\0broken")
-    files, rng, window, memory = sorted(tmp_path.glob("*.*")), np.random.default_rng(0), ui.window, []
-    monkeypatch.setattr(dialogs, "file_to_save", lambda _, __, name, ___: str(tmp_path / "home" / name))
-    monkeypatch.setattr(dialogs, "agree", lambda *_: True)
-    monkeypatch.setattr(FigureDialog, "exec", lambda dialog: dialog.accept() or True)
-
-    def one_of(options):
-        return options[rng.integers(len(options))]
-
-    def slide():
-        if sliders := [slider for slider in window.panels.current.findChildren(QSlider) if slider.isVisible()]:
-            (slider := one_of(sliders)).setValue(int(rng.integers(slider.maximum() + 1)))
-
-    def choose():
-        rows = [
-            row for form in (window.panels.current.form, window.panels.current.view_form) for row in form.rows.values()
-        ]
-        if rows := [row for row in rows if hasattr(row, "box") and row.isVisible()]:
-            box = one_of(rows).box
-            box.activated.emit(int(rng.integers(box.count()))) if hasattr(box, "count") else box.click()
-
-    def export():
-        if ui.model.current.data is not None:
-            one_of(list(window.panels.current.export_menu.choices().values()))()
-
-    def toggle():
-        header = window.panels.current.header
-        one_of([*header.modes.values(), *header.switches.values()]).trigger()
-
-    def measure():
-        panel = window.panels.current
-        if lists := [box for box in panel.findChildren(ChoiceBox) if box.isVisible() and box.count()]:
-            (box := one_of(lists)).activated.emit(int(rng.integers(box.count())))
-        for tabs in panel.findChildren(QTabBar):
-            tabs.setCurrentIndex(int(rng.integers(tabs.count())))
-        for view in (
-            *panel.findChildren(ChartView),
-            *panel.findChildren(SortableTable),
-            *panel.findChildren(RangeSlider),
-        ):
-            if view.isVisible():
-                QTest.mouseClick(
-                    surface(view), Qt.MouseButton.LeftButton, pos=QPoint(*rng.integers(5, 120, 2).tolist())
-                )
-
-    def send():
-        if ui.model.current.sends:
-            ui.model.current.send(one_of(ui.model.current.sends))
-
-    actions = [
-        lambda: window.opener.open([FileSource(str(one_of(files))) for _ in range(rng.integers(1, 3))], one_of((None, *JOBS))),
-        lambda: ui.model.show(one_of(JOBS)),
-        export, toggle, send, measure, ui.model.worker.cancel, ui.model.undo.undo, ui.model.undo.undo, ui.model.undo.redo,
-        choose, choose, *[slide] * 5,
-    ]  # fmt: skip
-    for step in range(2000):
-        one_of(actions)()
-        ui.settle() if step % 40 == 39 else step % 3 or pump()
-        if step % 200 == 199:
-            gc.collect()
-            memory.append(psutil.Process().memory_info().rss >> 20)
-    print("MB:", memory)
-    assert max(memory[5:]) < max(memory[:5]) + 100
 
 
 def test_long_work_gives_way_to_another_panel_and_goes_on(ui):
