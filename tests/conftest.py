@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -5,7 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from known_sizes import remember_sizes
 from small_gpu import small_gpu
+from small_samples import use_samples_in, write_small_samples
 from voxlume.compute.runtime.backends import kernels_for, why_not_cuda
 from voxlume.kernels import precompile
 
@@ -24,6 +27,13 @@ def pytest_configure():
     # For the worker processes, which already use every core: waiting BLAS threads would spin and slow them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     precompile.MOST_HELPERS = 0  # nor is there a core for these
+
+
+def pytest_collection_modifyitems(items):
+    if os.environ.get("VOXLUME_TEST_SLOW") != "1":
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow; VOXLUME_TEST_SLOW=1 runs it"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -63,18 +73,41 @@ def real_data():
     return Path(os.environ["VOXLUME_TEST_DATA"])
 
 
-@pytest.fixture
-def small_vote_sample(monkeypatch, tmp_path_factory):
-    """For tests that open the Vote panel but do not look at its sample, whose cells take seconds to find."""
-    from scenes import cells
-    from voxlume.compute import write_volume
-    from voxlume.compute.model.sources import FileSource, JobState
-    from voxlume.gui.panels.detect.controller import DetectController
+@pytest.fixture(scope="session")
+def small_samples(tmp_path_factory):
+    return write_small_samples(tmp_path_factory.mktemp("samples"))
 
-    path = tmp_path_factory.mktemp("sample") / "nuclei.tif"
-    write_volume(path, cells((9, 40, 40), (3, 6, 6))[0])
-    example = JobState((FileSource(str(path)),), DetectController.example.settings)
-    monkeypatch.setattr(DetectController, "example", example)
+
+@pytest.fixture
+def samples(request, monkeypatch):
+    """The panels start on small samples, unless the test is marked `bundled_samples`."""
+    if not request.node.get_closest_marker("bundled_samples"):
+        use_samples_in(request.getfixturevalue("small_samples"), monkeypatch)
+
+
+@pytest.fixture
+def known_sizes(monkeypatch):
+    remember_sizes(monkeypatch)
+
+
+@pytest.fixture(scope="module")
+def module_garbage():
+    """Collects what pytest still held when each test ended."""
+    yield
+    gc.collect()
+
+
+@pytest.fixture
+def manual_collection(module_garbage):
+    """Qt's objects must end on this thread, so only `gc.collect` collects.
+
+    That skips the objects from before the test: Numba's and the modules' would take most of its time.
+    """
+    gc.disable()
+    gc.freeze()
+    yield
+    gc.unfreeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -40,8 +40,8 @@ SHIFT = Qt.KeyboardModifier.ShiftModifier
 CLOUD_POINTS = 1500
 TYPED = ("", "0", "1", "2", "3", "0.5", "-1", "nan", "x")
 MENU_ENTRIES = ("Reset the settings", "Copy as command", "Copy as Python", "What the axes mean…", "Save recipe…")
-SHARE_THAT_WAITS = 0.3  # of the uses of a tool; the others meet work that is still running
-COMMON_ACTIONS_PER_VISIT = 14
+SHARE_THAT_WAITS = 0.2  # of the uses of a tool; the others meet work that is still running
+COMMON_ACTIONS_PER_VISIT = 26
 
 
 class Subject(NamedTuple):
@@ -178,6 +178,7 @@ class RandomUser:
             if kind in subject.kinds:
                 self._ui.model.show(subject.job)
                 self._ui.settle() if self._rng.random() < SHARE_THAT_WAITS else pump()
+                self._ui.model.show(subject.job)  # a file that has opened meanwhile may have gone to another panel
             if self.actions[kind]() is not False:
                 self._choose_in_popup()
                 yield kind

@@ -8,12 +8,11 @@ from headless import Headless
 
 
 @pytest.fixture
-def start(monkeypatch):
+def start(samples, known_sizes, manual_collection, monkeypatch):
     """Starts sets of controllers. A test fails if one of their callbacks raises."""
     started = []
     errors = []
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: errors.append(error))
-    gc.disable()  # Qt's objects must end on this thread
 
     def start():
         started.append(Headless(os.environ.get("VOXLUME_TEST_WINDOW_BACKEND", "cpu")))
@@ -24,7 +23,6 @@ def start(monkeypatch):
         app.close()
     started.clear()
     gc.collect()
-    gc.enable()
     if errors:
         raise errors[0]
 

@@ -30,7 +30,7 @@ def until_counted(app, controller):
 
 
 @pytest.fixture
-def held(app, tmp_path, monkeypatch, small_vote_sample):
+def held(app, tmp_path, monkeypatch):
     write_volume(tmp_path / "cells.tif", Volume(cells((1, 90, 90), (7, 7, 7))[0]))
     controller = app.open("detect", tmp_path / "cells.tif")
     outlining = HeldOutlining(monkeypatch)

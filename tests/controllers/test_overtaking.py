@@ -95,6 +95,7 @@ def test_an_export_waits_for_its_reference(app, tmp_path):
     assert np.array_equal(exported, equalize(photo((40, 40)), controller.settings))
 
 
+@pytest.mark.bundled_samples
 def test_cancelling_the_comparison_leaves_the_samples_current(app):
     controller = app.show("sample")
     controller.edit(count=500)

@@ -33,16 +33,18 @@ def application(display):
 
 
 @pytest.fixture
-def start(application, tmp_path, monkeypatch):
+def start(application, samples, known_sizes, manual_collection, tmp_path, monkeypatch, request):
     """Starts windows. A test fails if one raises, or if any widget outlives it."""
     from PySide6.QtCore import Qt
 
     from driver import Driver, pump
+    from voxlume.gui.widgets.dialogs import preferences
 
     drivers, errors = [], []
     monkeypatch.setenv("VOXLUME_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: errors.append(error))
-    gc.disable()
+    if marker := request.node.get_closest_marker("starts_in"):
+        preferences().setValue("panel", *marker.args)
 
     def start(backend="cpu"):
         drivers.append(Driver(backend))
@@ -52,7 +54,6 @@ def start(application, tmp_path, monkeypatch):
     for driver in drivers:
         driver.close()
     drivers.clear()
-    gc.enable()
     gc.collect()
     pump()
     if errors:

@@ -14,6 +14,8 @@ from voxlume.compute import Cloud, read_cloud, write_cloud
 from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.gui.widgets import dialogs
 
+pytestmark = pytest.mark.starts_in("align")
+
 MOTION = pose((70, -100, 40), (3, -1, 2))
 BRICK = box_mesh([((0, 0, 0), (2, 1, 0.5))])
 STEP = box_mesh([((0, 0, 0), (2, 1, 0.3)), ((0, 0, 0.3), (0.7, 0.6, 0.8))])

@@ -116,6 +116,7 @@ def test_several_clouds_are_exported_and_sent_to_align(ui, panel, tmp_path):
     assert align.header.origin.text().startswith("Samples of survey.ply and out.pcd, from Sample (count 1000); ")
 
 
+@pytest.mark.bundled_samples
 def test_thresholds_playback_and_the_matrix(ui, opengl):
     panel = ui.panel("align")
     ui.slide(panel.form["max_distance"].sliders[0], 0.7)

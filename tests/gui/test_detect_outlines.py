@@ -15,12 +15,14 @@ from voxlume.compute import Volume, read_volume, write_volume
 from voxlume.compute.detect.learned.network import InferenceUNet
 from voxlume.gui.panels.detect.cell_colours import DETECTED
 
+pytestmark = pytest.mark.starts_in("detect")
+
 RADIUS = 9
 SHAPE = (60, 110)
 
 
 @pytest.fixture
-def open_cells(ui, tmp_path, small_vote_sample):
+def open_cells(ui, tmp_path):
     def open_cells(depth, *columns, voters="learned", sign=1):
         """Cells in a row, in the middle slice."""
         places = np.array([(depth // 2, 30, x) for x in columns])

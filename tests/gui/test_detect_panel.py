@@ -15,7 +15,7 @@ from voxlume.compute.detect.voting import VotingStages
 from voxlume.compute.io import inputs
 from voxlume.compute.io.tables.centres import read_centres
 
-pytestmark = pytest.mark.usefixtures("small_vote_sample")
+pytestmark = pytest.mark.starts_in("detect")
 
 VOLUME, CENTRES = cells((24, 90, 110), (3, 6, 6))
 
@@ -259,7 +259,7 @@ def test_edits_stay_with_their_time_point_and_a_colour_image_counts_in_any_colou
     assert panel.viewer.planes[0].shown.shape == (120, 120, 3)
 
 
-def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_path, small_vote_sample):
+def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_path):
     panel = ui.panel("detect")
     write_volume(tmp_path / "large.tif", np.zeros((1, 600, 600), np.uint8))
     write_volume(tmp_path / "small.tif", np.zeros((1, 40, 40), np.uint8))
@@ -270,7 +270,7 @@ def test_nothing_of_the_last_file_shows_beside_one_that_is_not_counted(ui, tmp_p
     assert not any(curve.isVisible() for curve in panel.results.scores.plot.curves.values())
 
 
-def test_an_empty_colour_picture_is_described_without_a_radius_or_a_projection(ui, tmp_path, small_vote_sample):
+def test_an_empty_colour_picture_is_described_without_a_radius_or_a_projection(ui, tmp_path):
     write_image(tmp_path / "empty.png", np.full((50, 60, 3), (250, 200, 220), np.uint8))
     panel = ui.open("detect", tmp_path / "empty.png")
     assert (

@@ -47,6 +47,7 @@ def test_a_slider_changes_the_picture_off_the_gui_thread_and_is_undone(ui, monke
 @pytest.mark.parametrize(
     ("job", "name"), [("equalize", "strength"), ("detect", "cone_angle"), ("sample", "count"), ("align", "max_angle")]
 )
+@pytest.mark.bundled_samples
 def test_200_quick_moves_end_on_the_last_one(ui, job, name):
     panel = ui.panel(job)
     for tick in np.random.default_rng(0).integers(200, 700, 200).tolist():

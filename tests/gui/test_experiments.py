@@ -20,11 +20,13 @@ from voxlume.gui.widgets import dialogs
 from voxlume.gui.widgets.colours import rgb_of
 from voxlume.main import main
 
+pytestmark = pytest.mark.starts_in("detect")
+
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, small_vote_sample):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 

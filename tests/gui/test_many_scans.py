@@ -15,6 +15,8 @@ from voxlume.compute.align.multiway import search
 from voxlume.compute.geometry.pose import move_points
 from voxlume.gui.widgets import dialogs
 
+pytestmark = pytest.mark.starts_in("align")
+
 CONTROL = Qt.KeyboardModifier.ControlModifier
 KNOWN = land_row(4, step=0.4).turned()
 

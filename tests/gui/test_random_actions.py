@@ -8,7 +8,7 @@ import psutil
 from random_user import RandomUser
 from voxlume.compute.runtime import engine
 
-ACTIONS = int(os.environ.get("VOXLUME_TEST_ACTIONS", 200))
+ACTIONS = int(os.environ.get("VOXLUME_TEST_ACTIONS", 250))
 SEED = int(os.environ.get("VOXLUME_TEST_SEED", 0))
 MEMORY_READINGS = 10
 LEAST_ACTIONS_FOR_MEMORY = 2000  # with fewer, the second half still loads kernels and modules

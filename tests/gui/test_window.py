@@ -22,6 +22,7 @@ from voxlume.kernels import progress
 JOBS = ("equalize", "detect", "sample", "align")
 
 
+@pytest.mark.bundled_samples
 def test_every_panel_starts_computed_fits_a_small_screen_and_explains_its_sliders(ui):
     for job in JOBS:
         panel = ui.panel(job)

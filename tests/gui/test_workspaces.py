@@ -21,8 +21,6 @@ from voxlume.gui.shell.faults import reporting_faults
 from voxlume.gui.shell.recovery import closed_copies
 from voxlume.gui.widgets import dialogs
 
-pytestmark = pytest.mark.usefixtures("small_vote_sample")
-
 PLACE = (1.0, 2.0, 3.0)
 JOBS = ("equalize", "detect", "sample", "align")
 

@@ -11,11 +11,12 @@ if os.environ.get("CI"):  # which must not skip this test unnoticed
 else:
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
 
+ARCHITECTURES = {"sm_75": (), "sm_90": pytest.mark.slow}
 CASES = [
-    (file.stem, defines, architecture)
+    pytest.param(file.stem, defines, architecture, marks=marks)
     for file in sorted(FOLDER.glob("*.cu"))
     for defines in VARIANTS.get(file.stem, [{}])
-    for architecture in ("sm_75", "sm_90")
+    for architecture, marks in ARCHITECTURES.items()
 ]
 
 
