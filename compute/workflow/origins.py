@@ -19,7 +19,7 @@ def _settings_in_words(source: ResultSource) -> str:
         spec = specs(type(settings))[name]
         if spec.choices:
             words.append(spec.choices[value])
-        elif spec.kind in (int, float) and not spec.parts:
+        elif spec.kind in (int, float) and not (spec.parts or spec.many):
             words.append(f"{spec.label.lower()} {value:g}")
     return ", ".join(words)
 

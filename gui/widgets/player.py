@@ -1,5 +1,6 @@
 """A slider through numbered steps, such as slices or iterations, with a button that plays them."""
 
+import math
 import time
 
 from PySide6.QtCore import QTimer, Signal
@@ -102,7 +103,7 @@ class Player(QWidget):
         self._move_to(step)
 
     def _seek_to_typed(self, typed: float | str | None) -> None:
-        if isinstance(typed, float):
+        if isinstance(typed, float) and not math.isnan(typed):
             self._seek(typed)
         else:
             self._seek(self.value)  # which puts the number back in the box

@@ -6,6 +6,7 @@ from voxlume.compute.figure.channels import ChannelStyle
 from voxlume.compute.figure.pictures import FigureLegends, figure_size, resized, side_by_side, with_legends
 from voxlume.compute.io.units import unit_text
 from voxlume.compute.model.data import Image, Volume
+from voxlume.compute.model.errors import VoxlumeError
 from voxlume.gui.panels.equalize.controller import EqualizeController
 from voxlume.gui.panels.figure_dialog import FigureSource, PanelFigureSettings
 from voxlume.gui.views.panes import Pane, thinned_for
@@ -28,6 +29,8 @@ def equalize_figure(controller: EqualizeController, pane: Pane) -> FigureSource:
     value_unit = controller.file_channels.value_unit
 
     def prepare(settings: PanelFigureSettings) -> Callable[[], Array]:
+        if controller.loader.with_named_files(controller.settings) is None:
+            raise VoxlumeError("There is no figure until the reference has been read.")
         height, width = figure_size(extent, extent[1], settings.width)
         render = controller.renderer(thinned_for((rows, columns), (height, width)))
         executor = controller.worker.executor()
