@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 from voxlume.compute.model.sources import FileSource
 from voxlume.gui.panels.panel import split
 from voxlume.gui.panels.registry import PANELS
+from voxlume.gui.shell.idle_memory import release_memory_when_idle
 from voxlume.gui.shell.menus import Menus
 from voxlume.gui.shell.model import WindowModel
 from voxlume.gui.shell.opening import Opener
@@ -63,6 +64,7 @@ class Window(QMainWindow):
         self._file_check = QTimer(self, interval=FILE_CHECK_MS)
         self._file_check.timeout.connect(lambda: self.model.current.check_files(from_timer=True))
         self._file_check.start()
+        release_memory_when_idle(self, self.model.worker)
         self._restore_preferences()
         self.workspaces.offer_recovery()
 

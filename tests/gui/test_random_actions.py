@@ -2,17 +2,38 @@
 
 import gc
 import os
+import time
 
 import psutil
 
+from driver import wait_until
 from random_user import RandomUser
 from voxlume.compute.runtime import engine
+from voxlume.gui.shell.idle_memory import IDLE_MS
 
 ACTIONS = int(os.environ.get("VOXLUME_TEST_ACTIONS", 250))
 SEED = int(os.environ.get("VOXLUME_TEST_SEED", 0))
 MEMORY_READINGS = 10
 LEAST_ACTIONS_FOR_MEMORY = 2000  # with fewer, the second half still loads kernels and modules
 MOST_GROWTH_MB = 100  # from the first half's peak to the second's
+
+
+def resident_mb():
+    return psutil.Process().memory_info().rss >> 20
+
+
+def rest(ui):
+    """For long enough that the window returns its freed memory."""
+    ui.settle()
+    gc.collect()
+    ui.model.worker.compute("rest", lambda _: None, lambda _: None, print, "Resting")
+    end = time.monotonic() + 1.5 * IDLE_MS / 1000
+    wait_until(lambda: time.monotonic() > end)
+
+
+def cached_mb(ui):
+    """The cache of stages has a budget, which follows the size of the last jobs."""
+    return ui.model.worker._engine.cache.used >> 20
 
 
 def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch):
@@ -24,12 +45,11 @@ def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monke
         for _ in range(ACTIONS // MEMORY_READINGS):
             next(steps)
         if ACTIONS >= LEAST_ACTIONS_FOR_MEMORY:
-            ui.settle()
-            gc.collect()
-            memory.append(psutil.Process().memory_info().rss >> 20)
+            rest(ui)
+            memory.append(resident_mb() - cached_mb(ui))
+            print(f"{user.counts.total()} actions: {resident_mb()} MB, of which {cached_mb(ui)} are cached stages")
     ui.settle()
     print("Actions:", dict(user.counts.most_common()))
-    print("MB:", memory)
 
     if memory:
         half = MEMORY_READINGS // 2
