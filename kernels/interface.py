@@ -1,13 +1,15 @@
 """What every back end offers. Arrays are the back end's own; inputs may be strided and are never changed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
 from voxlume.kernels.pose_fits import PoseFit
+
+T = TypeVar("T")
 
 # CuPy arrays follow NumPy's interface, so one type stands for both.
 Array: TypeAlias = NDArray[Any]
@@ -234,6 +236,9 @@ class Kernels(Protocol):
     def synchronize(self) -> None: ...
     def memory_bytes(self) -> int: ...
     def release_memory(self) -> None: ...
+
+    def side_by_side(self, first: Callable[[], T], second: Callable[[], T]) -> tuple[T, T]:
+        """The results of two calls that do not depend on each other. If both fail, the error is the first's."""
 
     def self_test(self) -> None:
         """Raises where the processor cannot run a kernel, as after a CUDA fault."""

@@ -108,8 +108,6 @@ class CloudIcp(NamedTuple):
 
     def refine(self, candidate: PoseCandidate) -> PoseCandidate:
         """With the chosen metric: on level 0, and then on measured points, as if their level had half its voxel size."""
-        source = self.pair.source
-        target = self.pair.target
         voxel = self.voxel
         metric = METRICS[self.settings.metric]
         steps = self.settings.max_steps
@@ -117,9 +115,9 @@ class CloudIcp(NamedTuple):
         smaller, larger = self.pair.smaller_and_larger(voxel)
         surfaces = thinned(smaller.downsampled(voxel, 0), REFINE_POINTS), larger.downsampled(voxel, 0)
         pairing = _pairing(metric, self.settings.reach * voxel, voxel / REFINE_PRECISION)
-        (candidate,) = self._run([candidate], surfaces, pairing, steps, 1, larger is source)
+        (candidate,) = self._run([candidate], surfaces, pairing, steps, 1, larger is self.pair.source)
 
-        surfaces = source.evenly_spread(voxel), target.full_resolution(voxel)
+        surfaces = self.pair.measured_surfaces(voxel)
         tolerance = voxel * max(1 / FINAL_PRECISION, FINAL_ROUGHNESS * self.pair.roughness(voxel))
         pairing = _pairing(metric, self.settings.reach / 2 * voxel, tolerance)
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 0, moves_target=False)
@@ -127,7 +125,7 @@ class CloudIcp(NamedTuple):
 
     def equations_at(self, pose: Array) -> tuple[NormalEquations, int]:
         """Of the measured points, point to plane and about the source's centre. Also how many points were tried."""
-        surfaces = self.pair.source.evenly_spread(self.voxel), self.pair.target.full_resolution(self.voxel)
+        surfaces = self.pair.measured_surfaces(self.voxel)
         pairing = _pairing(POINT_TO_PLANE, self.settings.reach / 2 * self.voxel, tolerance=0)
         rows = host(self.pair.kernels.icp_refine(*surfaces, pose[None], pairing, 1))
         return NormalEquations(rows[0, 0, ROW_SUMS]), len(surfaces[0].points)

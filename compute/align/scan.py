@@ -181,13 +181,13 @@ class Scan(Staged):
         means = self.kernels.voxel_means(self.points(), voxel / 2)
         stride = len(means) // MOST_EVEN_POINTS + 1
         nearest = self.kernels.nearest(self.tree(), means[::stride])[0]
-        return self._with_normals(self.points()[nearest], voxel)
+        return self._with_normals(self.points().take(nearest, axis=0), voxel)
 
     def _with_normals(self, points: Array, voxel: float, tree: Tree = ()) -> Surface:
         """Normals come from the voxels: among the points themselves, noise or scan lines can hide the surface."""
         finest = self.downsampled(voxel, 0)
         nearest = self.kernels.nearest(finest.tree, points)[0]
-        return Surface(points, finest.normals[nearest], tree)
+        return Surface(points, finest.normals.take(nearest, axis=0), tree)
 
     @stage
     def farthest_points(self, voxel: float, spacing: float, most: int) -> tuple[Array, Array]:

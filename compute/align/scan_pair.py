@@ -8,7 +8,9 @@ The numbers here are tuned.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +28,8 @@ from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Kernels, Surface
 from voxlume.kernels.pose_fits import PoseFit
+
+T = TypeVar("T")
 
 # The voxel size
 VOXELS_IN_RADIUS = 50  # of the smaller cloud...
@@ -78,6 +82,10 @@ class ScanPair(Staged):
         assert self.cache is not None
         return ScanPair.of(self.kernels, self.source.cloud, self.target.cloud, self.cache, scale)
 
+    def of_both(self, measure: Callable[[Scan], T]) -> tuple[T, T]:
+        """Of the source and of the target."""
+        return self.kernels.side_by_side(partial(measure, self.source), partial(measure, self.target))
+
     # Units and frames
 
     def voxel(self, settings: AlignSettings) -> float:
@@ -85,7 +93,7 @@ class ScanPair(Staged):
         if settings.voxel is not None:
             least, most = VOXEL_RANGE
             return min(max(settings.voxel / self.unit, least), most)
-        return voxel_for(max(self.source.spacing(), self.target.spacing()))
+        return voxel_for(max(self.of_both(Scan.spacing)))
 
     def voxel_of_target(self) -> float:
         """As if the source were as dense as the target."""
@@ -115,14 +123,15 @@ class ScanPair(Staged):
     def keypoint_spacing(self, voxel: float, most_keypoints: int) -> float:
         """To have like features, both scans' keypoints get the same spacing: a wider one where they would be too many."""
         wanted = KEYPOINT_SPACING * voxel
-        return max(scan.reached_spacing(voxel, wanted, most_keypoints) for scan in (self.source, self.target))
+        return max(self.of_both(lambda scan: scan.reached_spacing(voxel, wanted, most_keypoints)))
 
     @stage
     def proposals(self, voxel: float, most_keypoints: int, fit: PoseFit) -> Proposals:
         progress.report("Matching shapes")
         spacing = self.keypoint_spacing(voxel, most_keypoints)
-        source = self.source.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
-        target = self.target.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
+        source, target = self.of_both(
+            lambda scan: scan.keypoints(voxel, KEYPOINT_SPACING * voxel, most_keypoints, spacing)
+        )
         return propose_poses(self.kernels, match_keypoints(self.kernels, source, target), spacing, fit)
 
     @stage
@@ -141,6 +150,12 @@ class ScanPair(Staged):
 
     # Measuring poses
 
+    def measured_surfaces(self, voxel: float) -> tuple[Surface, Surface]:
+        """The source's and the target's, for the last refinement."""
+        return self.kernels.side_by_side(
+            partial(self.source.evenly_spread, voxel), partial(self.target.full_resolution, voxel)
+        )
+
     def overlap_stats(self, poses: Array, voxel: float, allowed: Motions) -> list[OverlapStats]:
         """How the smaller scan lies on the larger, at each of the (K, 4, 4) poses."""
         smaller, larger = self.smaller_and_larger(voxel)
@@ -156,9 +171,10 @@ class ScanPair(Staged):
             frames[:, :3, :3] = poses[:, :3, :3]
         return stats_from(sums, len(probes.points), frames, allowed, voxel)
 
+    @stage
     def roughness(self, voxel: float) -> float:
         """In voxels: the mean height that inliers would have from the scans' noise and curvature alone."""
-        return math.hypot(self.source.roughness(voxel), self.target.roughness(voxel))
+        return math.hypot(*self.of_both(lambda scan: scan.roughness(voxel)))
 
     def separations(self, poses: Array, voxel: float) -> Array:
         """(K, K): for each two of the poses, how far apart they put the smaller scan's points, on average."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar, cast
@@ -33,41 +34,49 @@ class _Entry(NamedTuple):
 
 
 class StageCache:
-    """Keeps the most recently used results within a budget of bytes. For one thread."""
+    """Keeps the most recently used results within a budget of bytes. Threads that miss the same key each compute it."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.used = 0
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def _entry(self, key: Hashable) -> _Entry | None:
+        with self._lock:
+            entry = self._entries.get(key)
+            if entry:
+                self._entries.move_to_end(key)
+            return entry
 
     def peek(self, key: Hashable) -> Any:
         """None if nothing is kept under that key."""
-        if key not in self._entries:
-            return None
-        self._entries.move_to_end(key)
-        return self._entries[key].value
+        entry = self._entry(key)
+        return entry.value if entry else None
 
     def store(self, key: Hashable, value: T) -> T:
-        if key in self._entries:
-            self.used -= self._entries.pop(key).size
         size = bytes_in(value) + ENTRY_BYTES
-        if size <= self.budget:
-            self._entries[key] = _Entry(value, size)
-            self.used += size
-            while self.used > self.budget:
-                _, oldest = self._entries.popitem(last=False)
-                self.used -= oldest.size
+        with self._lock:
+            if key in self._entries:
+                self.used -= self._entries.pop(key).size
+            if size <= self.budget:
+                self._entries[key] = _Entry(value, size)
+                self.used += size
+                while self.used > self.budget:
+                    _, oldest = self._entries.popitem(last=False)
+                    self.used -= oldest.size
         return value
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key in self._entries:
-            return cast(T, self.peek(key))
+        if entry := self._entry(key):
+            return cast(T, entry.value)
         progress.checkpoint()
         return self.store(key, compute())
 
     def clear(self) -> None:
-        self._entries.clear()
-        self.used = 0
+        with self._lock:
+            self._entries.clear()
+            self.used = 0
 
 
 class Staged:

@@ -25,6 +25,7 @@ from voxlume.kernels.cpu.runtime import (
     memory_bytes,
     release_memory,
     self_test,
+    side_by_side,
     synchronize,
     to_device,
     to_host,

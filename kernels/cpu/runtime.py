@@ -11,7 +11,7 @@ import hashlib
 import os
 import platform
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache
 from pathlib import Path
@@ -120,6 +120,19 @@ def in_parallel(work: Callable[[int, int], T], count: int, grain: int) -> list[T
             if not future.cancel():
                 future.result()
     return [results[start] for start in starts]
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> tuple[T, T]:
+    """Each then has work for the cores that the other's serial steps leave idle."""
+    if THREADS == 1:
+        return first(), second()
+    future = _pool(os.getpid()).submit(copy_context().run, second)
+    try:
+        result = first()
+    finally:
+        if not future.cancel():
+            wait([future])
+    return result, second() if future.cancelled() else future.result()
 
 
 def describe() -> str:

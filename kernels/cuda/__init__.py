@@ -23,6 +23,7 @@ from voxlume.kernels.cuda.runtime import (
     memory_bytes,
     release_memory,
     self_test,
+    side_by_side,
     synchronize,
 )
 from voxlume.kernels.cuda.sample import farthest_points

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import cupy
 import numpy as np
@@ -18,6 +18,8 @@ import numpy as np
 from voxlume.kernels import precompile, progress
 from voxlume.kernels.interface import Array
 from voxlume.kernels.sources import cuda_source
+
+T = TypeVar("T")
 
 MIN_CAPABILITY = 75  # 7.5, where NVRTC 13 starts
 WARP = 32  # threads
@@ -177,6 +179,11 @@ def self_test() -> None:
 
 def describe() -> str:
     return str(cupy.cuda.runtime.getDeviceProperties(device().id)["name"].decode())
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> tuple[T, T]:
+    """In turn, since launches from two threads would only wait for the interpreter's lock."""
+    return first(), second()
 
 
 def synchronize() -> None:
