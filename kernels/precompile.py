@@ -5,6 +5,7 @@ Numba compiles one function at a time in a process, and holds the interpreter's 
 process finds that cache empty, or misses a kernel in it. NVRTC needs no more than threads.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -13,11 +14,17 @@ from contextlib import suppress
 
 from voxlume.kernels.cores import usable_cores
 
-MOST_HELPERS = 4  # each takes some 300 MB
+MOST_HELPERS = 5  # each takes some 300 MB
+OBJECTS_PER_COLLECTION = 50_000
 
 _planned: list[list[str]] = []  # a command for each helper
 _helpers: list[subprocess.Popen[bytes]] = []
 _cuda_files: list[str] = []
+
+
+def collect_garbage_seldom() -> None:
+    """Compiling makes millions of objects. At Python's own rate, collecting them takes an eighth of its time."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
 
 
 def plan(module: str, pieces: Sequence[str], cuda_files: Sequence[str] = ()) -> None:

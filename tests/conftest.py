@@ -27,6 +27,7 @@ def pytest_configure():
     # For the worker processes, which already use every core: waiting BLAS threads would spin and slow them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     precompile.MOST_HELPERS = 0  # nor is there a core for these
+    precompile.collect_garbage_seldom()
 
 
 def pytest_collection_modifyitems(items):

@@ -1,9 +1,8 @@
 """Small pieces of work, each of which compiles a group of the CPU's kernels. `kernels/precompile.py` runs them.
 
-Searches get an empty tree, since building one would compile what the parent compiles first.
+Searches get an empty tree and few queries, since building a tree would compile what the parent compiles first.
 """
 
-import gc
 import os
 import sys
 import threading
@@ -23,12 +22,19 @@ from voxlume.compute.equalize.settings import EqualizeSettings
 from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.sample.api import sample_cloud
 from voxlume.compute.sample.settings import SampleSettings
+from voxlume.kernels.cpu.lanes import LANES
 from voxlume.kernels.cpu.tree import empty_tree
 from voxlume.kernels.interface import POINT_TO_PLANE, Array, OverlapLimits, Pairing, Surface
+from voxlume.kernels.precompile import collect_garbage_seldom
 
 
 def _points() -> Array:
     return np.random.default_rng(0).random((200, 3), np.float32)
+
+
+def _surface() -> Surface:
+    few = _points()[:LANES]
+    return Surface(few, few, empty_tree())
 
 
 def _cell(dtype: type) -> Array:
@@ -58,18 +64,19 @@ def _matching() -> None:
     matches = np.tile(_points(), 4)
     kernels.agreeing_matches(matches, 0.1)
     kernels.inlier_counts(matches, np.eye(4)[None], 0.1)
-    kernels.shape_features(empty_tree(), _points(), 0.2)
+
+
+def _shape_features() -> None:
+    kernels_for("cpu").shape_features(empty_tree(), _points(), 0.2)
 
 
 def _pairing() -> None:
-    kernels = kernels_for("cpu")
-    surface = Surface(_points(), _points(), empty_tree())
-    kernels.icp_refine(surface, surface, np.eye(4)[None], Pairing(POINT_TO_PLANE, 1, 1, 0, 0), 1)
+    kernels_for("cpu").icp_refine(_surface(), _surface(), np.eye(4)[None], Pairing(POINT_TO_PLANE, 1, 1, 0, 0), 1)
 
 
 def _overlap() -> None:
     kernels = kernels_for("cpu")
-    surface = Surface(_points(), _points(), empty_tree())
+    surface = _surface()
     kernels.voxel_means(surface.points, 0.1)
     kernels.overlap_sums(surface, surface, np.eye(4)[None], OverlapLimits(*np.ones(7)))
     kernels.inlier_sums(surface.tree, surface, np.eye(4), 0.1, 0)
@@ -87,6 +94,7 @@ PIECES: dict[str, Callable[[], object]] = {
     "farthest-points": _farthest_points,
     "sampling": lambda: sample_cloud(_points(), SampleSettings(count=2), backend="cpu"),
     "matching": _matching,
+    "shape-features": _shape_features,
     "pairing": _pairing,
     "overlap": _overlap,
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
@@ -103,6 +111,6 @@ def _exit_after(parent: int) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_exit_after, args=[int(sys.argv[1])], daemon=True).start()
-    gc.freeze()  # compiling makes many objects, and each collection would look at all that was imported
+    collect_garbage_seldom()
     for name in sys.argv[2:]:
         PIECES[name]()

@@ -5,9 +5,18 @@ from voxlume.kernels import precompile
 HELPER_MODULE = "voxlume.compute.workflow.warm_up"
 
 # In the order in which they are compiled. The command and the window themselves compile what they need first.
-FOR_COMMANDS = {"align": ("pairing", "matching", "farthest-points", "overlap")}
+FOR_COMMANDS = {"align": ("pairing", "matching", "shape-features", "farthest-points", "overlap")}
 CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
-FOR_WINDOW = ("learned-voting", "sampling", "depth-icp", "cloud-icp", "matching", "gradient-voting", "equalizing")
+FOR_WINDOW = (
+    "learned-voting",
+    "sampling",
+    "depth-icp",
+    "cloud-icp",
+    "matching",
+    "shape-features",
+    "gradient-voting",
+    "equalizing",
+)
 
 
 def plan_warm_up(job: str | None) -> None:
@@ -15,4 +24,5 @@ def plan_warm_up(job: str | None) -> None:
     if job is None:
         precompile.plan(HELPER_MODULE, FOR_WINDOW)
     else:
+        precompile.collect_garbage_seldom()
         precompile.plan(HELPER_MODULE, FOR_COMMANDS.get(job, ()), CUDA_FILES.get(job, ()))

@@ -127,7 +127,7 @@ def _agreeing(
 
         for vote in range(vote_count):
             if votes[vote, 1] == best_flipped and (votes[vote, 2] - best_turn) % TURNS < 2:
-                _add_moments(sums[seed], columns, votes[vote, 0])
+                _add_moments(sums[seed], columns, np.int64(votes[vote, 0]))
 
 
 def agreeing_matches(matches: Array, tolerance: float) -> Array:

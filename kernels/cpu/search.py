@@ -54,7 +54,7 @@ def _to_children(tree: Tree, node: int, query: Vector) -> Lanes:
 @inline
 def child_field(tree: Tree, child: int, field: int) -> int:
     """FIRST, END or NODE. A child is numbered by where its first field lies."""
-    return int(tree[CHILDREN].flat[u64(child + field * LANES)])
+    return np.int64(tree[CHILDREN].flat[u64(child + field * LANES)])
 
 
 def new_stack() -> Array:

@@ -200,6 +200,8 @@ def empty_tree() -> Tree:
 
 
 def spatial_order(points: Array) -> Array:
+    if len(points) <= LANES:  # they are one packet in any order
+        return np.arange(len(points), dtype=np.int32)
     return point_tree(points)[ORDER]
 
 
