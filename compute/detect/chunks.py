@@ -84,7 +84,7 @@ class ChunkedDetector(Detector):
         parts = self.executor.each(tasks, "Measuring brightness, chunk", THREADS)
         for place, part in zip(places, parts, strict=True):
             probes[place] = part
-        return self.kernels.median_changes(probes)
+        return self.kernels.median_changes(self.kernels.to_device(probes))
 
     def full_votes(self, parameters: VoteParameters) -> Array:
         """Lazy: the votes of what is indexed are computed again."""
