@@ -64,7 +64,7 @@ def batch(bench, folder):
 
 def large_volume(bench, folder):
     table(
-        "`voxlume detect --radius 6` on a 16-bit TIFF",
+        "Finding the centres in a 16-bit TIFF, radius 6",
         "volume",
         "GB",
         "cells",
@@ -91,6 +91,7 @@ def large_volume(bench, folder):
                 folder / "c.csv",
                 "--radius",
                 "6",
+                "--no-measure",
                 "--backend",
                 bench.backend,
             ]
