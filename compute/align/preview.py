@@ -58,9 +58,8 @@ def residuals(
 
     all_distances = None
     if of_all_points:
-        distances = pair.distances_to_target(
-            transform, voxel, source.points, COLOURED_REACH * inlier_distance
-        ).distances
+        points = None if source is data.source else source.points
+        distances = pair.distances_to_target(transform, voxel, points, COLOURED_REACH * inlier_distance).distances
         all_distances = np.minimum(host(distances) * pair.unit, FAR).astype(np.float32)
     return Residuals(
         probe_distances.astype(np.float64) * pair.unit,

@@ -188,9 +188,14 @@ class ScanPair(Staged):
         """Each point of a mesh stands for a disc of its facet, with this radius. A cloud's points have the radius 0."""
         return 0.0 if self.target.cloud.facet_normals is None else FACET_DISC * self.target.spacing()
 
-    def distances_to_target(self, transform: Array, voxel: float, points: Array, limit: float) -> TargetDistances:
-        """Of `points` in the source's coordinates. The `limit` is in the files' units."""
-        local = local_points(self.kernels, points, self.source.centre, self.source.unit)
+    def distances_to_target(
+        self, transform: Array, voxel: float, points: Array | None, limit: float
+    ) -> TargetDistances:
+        """Of `points` in the source's coordinates, or with None of its own. The `limit` is in the files' units."""
+        if points is None:
+            local = self.source.points()
+        else:
+            local = local_points(self.kernels, points, self.source.centre, self.source.unit)
         target = self.target.full_resolution(voxel)
         offsets = self.kernels.move_points(local, self.to_local(transform))
         partners, squared = self.kernels.nearest(target.tree, offsets, limit / self.unit)
