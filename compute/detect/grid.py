@@ -52,8 +52,8 @@ class VotingGrid(NamedTuple):
     @_kept
     def radii(self) -> Floats3:
         """Of a cell, in its own voxels."""
-        z, y, x = (min(radius / (source / side), LARGEST_RADIUS) for source, side, radius in zip(*self, strict=True))
-        return float(z), float(y), float(x)
+        z, y, x = np.minimum(self.source_radii / self.steps, LARGEST_RADIUS).tolist()
+        return z, y, x
 
     @property
     @_kept
@@ -70,9 +70,10 @@ class VotingGrid(NamedTuple):
         return 1 / z, 1 / y, 1 / x
 
     @property
+    @_kept
     def oversampling(self) -> float:
         """How many of its voxels interpolation made out of one."""
-        return math.prod(max(1 / (source / side), 1) for source, side in zip(self.source, self.shape, strict=True))
+        return math.prod(max(1 / step, 1) for step in self.steps.tolist())
 
     def to_source(self, positions: Array) -> Array:
         """From its voxels to the source's. Whole numbers are the centres of voxels in both."""
