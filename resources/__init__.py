@@ -5,3 +5,7 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent
 SAMPLES = FOLDER / "samples"
 MODELS = FOLDER / "models"
+
+
+def is_bundled_sample(path: str) -> bool:
+    return Path(path).parent == SAMPLES

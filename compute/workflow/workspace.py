@@ -19,7 +19,7 @@ from voxlume.compute.workflow.edits import INPUT_SCOPES, InputEdits, PanelState
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.migrations import Stored, migrated
 from voxlume.compute.workflow.stored import Limits, checked_format, parsed_within, relative_path
-from voxlume.resources import SAMPLES
+from voxlume.resources import SAMPLES, is_bundled_sample
 
 FORMAT = 2
 WORKSPACE_SUFFIX = ".voxlume"
@@ -81,7 +81,7 @@ def write_workspace(name: str | os.PathLike[str], workspace: Workspace, overwrit
     full_paths = {}
 
     def stored_path(path: str) -> str:
-        if Path(path).parent == SAMPLES:
+        if is_bundled_sample(path):
             return SAMPLE_PREFIX + Path(path).name
         relative = "./" + relative_path(path, folder)
         full_paths[relative] = str(Path(path).absolute())

@@ -8,7 +8,6 @@ A controller imports no widget, and so is tested without a window.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QObject, Signal
@@ -33,7 +32,7 @@ from voxlume.gui.panels.requests import Requests
 from voxlume.gui.panels.view_state import ViewState
 from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.progress import Cancelled
-from voxlume.resources import SAMPLES
+from voxlume.resources import is_bundled_sample
 
 
 class Controller(QObject):
@@ -148,7 +147,7 @@ class Controller(QObject):
 
     def is_example(self, sources: tuple[Source, ...]) -> bool:
         """Whether they are the panel's own sample, or other bundled files."""
-        are_bundled = all(isinstance(each, FileSource) and Path(each.path).parent == SAMPLES for each in sources)
+        are_bundled = all(isinstance(each, FileSource) and is_bundled_sample(each.path) for each in sources)
         return are_bundled or sources == self.example.sources
 
     @property

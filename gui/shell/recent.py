@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from voxlume.compute.model.read_options import ReadOptions
 from voxlume.compute.model.settings import changed_fields, from_values
 from voxlume.compute.model.sources import FileSource, Source
 from voxlume.gui.widgets.dialogs import preferences
-from voxlume.resources import SAMPLES
+from voxlume.resources import is_bundled_sample
 
 MOST_RECENT = 12
 
@@ -34,7 +33,7 @@ def recent() -> list[Recent]:
 def remember(job: str | None, sources: Sequence[Source]) -> None:
     """The bundled samples and other panels' results are left out."""
     files = [source for source in sources if isinstance(source, FileSource)]
-    if len(files) < len(sources) or Path(files[0].path).parent == SAMPLES:
+    if len(files) < len(sources) or is_bundled_sample(files[0].path):
         return
     newest = Recent(job, files)
     entries = [newest, *(entry for entry in recent() if entry != newest)]
