@@ -27,9 +27,11 @@ def test_the_spatial_order_has_every_point_once(kernels, kind, size):
 
 
 def test_the_spatial_order_keeps_neighbours_together(kernels):
+    """At random the step would be 0.66. The CPU's order is that of its tree, which leaves a leaf's points unsorted."""
+    longest_step = {"cuda": 0.1, "cpu": 0.15}[kernels.NAME]
     points = cloud("outlier", 5000)
     order = kernels.to_host(kernels.spatial_order(kernels.to_device(points)))
-    assert np.median(np.linalg.norm(np.diff(points[order], axis=0), axis=1)) < 0.2  # at random it would be 0.66
+    assert np.median(np.linalg.norm(np.diff(points[order], axis=0), axis=1)) < longest_step
 
 
 @given(
