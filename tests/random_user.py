@@ -380,9 +380,9 @@ class RandomUser:
 
     def _select(self, name):
         """A row in the table of scans or of links."""
+        table = getattr(self._panel, name).table  # before the wait, in which an opening file may change the panel
         if self._press("All scans"):
             self._ui.settle()
-        table = getattr(self._panel, name).table
         rows = range(table.model().rowCount() if table.isVisible() and table.isEnabled() else 0)
         table.clearSelection()
         return self._act_on_one(rows, table.selectRow)
