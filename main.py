@@ -22,7 +22,7 @@ from voxlume.compute.model.read_options import ReadOptions
 from voxlume.compute.model.settings import updated
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.backends import BACKENDS, kernels_for, why_not_cuda
-from voxlume.compute.runtime.executor import CommandRunner, Executor
+from voxlume.compute.runtime.executor import Executor, LazyCudaRunner
 from voxlume.compute.runtime.job import MAIN_OUTPUT, InputKind, Job
 from voxlume.compute.workflow.batch import Batch
 from voxlume.compute.workflow.batch_command import PLOT_OUTPUT, files_in, run_and_review, with_correction
@@ -105,7 +105,7 @@ def _run_job(job: Job, arguments: argparse.Namespace, terminal: Terminal) -> int
         raise SettingError("--together makes one result of all inputs, and --each one of each. Give one of the two.")
     is_batch = (len(paths) > 1 or takes_folders) and not together
     executor = Executor(
-        arguments.backend, arguments.scheduler, CommandRunner() if arguments.backend == "auto" else None
+        arguments.backend, arguments.scheduler, LazyCudaRunner() if arguments.backend == "auto" else None
     )
     if arguments.backend == "cuda" and not (is_batch and executor.scheduler):
         kernels_for(executor.backend)  # fails before anything is read, if this machine lacks it

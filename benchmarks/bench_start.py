@@ -23,7 +23,7 @@ from PySide6.QtCore import QTimer
 from voxlume import main
 from voxlume.gui.shell import app
 
-class Timed(app.Window):
+class FirstPictureWindow(app.Window):
     def __init__(self, backend):
         super().__init__(backend)
         self.watch = QTimer(interval=5, timeout=self.look)
@@ -36,7 +36,7 @@ class Timed(app.Window):
             job = sys.stdin.readline().strip()
             self.model.show(job) if job else self.close()
 
-app.Window = Timed
+app.Window = FirstPictureWindow
 main.main(sys.argv[1:])
 """
 LOOKING_SECONDS = 15  # at a panel, before the next is opened

@@ -44,7 +44,7 @@ def process_runner(backend: str) -> EngineRunner:
     return run
 
 
-class CommandRunner:
+class LazyCudaRunner:
     """For a command with the back end "auto". It computes on the CPU, unless work is announced that pays for starting CUDA."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class Executor:
 
     def expect(self, core_seconds: float) -> None:
         """Announce work that would take one core about this long."""
-        if isinstance(self._runner, CommandRunner):
+        if isinstance(self._runner, LazyCudaRunner):
             self._runner.expect(core_seconds)
 
     def each(

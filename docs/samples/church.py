@@ -32,14 +32,14 @@ MILLIMETRE_GRID = CoordinateGrid(np.full(3, 0.001), np.zeros(3))
 SEED = 1
 
 
-class Solid(NamedTuple):
+class ConvexSolid(NamedTuple):
     """The convex hull of its corners."""
 
     corners: Array
 
-    def placed(self, x: float, y: float, heading: float = 0) -> "Solid":
+    def placed(self, x: float, y: float, heading: float = 0) -> "ConvexSolid":
         turned = Rotation.from_euler("z", heading, degrees=True).apply(self.corners)
-        return Solid(turned + np.array([x, y, 0]))
+        return ConvexSolid(turned + np.array([x, y, 0]))
 
     def ranges(self, origin: Array, rays: Array) -> Array:
         """How far each ray goes before it enters the solid, or inf."""
@@ -62,20 +62,20 @@ class Solid(NamedTuple):
         return np.flatnonzero(rays @ (centre - origin) > np.sqrt(squared_tangent))
 
 
-def gabled(length: float, width: float, eaves: float, ridge: float) -> Solid:
+def gabled(length: float, width: float, eaves: float, ridge: float) -> ConvexSolid:
     """Its ridge runs along x."""
     half = width / 2
     section = [(-half, 0), (half, 0), (-half, eaves), (half, eaves), (0, ridge)]
-    return Solid(np.array([(x, y, z) for x in (-length / 2, length / 2) for y, z in section]))
+    return ConvexSolid(np.array([(x, y, z) for x in (-length / 2, length / 2) for y, z in section]))
 
 
-def revolved(sides: int, profile: Sequence[tuple[float, float]]) -> Solid:
+def revolved(sides: int, profile: Sequence[tuple[float, float]]) -> ConvexSolid:
     """`profile` has a radius and a height for each ring of corners."""
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
-    return Solid(np.array([(radius * np.cos(a), radius * np.sin(a), z) for radius, z in profile for a in angles]))
+    return ConvexSolid(np.array([(radius * np.cos(a), radius * np.sin(a), z) for radius, z in profile for a in angles]))
 
 
-def church() -> Iterator[Solid]:
+def church() -> Iterator[ConvexSolid]:
     yield gabled(20, 9, 6.5, 12.5)  # the nave
     yield gabled(15, 6, 5.5, 10).placed(5, 0.5, 90)  # the transept
     yield revolved(8, [(4, 0), (4, 5.5), (0, 10)]).placed(11, 0)  # the apse
@@ -87,7 +87,7 @@ def church() -> Iterator[Solid]:
         yield gabled(0.8, 11.4, 3.5, 11).placed(x, 0)  # a buttress on each side
 
 
-def churchyard(random: np.random.Generator) -> Iterator[Solid]:
+def churchyard(random: np.random.Generator) -> Iterator[ConvexSolid]:
     yield gabled(8, 5, 3, 6).placed(19, 12, -35)  # the lodge
     yield gabled(5, 3.5, 2.2, 3.8).placed(-18, 13, 30)  # a shed
     yield revolved(4, [(1.1, 0), (0.5, 1), (0, 4.5)]).placed(16, -11)  # a memorial
@@ -108,7 +108,7 @@ def ray_directions() -> Array:
     return np.column_stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
 
 
-def scan(solids: Sequence[Solid], station: tuple[float, float, float], random: np.random.Generator) -> Array:
+def scan(solids: Sequence[ConvexSolid], station: tuple[float, float, float], random: np.random.Generator) -> Array:
     x, y, heading = station
     origin = np.array([x, y, SCANNER_HEIGHT])
     turn = Rotation.from_euler("z", heading, degrees=True)

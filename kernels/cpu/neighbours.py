@@ -24,7 +24,7 @@ from voxlume.kernels.cpu.lanes import (
 )
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.search import (
-    Packet,
+    QueryPacket,
     new_stack,
     next_packet_leaf,
     open_for_packet,
@@ -54,7 +54,7 @@ def _in_spatial_order(work: Callable[[Array, Array], None], queries: Array, grai
 
 
 @inline
-def _offsets(tree: Tree, point: int, packet: Packet) -> Vector:
+def _offsets(tree: Tree, point: int, packet: QueryPacket) -> Vector:
     """From the queries to one of the tree's points."""
     points = tree[POINTS]
     return minus((points[0, point], points[1, point], points[2, point]), packet.queries)

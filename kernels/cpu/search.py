@@ -86,7 +86,7 @@ def next_leaf(tree: Tree, stack: Array, size: int, query: Vector, limit: f32) ->
     return 0, 0, 0
 
 
-class Packet(NamedTuple):
+class QueryPacket(NamedTuple):
     queries: Vector
     low: Vector  # the corners of its box
     high: Vector
@@ -105,16 +105,16 @@ def _least(values: Lanes) -> f32:
 
 
 @inline
-def packet_from(queries: Array, first: int, packet_size: int) -> Packet:
+def packet_from(queries: Array, first: int, packet_size: int) -> QueryPacket:
     """Of (N, 3) queries. Its last query fills the lanes that are left."""
     rows = min(lane_numbers(), min(packet_size, len(queries) - first) - 1)
     x, y, z = gather_rows(queries, first, rows)
     low = _least(x), _least(y), _least(z)
-    return Packet((x, y, z), low, (-_least(-x), -_least(-y), -_least(-z)))
+    return QueryPacket((x, y, z), low, (-_least(-x), -_least(-y), -_least(-z)))
 
 
 @inline
-def open_for_packet(tree: Tree, stack: Array, size: int, node: int, packet: Packet, limits: Lanes) -> int:
+def open_for_packet(tree: Tree, stack: Array, size: int, node: int, packet: QueryPacket, limits: Lanes) -> int:
     """Push a node's children, the nearest last. A search begins with node 0, and then calls `next_packet_leaf`."""
     low, high = child_boxes(tree, node)
     gaps = _squared_gap(minus(low, packet.high), minus(packet.low, high))
@@ -125,7 +125,7 @@ def open_for_packet(tree: Tree, stack: Array, size: int, node: int, packet: Pack
 
 
 @inline
-def next_packet_leaf(tree: Tree, stack: Array, size: int, packet: Packet, limits: Lanes) -> tuple[int, int, int]:
+def next_packet_leaf(tree: Tree, stack: Array, size: int, packet: QueryPacket, limits: Lanes) -> tuple[int, int, int]:
     """Like `next_leaf`. The limits may have fallen since the last call."""
     boxes = tree[BOXES]
     while size:

@@ -59,7 +59,7 @@ def _count_weights(gradient: Array) -> Array:
     return counts
 
 
-class Voters(NamedTuple):
+class VoterLanes(NamedTuple):
     """Neighbours in a line. Their weights are in the queue."""
 
     is_voting: Lanes
@@ -70,7 +70,7 @@ class Voters(NamedTuple):
 
 
 @inline
-def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, queue: Array) -> Voters:
+def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, queue: Array) -> VoterLanes:
     """Those from `x` on. For a wide cone they point the other way."""
     _, height, width, _ = gradient.shape
     places = lane_numbers() + x
@@ -85,7 +85,7 @@ def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bo
     length = math.sqrt(where(is_voting, squared, 1))
     store(queue, WEIGHTS, convert(convert(length + 0.5, np.int64), np.int32))
     to_unit = (-1 if wide else 1) / length
-    return Voters(
+    return VoterLanes(
         is_voting,
         convert(places, f32),
         convert(gz * to_unit, f32),
@@ -106,7 +106,7 @@ def _add_queued(changes: Array, queue: Array, fill: Fill) -> None:
 
 @inline
 def _enqueue(
-    changes: Array, queue: Array, fill: Fill, voters: Voters, wanted: Lanes, rows: Lanes, near: Lanes, far: Lanes
+    changes: Array, queue: Array, fill: Fill, voters: VoterLanes, wanted: Lanes, rows: Lanes, near: Lanes, far: Lanes
 ) -> Fill:
     """Each `wanted` voter's interval, from `near` to `far` steps along x in the direction that it points.
 
@@ -125,7 +125,7 @@ def _enqueue(
 
 
 @inline
-def _add_ellipsoids(changes: Array, queue: Array, voters: Voters, z: int, y: int, half_widths: Array) -> None:
+def _add_ellipsoids(changes: Array, queue: Array, voters: VoterLanes, z: int, y: int, half_widths: Array) -> None:
     """Vote all around. Then the weights are negated, so that the cones are taken away again."""
     planes, rows, row_stride = changes.shape
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
@@ -145,7 +145,7 @@ def _add_ellipsoids(changes: Array, queue: Array, voters: Voters, z: int, y: int
 
 @inline
 def _add_cones(
-    changes: Array, queue: Array, voters: Voters, z: int, y: int, half_widths: Array, steps: tuple[f32, f32], c: f32
+    changes: Array, queue: Array, voters: VoterLanes, z: int, y: int, half_widths: Array, steps: tuple[f32, f32], c: f32
 ) -> None:
     """The voters lie at `z` and `y` in the slab. The letters a, c, k and p are those of `cuda/vote.cu`.
 

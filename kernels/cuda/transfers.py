@@ -24,7 +24,7 @@ MOST_SMALL_BYTES = 1 << 18  # up to this, `upload` is faster than CuPy
 MOST_SPARE_BYTES = 256 << 20  # of host memory that is kept for later results
 
 
-class _Staging(NamedTuple):
+class _StagingBuffer(NamedTuple):
     """What one thread copies with. One half of the buffer travels while it works on the other."""
 
     halves: Array  # (2, BAND_BYTES), pinned
@@ -34,14 +34,14 @@ class _Staging(NamedTuple):
 _this_thread = threading.local()
 
 
-def _staging_for(gpu: int) -> _Staging:
+def _staging_for(gpu: int) -> _StagingBuffer:
     by_gpu = vars(_this_thread).setdefault("by_gpu", {})
     if gpu not in by_gpu:
         pinned = np.frombuffer(cupy.cuda.alloc_pinned_memory(2 * BAND_BYTES), np.uint8, 2 * BAND_BYTES)
-        by_gpu[gpu] = _Staging(
+        by_gpu[gpu] = _StagingBuffer(
             pinned.reshape(2, -1), (cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True))
         )
-    return cast(_Staging, by_gpu[gpu])
+    return cast(_StagingBuffer, by_gpu[gpu])
 
 
 @cache
@@ -49,12 +49,12 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, thread_name_prefix="voxlume-copy")
 
 
-def _staged(staging: _Staging, number: int, band: Array) -> Array:
+def _staged(staging: _StagingBuffer, number: int, band: Array) -> Array:
     """Room for the band with this number."""
     return staging.halves[number % 2, : band.nbytes].view(band.dtype).reshape(band.shape)
 
 
-def _upload(staging: _Staging, bands: list[Array], addresses: list[Any]) -> None:
+def _upload(staging: _StagingBuffer, bands: list[Array], addresses: list[Any]) -> None:
     for number, (band, address) in enumerate(zip(bands, addresses, strict=True)):
         staged, stream = _staged(staging, number, band), staging.streams[number % 2]
         stream.synchronize()
@@ -64,7 +64,7 @@ def _upload(staging: _Staging, bands: list[Array], addresses: list[Any]) -> None
         stream.synchronize()
 
 
-def _download(staging: _Staging, bands: list[Array], addresses: list[Any]) -> None:
+def _download(staging: _StagingBuffer, bands: list[Array], addresses: list[Any]) -> None:
     def request(number: int) -> None:
         if number < len(bands):
             staged = _staged(staging, number, bands[number])
@@ -77,7 +77,7 @@ def _download(staging: _Staging, bands: list[Array], addresses: list[Any]) -> No
         band[...] = _staged(staging, number, band)
 
 
-def _in_bands(copy: Callable[[_Staging, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
+def _in_bands(copy: Callable[[_StagingBuffer, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
     """The device's array is contiguous. The copy is complete when this returns."""
     rows = on_host.reshape(-1) if on_host.flags.c_contiguous else on_host
     row_bytes = rows[0].nbytes
@@ -97,7 +97,7 @@ def _in_bands(copy: Callable[[_Staging, list[Array], list[Any]], None], on_host:
         share.result()
 
 
-class _ResultMemory:
+class _HostMemoryPool:
     """The memory of results that their users have dropped. The system takes longer to give new memory than to fill it."""
 
     def __init__(self) -> None:
@@ -120,7 +120,7 @@ class _ResultMemory:
                 del self._spare[0]
 
 
-_results = _ResultMemory()
+_results = _HostMemoryPool()
 
 
 def _can_upload_in_bands(array: Array) -> bool:

@@ -30,7 +30,7 @@ VOTER_COST = 8  # to list its voters and load them
 TILE_ROW_COST = 2  # to clear a row of shared memory and add it to the volume
 
 
-class Box(NamedTuple):
+class VoterBox(NamedTuple):
     """The voters of one block, and how far they reach."""
 
     planes: int
@@ -61,9 +61,9 @@ class Box(NamedTuple):
 
 
 @lru_cache(maxsize=KEPT_CONES)
-def _choose_box(gpu: Device, shape: Ints3, reach: Ints3, row_pairs: int) -> Box | None:
+def _choose_box(gpu: Device, shape: Ints3, reach: Ints3, row_pairs: int) -> VoterBox | None:
     """Large ones add less to the volume, and small ones fill the GPU. None where none fits shared memory."""
-    boxes = {Box(min(planes, shape[0]), min(rows, shape[1]), reach) for planes in PLANES for rows in ROWS}
+    boxes = {VoterBox(min(planes, shape[0]), min(rows, shape[1]), reach) for planes in PLANES for rows in ROWS}
     fitting = [
         box
         for box in sorted(boxes)
@@ -73,14 +73,14 @@ def _choose_box(gpu: Device, shape: Ints3, reach: Ints3, row_pairs: int) -> Box 
     return min(fitting, key=lambda box: -(-box.count_in(shape) // gpu.processors) * box.cost(row_pairs), default=None)
 
 
-def box_for(shape: Ints3, cone: Cone) -> Box | None:
+def box_for(shape: Ints3, cone: Cone) -> VoterBox | None:
     """None where this kernel cannot cast the cone."""
     row_pairs = len(cone.row_pairs)
     return None if cone.wide or row_pairs > MOST_ROW_PAIRS else _choose_box(device(), shape, cone.reach, row_pairs)
 
 
 @lru_cache(maxsize=KEPT_CONES)
-def _plan(shape: Ints3, cone: Cone, box: Box) -> Array:
+def _plan(shape: Ints3, cone: Cone, box: VoterBox) -> Array:
     """The kernel's `Plan`."""
     dz, dy, half_widths = cone.row_pairs.T
     row_pairs = np.zeros(MOST_ROW_PAIRS, ROW_PAIR)
@@ -91,7 +91,7 @@ def _plan(shape: Ints3, cone: Cone, box: Box) -> Array:
     return packed(f"10ifi{row_pairs.nbytes}s", *layout, cone.float32_cos, len(used), row_pairs.tobytes())
 
 
-def vote_in_boxes(gradient: Array, cone: Cone, box: Box, scale: Array) -> Array:
+def vote_in_boxes(gradient: Array, cone: Cone, box: VoterBox, scale: Array) -> Array:
     gpu = device()
     shape: Ints3 = gradient.shape[:3]
     plan = _plan(shape, cone, box)
