@@ -1,8 +1,10 @@
+import ctypes
 import gc
 import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -73,3 +75,14 @@ def opengl(application):
 
     if not probe_opengl().works:
         pytest.skip(probe_opengl().text)
+
+
+@pytest.fixture
+def libc(monkeypatch):
+    """Records the calls with which the window returns its freed memory."""
+    from voxlume.gui.shell import idle_memory
+
+    libc = Mock()
+    libc.malloc_trim.side_effect = lambda pad: ctypes.CDLL(None).malloc_trim(pad)
+    monkeypatch.setattr(idle_memory, "ctypes", Mock(CDLL=lambda _: libc))
+    return libc

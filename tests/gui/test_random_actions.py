@@ -9,12 +9,12 @@ import psutil
 from driver import wait_until
 from random_user import RandomUser
 from voxlume.compute.runtime import engine
-from voxlume.gui.shell.idle_memory import IDLE_MS
 
 ACTIONS = int(os.environ.get("VOXLUME_TEST_ACTIONS", 250))
 SEED = int(os.environ.get("VOXLUME_TEST_SEED", 0))
 MEMORY_READINGS = 10
 LEAST_ACTIONS_FOR_MEMORY = 2000  # with fewer, the second half still loads kernels and modules
+LONGEST_REST_SECONDS = 10  # without glibc, the window returns nothing
 MOST_GROWTH_MB = 100  # from the first half's peak to the second's
 
 
@@ -22,13 +22,14 @@ def resident_mb():
     return psutil.Process().memory_info().rss >> 20
 
 
-def rest(ui):
-    """For long enough that the window returns its freed memory."""
+def rest(ui, libc):
+    """Until the window has returned its freed memory. Work that starts meanwhile puts that off."""
     ui.settle()
     gc.collect()
+    libc.reset_mock()
     ui.model.worker.compute("rest", lambda _: None, lambda _: None, print, "Resting")
-    end = time.monotonic() + 1.5 * IDLE_MS / 1000
-    wait_until(lambda: time.monotonic() > end)
+    end = time.monotonic() + LONGEST_REST_SECONDS
+    wait_until(lambda: libc.malloc_trim.called or time.monotonic() > end)
 
 
 def cached_mb(ui):
@@ -36,7 +37,7 @@ def cached_mb(ui):
     return ui.model.worker._engine.cache.used >> 20
 
 
-def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch):
+def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch, libc):
     monkeypatch.setattr(engine, "SPARE_BYTES", 8 << 20)  # a cache that is still filling would pass for a leak
     user = RandomUser(ui, tmp_path, monkeypatch, SEED)
     steps = user.steps()
@@ -45,7 +46,7 @@ def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monke
         for _ in range(ACTIONS // MEMORY_READINGS):
             next(steps)
         if ACTIONS >= LEAST_ACTIONS_FOR_MEMORY:
-            rest(ui)
+            rest(ui, libc)
             memory.append(resident_mb() - cached_mb(ui))
             print(f"{user.counts.total()} actions: {resident_mb()} MB, of which {cached_mb(ui)} are cached stages")
     ui.settle()

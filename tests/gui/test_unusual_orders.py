@@ -1,8 +1,6 @@
 """Faults that the random actions have found, each in the fewest steps."""
 
-import ctypes
 import platform
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from driver import wait_until
 from scenes import photo, terrain
 from voxlume.compute import Cloud, write_cloud, write_image
 from voxlume.gui.panels.figure_dialog import FigureDialog
-from voxlume.gui.shell import idle_memory
 
 
 @pytest.mark.starts_in("align")
@@ -43,8 +40,6 @@ def test_samples_of_some_classes_are_sent_to_align(ui, tmp_path):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is for glibc's allocator")
-def test_freed_memory_is_returned_once_the_window_rests(ui, monkeypatch):
-    libc = Mock(wraps=ctypes.CDLL(None))
-    monkeypatch.setattr(idle_memory, "ctypes", Mock(CDLL=lambda _: libc))
+def test_freed_memory_is_returned_once_the_window_rests(ui, libc):
     ui.type(ui.panel("equalize").form["strength"], "0.5")
     wait_until(lambda: libc.malloc_trim.called, seconds=30)
