@@ -5,6 +5,7 @@ import platform
 import numpy as np
 import pytest
 
+import experiments
 from driver import wait_until
 from scenes import photo, terrain
 from voxlume.compute import Cloud, write_cloud, write_image
@@ -37,6 +38,19 @@ def test_samples_of_some_classes_are_sent_to_align(ui, tmp_path):
     ui.settle()
     ui.press("Send to Align")
     assert ui.window.panels.current.header.origin.text().startswith("Samples of hills.ply")
+
+
+@pytest.mark.starts_in("detect")
+def test_a_cell_is_selected_while_the_hidden_plot_has_fewer(ui, tmp_path):
+    panel = ui.open("detect", experiments.save_stained(tmp_path / "stained.tif"))
+    panel.controller.edit(threshold=float(panel.controller.result.detection.scores[2]))
+    ui.tab(panel.results.tabs, "Measure")
+    ui.settle()
+    ui.tab(panel.results.tabs, "Scores")
+    panel.controller.edit(threshold=None)
+    ui.settle()
+    ui.click_row(panel.results.table, 5)
+    assert panel.viewer.outlines.selected == 5
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is for glibc's allocator")

@@ -139,7 +139,8 @@ class Results(QWidget):
 
     def mark(self, time: int, cell_id: int | None, row: int | None, scroll: bool) -> None:
         """`row` is the cell's in the result's table."""
-        self.measurements.mark(row)
+        if self._tab == "measurements":  # a hidden page still has the cells of an earlier result
+            self.measurements.mark(row)
         if self._listed is not None:
             columns = self._listed.columns
             is_it = (columns["id"] == cell_id) & (columns.get("t", time) == time) if cell_id is not None else []
