@@ -49,6 +49,9 @@ def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monke
             rest(ui, libc)
             memory.append(resident_mb() - cached_mb(ui))
             print(f"{user.counts.total()} actions: {resident_mb()} MB, of which {cached_mb(ui)} are cached stages")
+    # By chance, a tool may never have been on offer when its turn came.
+    while memory and user.actions.keys() - user.counts.keys() and user.counts.total() < 2 * ACTIONS:
+        next(steps)
     ui.settle()
     print("Actions:", dict(user.counts.most_common()))
 
