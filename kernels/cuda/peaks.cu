@@ -39,13 +39,12 @@ DEVICE i64 place_of(i64 peak, const bool* marks, i64 voxels, const i64* counts_s
     }
 }
 
-constexpr int COLUMNS = 7;  // PEAK_COLUMNS in interface.py
-
-// A warp for each maximum. The last column, the number of voxels in reach, is 0 for one that is dropped.
+// A warp for each maximum. `columns` are the PEAK_COLUMNS of interface.py, one after the other.
+// The last of them, the number of voxels in reach, is 0 for a maximum that is dropped.
 // `close` says at which of the `offsets` a higher maximum suppresses this one.
 KERNEL measure_peaks(
     const float* votes, const float* first_votes, const float* voters, const bool* marks, Shape shape,
-    const i64* counts_so_far, i64 peaks, const Voxel* offsets, const bool* close, i64 count, double* rows
+    const i64* counts_so_far, i64 peaks, const Voxel* offsets, const bool* close, i64 count, double* columns
 ) {
     const i64 peak = thread_index() / 32;
     if (peak >= peaks) return;
@@ -68,12 +67,12 @@ KERNEL measure_peaks(
     suppressed = __any_sync(ALL_LANES, suppressed);
     if (lane_id() > 0) return;
 
-    double* row = rows + COLUMNS * peak;
-    row[0] = parabola_top(votes, i, at.z, shape.z, (i64)shape.y * shape.x);
-    row[1] = parabola_top(votes, i, at.y, shape.y, shape.x);
-    row[2] = parabola_top(votes, i, at.x, shape.x, 1);
-    row[3] = vote;
-    row[4] = first_votes[i];
-    row[5] = weight;
-    row[6] = suppressed ? 0 : voxels;
+    auto in_column = [&](int column) -> double& { return columns[column * peaks + peak]; };
+    in_column(0) = parabola_top(votes, i, at.z, shape.z, (i64)shape.y * shape.x);
+    in_column(1) = parabola_top(votes, i, at.y, shape.y, shape.x);
+    in_column(2) = parabola_top(votes, i, at.x, shape.x, 1);
+    in_column(3) = vote;
+    in_column(4) = first_votes[i];
+    in_column(5) = weight;
+    in_column(6) = suppressed ? 0 : voxels;
 }

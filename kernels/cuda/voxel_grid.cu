@@ -24,17 +24,28 @@ KERNEL voxel_keys(const float* points, i64 size, double side, i64* keys) {
     keys[i] = key;
 }
 
-KERNEL mark_first_points(const i64* keys, const i64* order, i64 size, i64* is_first) {
-    const i64 i = thread_index();
-    if (i < size) is_first[i] = i == 0 || keys[order[i]] != keys[order[i - 1]];
+// Whether the point at this place in the order is the first of its voxel.
+DEVICE bool begins_voxel(const i64* keys, const i64* order, i64 size, i64 i) {
+    return i < size && (i == 0 || keys[order[i]] != keys[order[i - 1]]);
 }
 
-// `numbers` has each sorted point's voxel, from 1. A voxel's four sums are x, y, z and its count.
-KERNEL add_points(const float* points, const i64* order, const i64* numbers, i64 size, double side, u64* sums) {
-    const i64 i = thread_index() / 4;
-    const int axis = thread_index() % 4;
+// `counts` gets how many voxels begin among each block's points.
+KERNEL count_voxels(const i64* keys, const i64* order, i64 size, i64* counts) {
+    const int count = __syncthreads_count(begins_voxel(keys, order, size, thread_index()));
+    if (threadIdx.x == 0) counts[blockIdx.x] = count;
+}
+
+// `counts_so_far` are the running sums of those counts. A voxel's four sums are x, y, z and its number of points.
+KERNEL add_points(
+    const float* points, const i64* keys, const i64* order, i64 size, const i64* counts_so_far, double side, u64* sums
+) {
+    const i64 i = thread_index();
+    i64 in_block;
+    const i64 begun = block_running_sum(begins_voxel(keys, order, size, i), in_block);
     if (i >= size) return;
-    atomicAdd(sums + 4 * (numbers[i] - 1) + axis, axis < 3 ? (u64)fixed_point(points[3 * order[i] + axis], side) : 1);
+    u64* own_sums = sums + 4 * (counts_so_far[blockIdx.x] - in_block + begun - 1);
+    for (int axis = 0; axis < 3; axis++) atomicAdd(own_sums + axis, (u64)fixed_point(points[3 * order[i] + axis], side));
+    atomicAdd(own_sums + 3, 1ull);
 }
 
 KERNEL divide_sums(const i64* sums, i64 voxels, double side, float* means) {

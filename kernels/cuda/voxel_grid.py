@@ -2,6 +2,7 @@
 
 import cupy
 
+from voxlume.kernels.cuda.running_sums import add_up
 from voxlume.kernels.cuda.runtime import blocks_for, dense, device, function
 from voxlume.kernels.cuda.sort import argsort
 from voxlume.kernels.interface import Array
@@ -20,13 +21,12 @@ def voxel_means(points: Array, side: float) -> Array:
     keys = cupy.empty(size, cupy.uint64)
     _launch("voxel_keys", size, points, size, side, keys)
     order = argsort(keys)
-    is_first = cupy.empty(size, cupy.int64)
-    _launch("mark_first_points", size, keys, order, size, is_first)
-    numbers = is_first.cumsum()
+    counts = cupy.empty(blocks_for(size, THREADS), cupy.int64)
+    _launch("count_voxels", size, keys, order, size, counts)
+    voxels = add_up(counts)
 
-    voxels = int(numbers[-1])
     sums = cupy.zeros((voxels, 4), cupy.int64)
-    _launch("add_points", 4 * size, points, order, numbers, size, side, sums)
+    _launch("add_points", size, points, keys, order, size, counts, side, sums)
     means: Array = cupy.empty((voxels, 3), cupy.float32)
     _launch("divide_sums", 3 * voxels, sums, voxels, side, means)
     return means
