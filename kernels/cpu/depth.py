@@ -7,6 +7,7 @@ import numpy as np
 
 from voxlume.kernels.camera import EDGE_SIGMAS, halved
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
+from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus
 from voxlume.kernels.interface import Array, DepthFilter, Frame, Intrinsics
 
 f32 = np.float32
@@ -86,44 +87,54 @@ def _halve(depth: Array, edge: float, out: Array) -> None:
 
 
 @inline
-def _point(depth: Array, y: int, x: int, camera: Intrinsics) -> tuple[f32, f32, f32]:
-    fx, fy, cx, cy = camera
-    z = depth[y, x]
-    return (f32(x) - f32(cx)) / f32(fx) * z, (f32(y) - f32(cy)) / f32(fy) * z, z
+def _point(depth: Array, y: int, x: int, rays: tuple[Array, Array]) -> Vector:
+    """`rays` are x at a depth of 1 for each column, and likewise y for each row."""
+    z = depth[np.uint64(y), np.uint64(x)]
+    return rays[0][np.uint64(x)] * z, rays[1][np.uint64(y)] * z, z
+
+
+@inline
+def _joins(other: f32, z: f32, edge: f32) -> bool:
+    """Whether two depths lie on one surface."""
+    return bool((other > 0) & (abs(other - z) < edge))
 
 
 @kernel
-def _maps(depth: Array, camera: Intrinsics, edge: float, points: Array, normals: Array, first: int, last: int) -> None:
-    """Fill a run of rows of both maps. A pixel has a normal if its four neighbours lie on its surface."""
+def _maps(
+    depth: Array, rays: tuple[Array, Array], edge: f32, points: Array, normals: Array, first: int, last: int
+) -> None:
+    """Fill a run of rows of both (3, H, W) maps. A pixel has a normal if its four neighbours lie on its surface."""
     height, width = depth.shape
-    points[first:last] = np.nan
-    normals[first:last] = np.nan
+    hole = f32(np.nan)
     for y in range(first, last):
         for x in range(width):
+            point = _point(depth, y, x, rays)
+            for axis in range(3):
+                points[axis, y, x] = point[axis] if point[2] > 0 else hole
+        for x in range(width):
+            normals[0, y, x] = normals[1, y, x] = normals[2, y, x] = hole
+        if y == 0 or y == height - 1:
+            continue
+        for x in range(1, width - 1):
             z = depth[y, x]
-            if z == 0:
-                continue
-            points[y, x, 0], points[y, x, 1], points[y, x, 2] = _point(depth, y, x, camera)
-            if not (0 < y < height - 1 and 0 < x < width - 1):
-                continue
-            smooth = True
-            for other in (depth[y, x - 1], depth[y, x + 1], depth[y - 1, x], depth[y + 1, x]):
-                smooth &= other > 0 and abs(other - z) < f32(edge)
-            if smooth:
-                left, right = _point(depth, y, x - 1, camera), _point(depth, y, x + 1, camera)
-                up, down = _point(depth, y - 1, x, camera), _point(depth, y + 1, x, camera)
-                ax, ay, az = down[0] - up[0], down[1] - up[1], down[2] - up[2]
-                bx, by, bz = right[0] - left[0], right[1] - left[1], right[2] - left[2]
-                nx, ny, nz = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
-                length = np.sqrt(nx * nx + ny * ny + nz * nz)
-                normals[y, x, 0], normals[y, x, 1], normals[y, x, 2] = nx / length, ny / length, nz / length
+            left, right = _point(depth, y, x - 1, rays), _point(depth, y, x + 1, rays)
+            up, down = _point(depth, y - 1, x, rays), _point(depth, y + 1, x, rays)
+            is_smooth = (
+                _joins(left[2], z, edge) & _joins(right[2], z, edge) & _joins(up[2], z, edge) & _joins(down[2], z, edge)
+            )
+            normal = cross(minus(down, up), minus(right, left))
+            length = np.sqrt(dot(normal, normal))
+            for axis in range(3):
+                normals[axis, y, x] = normal[axis] / length if is_smooth & (z > 0) else hole
 
 
 def _frame(depth: Array, camera: Intrinsics, edge: float) -> Frame:
-    points = np.empty((*depth.shape, 3), f32)
-    normals = np.empty((*depth.shape, 3), f32)
-    in_parallel(partial(_maps, depth, camera, edge, points, normals), len(depth), TASK_ROWS)
-    return Frame(points, normals, camera)
+    """Each coordinate has a plane of its own in memory, which suits vector instructions, here and in ICP."""
+    fx, fy, cx, cy = map(f32, camera)
+    rays = (np.arange(depth.shape[1], dtype=f32) - cx) / fx, (np.arange(len(depth), dtype=f32) - cy) / fy
+    points, normals = np.empty((2, 3, *depth.shape), f32)
+    in_parallel(partial(_maps, depth, rays, f32(edge), points, normals), len(depth), TASK_ROWS)
+    return Frame(np.moveaxis(points, 0, 2), np.moveaxis(normals, 0, 2), camera)
 
 
 def depth_pyramid(depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:

@@ -294,45 +294,39 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-def _run_gatherer(length: int) -> Any:
-    """Each lane reads a run of three or four numbers from `at` plus its offset. Gives lanes for each place in a run.
+@extending.intrinsic
+def gather_threes(_: Any, array: Any, at: Any, offsets: Any) -> Any:
+    """Each lane reads a run of three numbers from `at` plus its offset. Gives lanes for each place in a run.
 
     That takes a load for each lane and a few shuffles, where `gather` would take a load for each number.
     """
 
-    def gather_runs(_: Any, array: Any, at: Any, offsets: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            start = _address(context, builder, array, *values[:2])
-            run_pointer = ir.VectorType(context.get_value_type(array.dtype), length).as_pointer()
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        start = _address(context, builder, array, *values[:2])
+        run_pointer = ir.VectorType(context.get_value_type(array.dtype), 3).as_pointer()
 
-            def run_of(lane: int) -> Any:
-                address = builder.gep(start, [builder.extract_element(values[2], LANE_INDEX(lane))])
-                return _shuffled(builder, builder.load(builder.bitcast(address, run_pointer), align=1), [0, 1, 2, 3])
+        def run_of(lane: int) -> Any:
+            address = builder.gep(start, [builder.extract_element(values[2], LANE_INDEX(lane))])
+            return _shuffled(builder, builder.load(builder.bitcast(address, run_pointer), align=1), [0, 1, 2, 3])
 
-            def joined(first: Any, second: Any, order: Iterable[int]) -> Any:
-                order = list(order)
-                return builder.shuffle_vector(first, second, ir.VectorType(LANE_INDEX, len(order))(order))
+        def joined(first: Any, second: Any, order: Iterable[int]) -> Any:
+            order = list(order)
+            return builder.shuffle_vector(first, second, ir.VectorType(LANE_INDEX, len(order))(order))
 
-            def in_each_four(first: Any, second: Any, order: tuple[int, ...]) -> Any:
-                return joined(first, second, (four + place for four in range(0, LANES, 4) for place in order))
+        def in_each_four(first: Any, second: Any, order: tuple[int, ...]) -> Any:
+            return joined(first, second, (four + place for four in range(0, LANES, 4) for place in order))
 
-            # Vector i has the runs of the lanes i, i + 4 and so on. Then each 4x4 block is transposed.
-            halves = [joined(run_of(lane), run_of(lane + 4), range(8)) for lane in (0, 8, 1, 9, 2, 10, 3, 11)]
-            a, b, c, d = (joined(halves[i], halves[i + 1], range(LANES)) for i in range(0, 8, 2))
-            places = []
-            for first in (0, 2):
-                interleaving = (first, LANES + first, first + 1, LANES + first + 1)
-                ab, cd = in_each_four(a, b, interleaving), in_each_four(c, d, interleaving)
-                places += [in_each_four(ab, cd, (pair, pair + 1, LANES + pair, LANES + pair + 1)) for pair in (0, 2)]
-            return cgutils.pack_array(builder, places[:length])
+        # Vector i has the runs of the lanes i, i + 4 and so on. Then each 4x4 block is transposed.
+        halves = [joined(run_of(lane), run_of(lane + 4), range(8)) for lane in (0, 8, 1, 9, 2, 10, 3, 11)]
+        a, b, c, d = (joined(halves[i], halves[i + 1], range(LANES)) for i in range(0, 8, 2))
+        places = []
+        for first in (0, 2):
+            interleaving = (first, LANES + first, first + 1, LANES + first + 1)
+            ab, cd = in_each_four(a, b, interleaving), in_each_four(c, d, interleaving)
+            places += [in_each_four(ab, cd, (pair, pair + 1, LANES + pair, LANES + pair + 1)) for pair in (0, 2)]
+        return cgutils.pack_array(builder, places[:3])
 
-        return types.UniTuple(LanesType(array.dtype), length)(array, types.intp, offsets), generate
-
-    return extending.intrinsic(gather_runs)
-
-
-gather_threes = _run_gatherer(3)
-gather_fours = _run_gatherer(4)
+    return types.UniTuple(LanesType(array.dtype), 3)(array, types.intp, offsets), generate
 
 
 # From lanes to one number

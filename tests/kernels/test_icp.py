@@ -1,6 +1,7 @@
 """Depth pyramids and the normal equations of projective ICP, against the references."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,6 +50,16 @@ def test_system_equals_reference(backend, source_shape, target_shape, seed, dist
         maps += [np.asfortranarray(image, np.float32) for image in level]
     arguments = (*maps, scenes.pose(rng.normal(0, 2, 3), rng.normal(0, 0.03, 3)), camera, distance, cos)
     assert_same_system(icp_system(*arguments, backend=backend), reference.icp_system(*arguments))
+
+
+@pytest.mark.parametrize("roll", [45, 90, 180])
+def test_neighbours_may_land_far_apart(backend, roll):
+    raw, camera = raw_frame((37, 41), 0)
+    maps = [image.astype(np.float32) for image in next(depth_reference.depth_pyramid(raw, camera, 1000, 1, 2, 0.2, 1))]
+    arguments = (*maps, *maps, scenes.pose((0, 0, roll), (0.003, 0.002, 0.01)), camera, np.inf, 0)
+    expected = reference.icp_system(*arguments)
+    assert expected[2] > 100
+    assert_same_system(icp_system(*arguments, backend=backend), expected)
 
 
 @given(shapes, st.integers(0, 99), st.sampled_from(("u2", "f4")))
