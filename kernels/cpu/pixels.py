@@ -7,6 +7,7 @@ import numpy as np
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.interface import LUMA_WEIGHTS, Array
 
+u64 = np.uint64  # an unsigned index spares Numba's test for a negative one
 BAND_PIXELS = 1 << 18  # 256 KiB of 8-bit levels
 RED, GREEN, BLUE = LUMA_WEIGHTS
 LUMA_BITS = 14
@@ -14,43 +15,44 @@ LUMA_HALF = 1 << (LUMA_BITS - 1)
 
 
 @inline
-def _luma_of(pixels: Array, channels: int, out: Array) -> None:
-    for i in range(out.size):
-        red, green, blue = pixels[channels * i], pixels[channels * i + 1], pixels[channels * i + 2]
-        out[i] = np.uint32(RED * red + GREEN * green + BLUE * blue + LUMA_HALF) >> LUMA_BITS
+def _luma_at(pixels: Array, first: int) -> np.uint32:
+    red, green, blue = pixels[u64(first)], pixels[u64(first + 1)], pixels[u64(first + 2)]
+    return np.uint32(RED * red + GREEN * green + BLUE * blue + LUMA_HALF) >> LUMA_BITS
 
 
 @inline
-def _recolour_of(pixels: Array, channels: int, old: Array, new: Array, gain: int, top: int, out: Array) -> None:
-    """Move each pixel from its `old` level to its `new` one, scaling its chroma by gain / 256."""
-    for i in range(old.size):
-        for c in range(3):
-            difference = np.int32(pixels[channels * i + c]) - np.int32(old[i])
-            chroma = np.int32(np.int32(gain) * difference + 128) >> 8
-            out[channels * i + c] = min(max(np.int32(new[i] + chroma), np.int32(0)), np.int32(top))
-        if channels == 4:
-            out[4 * i + 3] = pixels[4 * i + 3]
+def _recolour_at(pixels: Array, first: int, old: int, new: int, gain: int, top: int, out: Array) -> None:
+    """Move a pixel from its `old` level to its `new` one, scaling its chroma by gain / 256."""
+    for channel in range(3):
+        difference = np.int32(pixels[u64(first + channel)]) - np.int32(old)
+        chroma = np.int32(np.int32(gain) * difference + 128) >> 8
+        out[u64(first + channel)] = min(max(np.int32(new + chroma), np.int32(0)), np.int32(top))
 
 
-# A constant number of channels lets the compiler vectorise the interleaved loads.
+# Each number of channels has loops of its own. LLVM vectorises a loop only if it knows the stride when it first sees it.
 @kernel
 def _luma_of_rgb(pixels: Array, out: Array) -> None:
-    _luma_of(pixels, 3, out)
+    for i in range(out.size):
+        out[i] = _luma_at(pixels, 3 * i)
 
 
 @kernel
 def _luma_of_rgba(pixels: Array, out: Array) -> None:
-    _luma_of(pixels, 4, out)
+    for i in range(out.size):
+        out[i] = _luma_at(pixels, 4 * i)
 
 
 @kernel
 def _recolour_rgb(pixels: Array, old: Array, new: Array, gain: int, top: int, out: Array) -> None:
-    _recolour_of(pixels, 3, old, new, gain, top, out)
+    for i in range(old.size):
+        _recolour_at(pixels, 3 * i, old[i], new[i], gain, top, out)
 
 
 @kernel
 def _recolour_rgba(pixels: Array, old: Array, new: Array, gain: int, top: int, out: Array) -> None:
-    _recolour_of(pixels, 4, old, new, gain, top, out)
+    for i in range(old.size):
+        _recolour_at(pixels, 4 * i, old[i], new[i], gain, top, out)
+        out[u64(4 * i + 3)] = pixels[u64(4 * i + 3)]
 
 
 def levels_of(band: Array, channel: int | None = None) -> Array:
