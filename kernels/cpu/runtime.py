@@ -21,6 +21,7 @@ import numba
 import numpy as np
 import psutil
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from voxlume.kernels import precompile, progress
 from voxlume.kernels.interface import Array
@@ -45,7 +46,11 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
         return *super()._index_key(signature, codegen), _shared_digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # Numba's own method first imports all that it can compile, SciPy's BLAS too. That takes half a second.
+        rtsys.initialize(context)
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         # Two processes that save different signatures of a kernel at the same moment can mix up their files.
         if compiled is not None and compiled.signature.args == tuple(signature):
             return compiled

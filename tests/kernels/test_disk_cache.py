@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from voxlume.kernels import cupy_cache
+from voxlume.kernels import cpu, cupy_cache
 
 COUNT = """
 import sys
@@ -42,6 +43,13 @@ def test_kernels_run_without_a_writable_folder(backend, home, tmp_path):
     command = [sys.executable, "-c", COUNT, backend, str(tmp_path)]
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_cached_kernel_loads_without_numbas_compiler():
+    cpu.histogram(np.ones((2, 3), np.uint16))
+    code = COUNT + "assert 'numba.np.linalg' not in sys.modules"
+    result = subprocess.run([sys.executable, "-P", "-c", code, "cpu", ""], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 
