@@ -23,7 +23,7 @@ from voxlume.compute.model.sources import FileSource
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import MAIN_OUTPUT, BatchRules, Job, Output, Sendable, Summary
 
-CORE_SECONDS_PER_VALUE = 2e-9  # measured on CLAHE
+CORE_SECONDS_PER_VALUE = 1e-9  # measured on CLAHE
 
 
 def _run(data: EqualizeInput, settings: EqualizeJobSettings, executor: Executor) -> EqualizeResult | EqualizedTimeLapse:
@@ -110,7 +110,7 @@ EQUALIZE = Job(
     run=_run,
     core_seconds=_core_seconds,
     unused_parts=_unused_parts,
-    batch=BatchRules(shown=("shape", "type")),
+    batch=BatchRules(shown=("shape", "type"), needs_little_memory=True),
     outputs={
         MAIN_OUTPUT: Output(
             help="the result: " + ", ".join(writable_formats("image")),

@@ -14,7 +14,7 @@ from voxlume.compute.model.notes import Notes, warn
 from voxlume.compute.model.python_warnings import collecting_all_warnings
 from voxlume.compute.runtime.engine import Engine
 from voxlume.kernels import progress
-from voxlume.kernels.cores import usable_cores
+from voxlume.kernels.cores import on_one_core, usable_cores
 
 T = TypeVar("T")
 
@@ -56,6 +56,14 @@ class LazyCudaRunner:
 
     def __call__(self, work: Callable[[Engine], T], /) -> T:
         return process_runner(self._backend)(work)
+
+
+def _run_without_waiting(runner: EngineRunner, work: Callable[[Engine], T]) -> T:
+    """On the calling thread's own core, unless the runner has a GPU."""
+    if runner(lambda engine: engine.kernels.NAME) != "cpu":
+        return runner(work)
+    with on_one_core():
+        return Engine("cpu").run(work)
 
 
 def _run_on_worker(task: Task[T], backend: str) -> tuple[T, Notes]:
@@ -115,11 +123,17 @@ class Executor:
             self._runner.expect(core_seconds)
 
     def each(
-        self, tasks: Sequence[Task[T]], what: str, threads: int, done: Callable[[T], None] | None = None
+        self,
+        tasks: Sequence[Task[T]],
+        what: str,
+        threads: int,
+        done: Callable[[T], None] | None = None,
+        take_turns: bool = True,
     ) -> list[T]:
         """The tasks' results in order.
 
         `what` names one task in the progress text. `done` sees each result as it comes, in the caller's thread.
+        Threads that do not `take_turns` compute all at once on the CPU, and so need the memory for that.
         """
         results: dict[int, T] = {}
         start = time.monotonic()
@@ -137,14 +151,16 @@ class Executor:
             self.has_used_scheduler = True
             self._on_cluster(self.scheduler, tasks, finished)
         elif tasks:
-            self._on_threads(tasks, threads, finished)
+            runner = self.runner if take_turns else partial(_run_without_waiting, self.runner)
+            self._on_threads(tasks, threads, runner, finished)
         return [results[index] for index in range(len(tasks))]
 
-    def _on_threads(self, tasks: Sequence[Task[T]], threads: int, finished: Callable[[int, T], None]) -> None:
+    def _on_threads(
+        self, tasks: Sequence[Task[T]], threads: int, runner: EngineRunner, finished: Callable[[int, T], None]
+    ) -> None:
         import dask.threaded
 
         observer = _TaskObserver()
-        runner = self.runner
 
         def run(task: Task[T]) -> T:
             with progress.observed_by(observer):

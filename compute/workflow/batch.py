@@ -1,5 +1,6 @@
 """One job's settings over many files, each with an output of its own, and a table of how each went."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -25,7 +26,8 @@ from voxlume.compute.workflow.output_paths import file_identity, refuse_shared_o
 from voxlume.compute.workflow.running import JobRequest
 from voxlume.kernels.cores import usable_cores
 
-MOST_THREADS = 16
+MOST_THREADS = 32
+THREADS_PER_CORE = 1.5  # some wait for the disk, or for their turn at the GPU
 MEMORY_PER_FILE_BYTE = 40  # a generous guess at a compressed file once it is decoded, with its result
 
 
@@ -53,10 +55,10 @@ class Batch(NamedTuple):
 
 
 def _thread_count(inputs: Sequence[FileSource]) -> int:
-    """One for each core and one more that waits for the disk, as far as the decoded files will fit the memory."""
+    """Enough to keep the cores busy, as far as the decoded files will fit the memory."""
     paths = [Path(source.path) for source in inputs]
     largest = max((path.stat().st_size for path in paths if path.is_file()), default=0)
-    by_cores = usable_cores() + 1
+    by_cores = math.ceil(THREADS_PER_CORE * usable_cores())
     by_memory = psutil.virtual_memory().available // (MEMORY_PER_FILE_BYTE * largest + 1)
     return max(min(by_cores, by_memory, MOST_THREADS), 1)
 
@@ -189,8 +191,10 @@ def run_batch(
         if done is not None:
             done(row)
 
+    threads = _thread_count(batch.inputs)
+    has_file_for_each_core = job.batch.needs_little_memory and min(threads, len(tasks)) >= usable_cores()
     try:
-        rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row)
+        rows = executor.each(tasks, "File", threads, add_row, take_turns=not has_file_for_each_core)
     finally:  # a batch that is cancelled has written outputs too
         if rows:
             folder.add_rows(job, rows)

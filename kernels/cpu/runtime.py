@@ -24,6 +24,7 @@ from numba.core import caching, event
 from numba.core.runtime import rtsys
 
 from voxlume.kernels import precompile, progress
+from voxlume.kernels.cores import keeps_to_one_core
 from voxlume.kernels.interface import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -104,6 +105,10 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, thread_name_prefix="voxlume-cpu")
 
 
+def _threads() -> int:
+    return 1 if keeps_to_one_core() else THREADS
+
+
 def in_parallel(work: Callable[[int, int], T], count: int, grain: int) -> list[T]:
     """`work(start, stop)` for each run of `grain` items, in order. The split does not depend on the number of cores."""
     grain = max(grain, 1)
@@ -116,7 +121,7 @@ def in_parallel(work: Callable[[int, int], T], count: int, grain: int) -> list[T
             progress.checkpoint()
             results[start] = work(start, min(start + grain, count))
 
-    pool_threads = min(THREADS, len(starts)) - 1  # the calling thread works too
+    pool_threads = min(_threads(), len(starts)) - 1  # the calling thread works too
     futures = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in range(pool_threads)]
     try:
         drain()
@@ -129,7 +134,7 @@ def in_parallel(work: Callable[[int, int], T], count: int, grain: int) -> list[T
 
 def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> tuple[T, T]:
     """Each then has work for the cores that the other's serial steps leave idle."""
-    if THREADS == 1:
+    if _threads() == 1:
         return first(), second()
     future = _pool(os.getpid()).submit(copy_context().run, second)
     try:

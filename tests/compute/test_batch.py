@@ -1,6 +1,7 @@
 import csv
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -20,6 +21,7 @@ from voxlume.compute import (
 from voxlume.compute.detect import chunks
 from voxlume.compute.detect.learned import chunks as learned_chunks
 from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.compute.equalize import pipeline as equalize_pipeline
 from voxlume.compute.io.tables.centres import read_centres
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.executor import Executor
@@ -54,6 +56,21 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+def test_each_core_equalizes_a_file_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr("voxlume.compute.workflow.batch.usable_cores", lambda: 2)
+    both_compute = threading.Barrier(2, timeout=60)
+    real = equalize_pipeline._equalize
+
+    def with_another(*arguments):
+        both_compute.wait()
+        return real(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(equalize_pipeline, "_equalize", with_another)
+        assert main(pictures(tmp_path / "in", 2)) == 0
+    assert_complete(tmp_path, 2)
 
 
 def test_a_bad_file_is_reported_and_a_second_run_skips_what_is_done(tmp_path, capsys):

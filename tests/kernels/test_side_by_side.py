@@ -1,8 +1,10 @@
+import threading
 import time
 
 import pytest
 
 from voxlume.kernels import cpu
+from voxlume.kernels.cores import on_one_core
 from voxlume.kernels.cpu.runtime import in_parallel
 
 
@@ -29,3 +31,12 @@ def test_nested_calls_end_although_they_outnumber_the_threads():
         return sum(cpu.side_by_side(lambda: count(depth - 1), lambda: count(depth - 1)))
 
     assert count(6) == 640
+
+
+def test_on_one_core_all_work_stays_on_the_calling_thread():
+    def thread(*_):
+        time.sleep(0.002)
+        return threading.get_ident()
+
+    with on_one_core():
+        assert {*in_parallel(thread, 10, 1), *cpu.side_by_side(thread, thread)} == {threading.get_ident()}
