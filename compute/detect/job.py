@@ -25,7 +25,9 @@ from voxlume.compute.model.sources import FileSource, Source
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.runtime.job import Job
 
-CORE_SECONDS_PER_VOXEL = {"gradient": 1.2e-7, "learned": 3e-7}  # measured on cells of radius 6
+# For each voxel, by the voters; measured on cells of radius 6. The learned voters have most of their outlines already.
+FINDING_CORE_SECONDS = {"gradient": 1.2e-7, "learned": 2.4e-7}
+MEASURING_CORE_SECONDS = {"gradient": 2.6e-7, "learned": 2e-8}
 RADIUS_SEARCH_RUNS = 4  # that search takes as long as this many runs on its box
 
 
@@ -41,7 +43,8 @@ def _core_seconds(data: DetectInput, settings: DetectJobSettings) -> float:
     times = data.volume.times if time_lapse.runs_all_times(data, settings) else 1
     voxels = data.volume.data.size
     searched = min(voxels, MOST_VOXELS) * RADIUS_SEARCH_RUNS if settings.radius is None else 0
-    return (times * voxels + searched) * CORE_SECONDS_PER_VOXEL[settings.voters]
+    finding = (times * voxels + searched) * FINDING_CORE_SECONDS[settings.voters]
+    return finding + (times * voxels * MEASURING_CORE_SECONDS[settings.voters] if settings.measure else 0)
 
 
 def _tip(settings: DetectJobSettings, typed: Collection[str]) -> str | None:
