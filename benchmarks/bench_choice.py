@@ -15,6 +15,7 @@ from voxlume.compute import DetectSettings, EqualizeSettings, write_cloud, write
 from voxlume.compute.geometry.pose import move_points
 
 BACKENDS = ("cpu", "cuda", "auto")
+TURN_MS = 50
 
 
 def cloud_pair(size):
@@ -54,7 +55,9 @@ def calls():
 def functions(bench):
     table("The back ends on NumPy's arrays", "call", "size", *(f"{name}, ms" for name in BACKENDS), "auto / the faster")
     for name, size, call in sorted(calls(), key=lambda each: each[0]):
-        cpu, cuda, auto = bench.ms_in_turns(*(partial(call, backend=backend) for backend in BACKENDS), rounds=7)
+        on_each = [partial(call, backend=backend) for backend in BACKENDS]
+        repeats = int(np.clip(TURN_MS / max(bench.ms_in_turns(*on_each, rounds=1)), 3, 25))
+        cpu, cuda, auto = bench.ms_in_turns(*on_each, rounds=5, repeats=repeats)
         row(name, size, cpu, cuda, auto, auto / min(cpu, cuda))
 
 
@@ -77,7 +80,7 @@ def command_lines(folder):
 
 def commands(folder):
     table(
-        "Whole commands, the least of two runs",
+        "Whole commands, the least of three runs",
         "command",
         "size",
         *(f"{name}, s" for name in BACKENDS),
@@ -86,7 +89,7 @@ def commands(folder):
     for size, words in command_lines(folder):
         runs = [[*words, "--overwrite", "--backend", backend] for backend in BACKENDS]
         cpu, cuda, auto = np.min(
-            [[command_seconds(run, os.environ) for run in runs] for _ in range(2)], axis=0
+            [[command_seconds(run, os.environ) for run in runs] for _ in range(3)], axis=0
         ).tolist()
         row(f"`{words[0]}`", size, cpu, cuda, auto, auto / min(cpu, cuda))
 

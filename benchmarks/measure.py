@@ -41,13 +41,18 @@ class Bench:
             times.append(self.once(call))
         return statistics.median(times)
 
-    def ms_in_turns(self, *calls, rounds=9):
-        """The warm median of each. They take turns, so that a machine whose speed drifts treats them alike."""
+    def ms_in_turns(self, *calls, rounds=9, repeats=1):
+        """The warm median of each. They take turns, so that a machine whose speed drifts treats them alike.
+
+        A turn has that many `repeats`. Short calls need several, since the first finds the caches filled by another.
+        """
         for call in calls:
             call()
-        return [
-            statistics.median(times) for times in zip(*([self.once(call) for call in calls] for _ in range(rounds)))
-        ]
+        times = [[] for _ in calls]
+        for _ in range(rounds):
+            for call, own_times in zip(calls, times):
+                own_times += [self.once(call) for _ in range(repeats)]
+        return list(map(statistics.median, times))
 
     def peak_bytes(self, call):
         """What a call allocates at its fullest, the result included."""

@@ -28,8 +28,14 @@ def kernels_for(backend: str) -> Kernels:
 
 def backend_for(backend: Backend, arrays: Sequence[Any], least_for_gpu: int) -> Backend:
     """For "auto", the CPU where the host's `arrays` have fewer numbers than pay for their way to a GPU and back."""
-    is_small = backend == "auto" and sum(array.size for array in arrays) < least_for_gpu
-    return "cpu" if is_small and not any(map(on_gpu, arrays)) else backend
+    if backend != "auto":
+        return backend
+    size = 0
+    for array in arrays:  # a plain loop, since the shortest calls take some ten microseconds
+        size += array.size
+        if size >= least_for_gpu or (type(array) is not np.ndarray and on_gpu(array)):
+            return backend
+    return "cpu"
 
 
 def why_not_cuda() -> str | None:
