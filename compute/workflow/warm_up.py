@@ -52,7 +52,7 @@ def _equalizing() -> None:
 def _voting(voters: str) -> None:
     for volume in map(_cell, (np.uint8, np.uint16)):
         detection = detect_centres(volume, DetectSettings(voters=voters, radius=5), backend="cpu")
-        measure_cells(outline_cells(volume, detection, backend="cpu"), volume, backend="cpu")
+        measure_cells(volume, outline_cells(volume, detection, backend="cpu"), backend="cpu")
 
 
 def _farthest_points() -> None:
