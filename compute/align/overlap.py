@@ -45,7 +45,6 @@ class OverlapStats(NamedTuple):
     # Of the motions that are allowed, each in rising order
     stiffnesses: Array  # the eigenvalues, for each probe
     eigenmotions: Array  # (6, count)
-    normal_correlations: Array  # the stiffness, as a share of what it would be if both clouds had the same normals
     agreements: Array  # the stiffness, as a share of that of the inliers and the conflicts together
 
     def motions(self, which: Array) -> Motions:
@@ -99,7 +98,6 @@ def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel:
         for part in (interface.CROSS_STIFFNESS, interface.INLIER_STIFFNESS, interface.CONFLICT_STIFFNESS)
     )
     stiffnesses, eigenvectors = np.linalg.eigh(cross)
-    normal_correlations, agreements = _shares(cross, np.array((of_inliers, of_inliers + of_conflicts)))
 
     return list(
         map(
@@ -114,7 +112,6 @@ def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel:
             radii.tolist(),
             stiffnesses,
             allowed.columns @ eigenvectors,
-            normal_correlations,
-            agreements,
+            _shares(cross, of_inliers + of_conflicts),
         )
     )
