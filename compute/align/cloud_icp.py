@@ -95,6 +95,8 @@ class CloudIcp(NamedTuple):
             (candidate,) = self._run(
                 [candidate], surfaces, pairing, COARSE_STEPS, level + 1, larger is self.pair.source
             )
+            if not NormalEquations(candidate.runs[-1].rows[0, ROW_SUMS]).pairs:  # finer levels reach less far still
+                break
         return candidate
 
     def try_out(self, candidates: Sequence[PoseCandidate]) -> list[PoseCandidate]:
