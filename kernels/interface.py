@@ -103,6 +103,7 @@ class DepthFilter(NamedTuple):
 Tree: TypeAlias = tuple[Array, ...]  # for searching a cloud; each back end has its own layout
 NORMAL_NEIGHBOURS = 20  # the points that a normal is fitted to
 LEAST_PLANE_POINTS = 3
+MOST_LEVERAGE_PRODUCT = 1 << 28  # keeps `sample_by_leverage` within 64-bit integers
 STRAY_NEIGHBOURS = 8  # whose mean distance tells a stray point
 BOX_MARGIN = 1.001  # a cylinder is this much larger when it is tested against boxes, so that rounding loses no point
 TOUCHING = 1e-6  # the distance within which a triangle touches a place, in a mesh of a size near 1
@@ -358,8 +359,18 @@ class Kernels(Protocol):
     def move_points(self, points: Array, pose: Array) -> Array:
         """By the host's 4x4 pose, in float32."""
 
+    def take_vectors(self, vectors: Array, indices: Array) -> Array:
+        """Those rows of a cloud or of its normals. The index -1, for none, takes the first."""
+
     def voxel_means(self, points: Array, side: float) -> Array:
         """The mean of the points in each occupied cube of this `side`, sorted by the cubes' x, y and z."""
+
+    def sample_by_leverage(self, surface: Surface, count: int, ridge: float) -> Surface:
+        """At most `count` of its points, in their order, and the more densely the higher their weight.
+
+        The weight at a normal n is `ridge` + n^T (S + `ridge` I)^-1 n, where S is the mean of all n n^T.
+        The number of points times the `count` is at most MOST_LEVERAGE_PRODUCT.
+        """
 
     def point_tree(self, points: Array) -> Tree:
         """A search tree of at least one point, for the methods below."""
@@ -367,11 +378,19 @@ class Kernels(Protocol):
     def spatial_order(self, points: Array) -> Array:
         """Indices in which neighbours mostly follow each other. Queries in that order are searched faster."""
 
-    def nearest(self, tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
-        """For each query the int32 index of a nearest point and its squared distance; -1 and infinity where none is."""
+    def nearest(
+        self, tree: Tree, queries: Array, max_distance: float = math.inf, query_tree: Tree = ()
+    ) -> tuple[Array, Array]:
+        """For each query the int32 index of a nearest point and its squared distance; -1 and infinity where none is.
 
-    def surface_normals(self, tree: Tree, queries: Array) -> tuple[Array, Array]:
-        """The normal of each query's NORMAL_NEIGHBOURS nearest points, 0 where they coincide, and the farthest's distance."""
+        If the queries have a tree of their own, giving it spares the CPU from ordering them.
+        """
+
+    def surface_normals(self, tree: Tree, queries: Array, query_tree: Tree = ()) -> Array:
+        """The normal of each query's NORMAL_NEIGHBOURS nearest points, and 0 where they coincide."""
+
+    def normal_reaches(self, tree: Tree, queries: Array) -> Array:
+        """float32: each query's distance to the farthest of those points."""
 
     def ball_normals(self, tree: Tree, queries: Array, radius: float) -> Array:
         """The normal of the points nearer than `radius` to each query; 0 with fewer than LEAST_PLANE_POINTS."""

@@ -115,7 +115,7 @@ class CloudIcp(NamedTuple):
         steps = self.settings.max_steps
 
         smaller, larger = self.pair.smaller_and_larger(voxel)
-        surfaces = thinned(smaller.downsampled(voxel, 0), REFINE_POINTS), larger.downsampled(voxel, 0)
+        surfaces = smaller.thinned(voxel, REFINE_POINTS), larger.downsampled(voxel, 0)
         pairing = _pairing(metric, self.settings.reach * voxel, voxel / REFINE_PRECISION)
         (candidate,) = self._run([candidate], surfaces, pairing, steps, 1, larger is self.pair.source)
 
@@ -174,11 +174,6 @@ class CloudIcp(NamedTuple):
             run = IcpRun(histories[index, :rows], poses[index, :rows], level, ran_out_of_steps=rows > max_steps)
             continued.append(PoseCandidate(run.poses[-1], (*candidates[index].runs, run)))
         return continued
-
-
-def thinned(surface: Surface, most_points: int) -> Surface:
-    stride = len(surface.points) // most_points + 1
-    return Surface(surface.points[::stride].copy(), surface.normals[::stride].copy())
 
 
 def _pairing(metric: int, max_distance: float, tolerance: float) -> Pairing:

@@ -14,9 +14,9 @@ CURVE_VOXEL = 1 / 20  # of the cloud's radius: at this size, noise does not hide
 MOST_CURVE_WIDTH = 0.3  # of a usual neighbourhood, as a share of its length; among scattered points it is about 0.6
 
 
-def plane_normal_of(points: Array) -> Array | None:
-    """The normal of the plane that all the points lie in. None if there is no such plane, or more than one."""
-    variances, axes = np.linalg.eigh(np.cov(points.T, bias=True))
+def plane_normal_of(covariance: Array) -> Array | None:
+    """The normal of the plane that all points with this covariance lie in. None if there is no such plane, or more than one."""
+    variances, axes = np.linalg.eigh(covariance)
     thickness, width, length = np.sqrt(variances.clip(0))
     is_flat = thickness <= MOST_THICKNESS * width and width > MOST_THICKNESS * length
     return axes[:, 0] if is_flat else None

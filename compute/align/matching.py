@@ -28,15 +28,17 @@ class Keypoints(NamedTuple):
     normals: Array
     features: Array
 
-    def rows(self) -> Array:
-        """(point, normal), on the host."""
-        return np.hstack((host(self.points), host(self.normals)))
+    def rows_at(self, kernels: Kernels, indices: Array) -> Array:
+        """(point, normal), on the host, as the indices are."""
+        on_device = kernels.to_device(indices)
+        return np.hstack([host(kernels.take_vectors(vectors, on_device)) for vectors in (self.points, self.normals)])
 
 
 def _non_planarity(keypoints: Keypoints) -> Array:
     """On the host: 0 for a keypoint in a plane, and up to 1 for others."""
-    shares = (host(keypoints.features)[:, FEATURE_BYTES_OF_A_PLANE] / 255) ** 2
-    return np.asarray(1 - shares.mean(axis=1))
+    features = host(keypoints.features)
+    shares = [(features[:, byte] / 255) ** 2 for byte in FEATURE_BYTES_OF_A_PLANE]
+    return np.asarray(1 - sum(shares) / len(shares))
 
 
 def _features_at(kernels: Kernels, keypoints: Keypoints, indices: Array) -> Array:
@@ -91,8 +93,8 @@ def match_keypoints(kernels: Kernels, source: Keypoints, target: Keypoints) -> A
     # The larger cloud adds the matches that are not there yet, the closest first.
     new = np.flatnonzero(of_smaller[of_larger] != np.arange(len(of_larger)))
     new = new[np.argsort(distances[new], kind="stable")][: MOST_MATCHES - len(of_smaller)]
-    smaller_rows = smaller.rows().take(np.concatenate((in_smaller, in_smaller[of_larger[new]])), axis=0)
-    larger_rows = larger.rows().take(in_larger[np.concatenate((of_smaller, new))], axis=0)
+    smaller_rows = smaller.rows_at(kernels, np.concatenate((in_smaller, in_smaller[of_larger[new]])))
+    larger_rows = larger.rows_at(kernels, in_larger[np.concatenate((of_smaller, new))])
     return kernels.to_device(
         np.hstack((smaller_rows, larger_rows) if source_is_smaller else (larger_rows, smaller_rows))
     )

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlume.compute.align.cloud_icp import thinned
 from voxlume.compute.align.correspondences import Correspondences, pair_up
 from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.overlap import OverlapStats
+from voxlume.compute.align.scan import thinned
 from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.geometry.pose import translation
 from voxlume.kernels.interface import ICP_DAMPING, Array, Surface
@@ -65,22 +65,20 @@ def _step(pairs: Correspondences, allowed: Motions) -> _ScaleStep | None:
     if np.count_nonzero(pairs.weights) < LEAST_PAIRS:
         return None
     weights = pairs.weights / pairs.weights.sum()
-    centre = weights @ pairs.points
-    levers = pairs.points - centre
-    radius = math.sqrt(weights @ (levers * levers).sum(axis=1)) or 1
+    centre = pairs.points @ weights
+    levers = pairs.points - centre[:, None]
+    radius = math.sqrt(weights @ (levers * levers).sum(axis=0)) or 1
     columns = allowed.columns / np.repeat((radius, 1), 3)[:, None]
-    by_source, by_target = (
-        np.column_stack((rows[:, :6] @ columns, rows[:, 6] / radius)) for rows in pairs.rows(centre)
-    )
-    weighted = by_target.T * weights
+    by_source, by_target = (np.vstack((columns.T @ rows[:6], rows[6] / radius)) for rows in pairs.derivatives(centre))
+    weighted = by_target * weights
     ridge = ICP_DAMPING * np.eye(len(weighted))
-    stiffness = 1 / np.linalg.inv(weighted @ by_source + ridge)[-1, -1]
-    step = np.linalg.solve(weighted @ by_target + ridge, -weighted @ pairs.heights)
+    stiffness = 1 / np.linalg.inv(weighted @ by_source.T + ridge)[-1, -1]
+    step = np.linalg.solve(weighted @ by_target.T + ridge, -weighted @ pairs.heights)
     factor = math.exp(step[-1] / radius)
     scaling = translation(centre) @ np.diag((factor, factor, factor, 1)) @ translation(-centre)
     (rigid,) = Motions(columns @ step[:-1, None], centre).poses(1)
     error = weights @ pairs.heights**2
-    error_left = weights @ (pairs.heights + by_target @ step) ** 2 / error if error else 1
+    error_left = weights @ (pairs.heights + step @ by_target) ** 2 / error if error else 1
     return _ScaleStep(rigid @ scaling, factor, float(np.linalg.norm(step)), error_left, stiffness)
 
 

@@ -6,7 +6,7 @@ units. All lengths that the methods of `Scan` take and give are local.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,16 +52,22 @@ def extent_of(points: Array) -> Extent:
     """Estimated from a few points, without the strays."""
     # As three rows, along which NumPy is several times as fast
     axes = host(probe_points(points)).T.astype(np.float64, order="C")
-    axes = axes.compress(np.isfinite(axes).all(axis=0), axis=1)
+    axes = _columns_where(np.isfinite(axes).all(axis=0), axes)
     is_measured = axes.any(axis=0)  # a scanner may write 0 0 0 for a large share of its points
     if not is_measured.any():
         return Extent(np.zeros(3), 0.0, None, axes.T)
-    middle = sorted_quantile(np.sort(axes.compress(is_measured, axis=1)).T, 0.5)
-    distances = np.linalg.norm(axes - middle[:, None], axis=0)
-    axes = axes.compress(
-        distances <= STRAY_FACTOR * sorted_quantile(np.sort(distances[is_measured]), STRAY_QUANTILE), axis=1
-    )
-    return Extent(axes.mean(axis=1), math.sqrt(axes.var(axis=1).sum()), plane_normal_of(axes.T), axes.T)
+    middle = sorted_quantile(np.sort(_columns_where(is_measured, axes)).T, 0.5)
+    distances = np.sqrt(((axes - middle[:, None]) ** 2).sum(axis=0))
+    farthest = STRAY_FACTOR * sorted_quantile(np.sort(distances[is_measured]), STRAY_QUANTILE)
+    axes = _columns_where(distances <= farthest, axes)
+    centre = axes.mean(axis=1)
+    offsets = axes - centre[:, None]
+    covariance = offsets @ offsets.T / offsets.shape[1]
+    return Extent(centre, math.sqrt(covariance.trace()), plane_normal_of(covariance), axes.T)
+
+
+def _columns_where(is_kept: Any, columns: Array) -> Array:
+    return columns if is_kept.all() else columns.compress(is_kept, axis=1)
 
 
 def are_flat_scans(extents: Sequence[Extent]) -> bool:
@@ -75,6 +81,13 @@ def are_flat_scans(extents: Sequence[Extent]) -> bool:
 def local_points(kernels: Kernels, points: Array, centre: Array, unit: float) -> Array:
     """As float32 on the device."""
     return kernels.centre_points(put(kernels, points), centre, unit)[0]
+
+
+def thinned(surface: Surface, most_points: int) -> Surface:
+    stride = len(surface.points) // most_points + 1
+    if stride == 1:
+        return Surface(surface.points, surface.normals)
+    return Surface(surface.points[::stride].copy(), surface.normals[::stride].copy())
 
 
 class Scan(Staged):
@@ -116,7 +129,7 @@ class Scan(Staged):
     @stage
     def spacing(self) -> float:
         """The usual distance between neighbours, if they lie on a surface, or in a flat scan on a curve."""
-        radii = host(self.kernels.surface_normals(self.tree(), probe_points(self.points()))[1])
+        radii = host(self.kernels.normal_reaches(self.tree(), probe_points(self.points())))
         radius = float(sorted_quantile(np.sort(radii[radii > 0]), 0.5)) if radii.any() else 0.0
         if self.plane_normal is not None:
             return 2 * radius / NORMAL_NEIGHBOURS
@@ -124,13 +137,18 @@ class Scan(Staged):
         return radius / math.sqrt(NORMAL_NEIGHBOURS / math.pi)
 
     @stage
+    def voxel_means(self, voxel: float, level: int) -> Array:
+        """In voxels of `voxel * 2**level`. Each level is made from the one below."""
+        finer = self.voxel_means(voxel, level - 1) if level else self.points()
+        return self.kernels.voxel_means(finer, voxel * 2**level)
+
+    @stage
     def downsampled(self, voxel: float, level: int) -> Surface:
-        """The means in voxels of `voxel * 2**level`. Each level is made from the one below."""
-        finer = self.downsampled(voxel, level - 1).points if level else self.points()
-        points = self.kernels.voxel_means(finer, voxel * 2**level)
+        """The `voxel_means`, with their normals and their tree."""
+        points = self.voxel_means(voxel, level)
         tree = self.kernels.point_tree(points)
         if self.plane_normal is None:
-            normals = self.kernels.surface_normals(tree, points)[0]
+            normals = self.kernels.surface_normals(tree, points, query_tree=tree)
         else:
             normals = self.kernels.to_device(curve_normals(host(points), self.plane_normal))
         return Surface(points, normals, tree)
@@ -141,25 +159,12 @@ class Scan(Staged):
 
         In a scan that is mostly ground, most probes are then on what stands on it.
         """
-        candidates, shares_so_far = self._weighed_points(voxel)
-        chosen = np.searchsorted(shares_so_far, (np.arange(count) + 0.5) / count)
-        chosen = chosen[np.diff(chosen, prepend=-1) > 0]  # each once
-        to_device = self.kernels.to_device
-        return Surface(
-            to_device(candidates.points.take(chosen, axis=0)), to_device(candidates.normals.take(chosen, axis=0))
-        )
+        return self.kernels.sample_by_leverage(self.thinned(voxel, MOST_WEIGHED_POINTS), count, RARE_DIRECTION)
 
     @stage
-    def _weighed_points(self, voxel: float) -> tuple[Surface, Array]:
-        """Points of level 0 on the host, and the running sum of their weights, which are their normals' leverages."""
-        finest = self.downsampled(voxel, 0)
-        stride = len(finest.points) // MOST_WEIGHED_POINTS + 1
-        candidates = Surface(host(finest.points[::stride]), host(finest.normals[::stride]))
-        normals = candidates.normals.astype(np.float64)
-        scatter = normals.T @ normals / len(normals) + RARE_DIRECTION * np.eye(3)
-        leverages = np.einsum("ij,ij->i", normals @ np.linalg.inv(scatter), normals)
-        sums = np.cumsum(leverages + RARE_DIRECTION)  # which is not 0, even where no point has a normal
-        return candidates, sums / sums[-1]
+    def thinned(self, voxel: float, most_points: int) -> Surface:
+        """Of level 0."""
+        return thinned(self.downsampled(voxel, 0), most_points)
 
     @stage
     def roughness(self, voxel: float) -> float:
@@ -181,13 +186,21 @@ class Scan(Staged):
         means = self.kernels.voxel_means(self.points(), voxel / 2)
         stride = len(means) // MOST_EVEN_POINTS + 1
         nearest = self.kernels.nearest(self.tree(), means[::stride])[0]
-        return self._with_normals(self.points().take(nearest, axis=0), voxel)
+        return self._with_normals(self.kernels.take_vectors(self.points(), nearest), voxel)
 
     def _with_normals(self, points: Array, voxel: float, tree: Tree = ()) -> Surface:
         """Normals come from the voxels: among the points themselves, noise or scan lines can hide the surface."""
         finest = self.downsampled(voxel, 0)
-        nearest = self.kernels.nearest(finest.tree, points)[0]
-        return Surface(points, finest.normals.take(nearest, axis=0), tree)
+        nearest = self.kernels.nearest(finest.tree, points, query_tree=tree)[0]
+        return Surface(points, self.kernels.take_vectors(finest.normals, nearest), tree)
+
+    @stage
+    def start_sampling(self, voxel: float, spacing: float, most: int) -> tuple[Array, Array]:
+        """The kernel's part of `farthest_points`. A GPU is still at work when this returns."""
+        points = self.downsampled(voxel, 0).points
+        ends = np.array([len(points)])
+        counts = np.array([min(len(points), most)])
+        return self.kernels.farthest_points(points, ends, counts, 0, spacing * spacing)
 
     @stage
     def farthest_points(self, voxel: float, spacing: float, most: int) -> tuple[Array, Array]:
@@ -195,13 +208,9 @@ class Scan(Staged):
 
         Gives the picks, and on the host each one's *gap*: its distance to the earlier ones.
         """
-        points = self.downsampled(voxel, 0).points
-        ends = np.array([len(points)])
-        counts = np.array([min(len(points), most)])
-        floor = spacing * spacing
-        picks, squared_gaps = self.kernels.farthest_points(points, ends, counts, 0, floor)
+        picks, squared_gaps = self.start_sampling(voxel, spacing, most)
         squared_gaps = np.append(host(squared_gaps), 0)  # so that some gap is always at the floor
-        count = int(np.argmax(squared_gaps[1:] <= np.float32(floor))) + 1
+        count = int(np.argmax(squared_gaps[1:] <= np.float32(spacing * spacing))) + 1
         gaps = np.sqrt(np.append(np.inf, squared_gaps[1:count]))
         return picks[:count], gaps
 
@@ -218,7 +227,7 @@ class Scan(Staged):
         picks, gaps = self.farthest_points(voxel, spacing, most)
         finest = self.downsampled(voxel, 0)
         picks = picks[: int((gaps >= least_gap).sum())]
-        points = finest.points[picks]
-        normals = finest.normals[picks]
+        points = self.kernels.take_vectors(finest.points, picks)
+        normals = self.kernels.take_vectors(finest.normals, picks)
         tree = self.kernels.point_tree(points)
         return Keypoints(points, normals, self.kernels.shape_features(tree, normals, FEATURE_RADIUS * least_gap))

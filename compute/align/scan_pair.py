@@ -120,10 +120,12 @@ class ScanPair(Staged):
 
     # Proposing poses
 
+    @stage
     def keypoint_spacing(self, voxel: float, most_keypoints: int) -> float:
         """To have like features, both scans' keypoints get the same spacing: a wider one where they would be too many."""
         wanted = KEYPOINT_SPACING * voxel
-        return max(self.of_both(lambda scan: scan.reached_spacing(voxel, wanted, most_keypoints)))
+        self.of_both(lambda scan: scan.start_sampling(voxel, wanted, most_keypoints))
+        return max(scan.reached_spacing(voxel, wanted, most_keypoints) for scan in (self.source, self.target))
 
     @stage
     def proposals(self, voxel: float, most_keypoints: int, fit: PoseFit) -> Proposals:
@@ -182,7 +184,8 @@ class ScanPair(Staged):
         points = host(smaller.probes(voxel, DISTANCE_PROBES).points)
         onto_larger = poses if smaller is self.source else np.linalg.inv(poses)
         moved = onto_larger[:, :3, :3] @ points.T + onto_larger[:, :3, 3:]
-        return np.asarray(np.linalg.norm(moved[:, None] - moved, axis=2).mean(axis=2))
+        x, y, z = (coordinates[:, None] - coordinates for coordinates in moved.swapaxes(0, 1))
+        return np.asarray(np.sqrt(x * x + y * y + z * z).mean(axis=2))
 
     def target_disc(self) -> float:
         """Each point of a mesh stands for a disc of its facet, with this radius. A cloud's points have the radius 0."""

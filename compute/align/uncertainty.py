@@ -47,23 +47,26 @@ def uncertainty_by_jackknife(
 ) -> Uncertainty:
     """At that place, from how the pose moves when each patch is left out in turn."""
     paired = np.flatnonzero(pairs.weights > 0)
-    cells = np.floor((pairs.points.take(paired, axis=0) - stats.centre) / (PATCH_SIDE * stats.radius)).astype(np.int64)
-    patches = cells @ (1 << 40, 1 << 20, 1)
+    offsets = pairs.points.take(paired, axis=1) - stats.centre[:, None]
+    x, y, z = np.floor(offsets / (PATCH_SIDE * stats.radius)).astype(np.int64)
+    patches = (x << 40) + (y << 20) + z
     order = patches.argsort()
-    ends = [*np.flatnonzero(np.diff(patches[order])) + 1, len(order)]
+    ends = [*(np.flatnonzero(np.diff(patches[order])) + 1).tolist(), len(order)]
     if len(ends) < LEAST_PATCHES:
         return unknown()
-    pairs = Correspondences(*(array.take(paired[order], axis=0) for array in pairs))
+    pairs = pairs.take(paired[order])
 
     # The unknowns, each as a rotation, a translation and a scale about the overlap's centre
-    unknowns = np.pad(stats.motions(~is_free).columns, ((0, 1), (0, int(may_scale))))
+    held = stats.motions(~is_free).columns
+    unknowns = np.zeros((7, held.shape[1] + may_scale))
+    unknowns[:6, : held.shape[1]] = held
     if may_scale:
         unknowns[-1, -1] = 1 / stats.radius
-    by_source, by_target = (rows @ unknowns for rows in pairs.rows(stats.centre))
+    by_source, by_target = (unknowns.T @ rows for rows in pairs.derivatives(stats.centre))
 
     # Each patch's own normal equations: AtA beside Atb
-    weighted = by_target.T * pairs.weights
-    others = np.column_stack((by_source, pairs.heights))
+    weighted = by_target * pairs.weights
+    others = np.vstack((by_source, pairs.heights)).T
     systems = np.array([weighted[:, start:end] @ others[start:end] for start, end in pairwise((0, *ends))])
     without_each = systems.sum(axis=0) - systems
     steps = _solutions(without_each[..., :-1], without_each[..., -1:])[..., 0]

@@ -5,8 +5,22 @@ from voxlume.kernels import precompile
 HELPER_MODULE = "voxlume.compute.workflow.warm_up"
 
 # In the order in which they are compiled. The command and the window themselves compile what they need first.
-FOR_COMMANDS = {"align": ("pairing", "matching", "shape-features", "farthest-points", "overlap")}
-CUDA_FILES = {"align": ("neighbours", "curve", "tree", "voxel_grid", "sort", "overlap", "refine", "sample", "matching")}
+FOR_COMMANDS = {"align": ("pairing", "matching", "shape-features", "farthest-points", "overlap", "normals")}
+CUDA_FILES = {
+    "align": (
+        "neighbours",
+        "curve",
+        "sort",
+        "tree",
+        "voxel_grid",
+        "running_sums",
+        "leverage",
+        "overlap",
+        "refine",
+        "sample",
+        "matching",
+    )
+}
 FOR_WINDOW = (
     "learned-voting",
     "sampling",

@@ -12,10 +12,11 @@ from voxlume.kernels.cpu.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cpu.icp import icp_track
 from voxlume.kernels.cpu.inliers import inlier_sums
 from voxlume.kernels.cpu.labels import add_label_intensities, add_label_moments, label_boxes
+from voxlume.kernels.cpu.leverage import sample_by_leverage
 from voxlume.kernels.cpu.matching import agreeing_matches, closest_features, inlier_counts, refit_poses
-from voxlume.kernels.cpu.moving import centre_points, move_points
+from voxlume.kernels.cpu.moving import centre_points, move_points, take_vectors
 from voxlume.kernels.cpu.nearest_other import nearest_other
-from voxlume.kernels.cpu.neighbours import ball_normals, nearest, neighbour_distances, surface_normals
+from voxlume.kernels.cpu.neighbours import ball_normals, nearest, neighbour_distances, normal_reaches, surface_normals
 from voxlume.kernels.cpu.overlap import overlap_sums
 from voxlume.kernels.cpu.peaks import peaks
 from voxlume.kernels.cpu.refine import icp_refine

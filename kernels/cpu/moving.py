@@ -1,4 +1,4 @@
-"""Moving and centring a cloud."""
+"""Moving, centring and thinning a cloud."""
 
 import numpy as np
 
@@ -36,3 +36,16 @@ def centre_points(points: Array, centre: Array, unit: float) -> tuple[Array, boo
         return bool(np.isfinite(centred[start:stop]).all())
 
     return centred, all(in_parallel(centre_run, len(points), TASK_POINTS))
+
+
+@kernel
+def _take(vectors: Array, indices: Array, out: Array) -> None:
+    for i in range(len(indices)):
+        out[i, 0], out[i, 1], out[i, 2] = row_of(vectors, max(indices[i], 0))
+
+
+def take_vectors(vectors: Array, indices: Array) -> Array:
+    """NumPy's `take` calls a function for each row, and is several times as slow."""
+    taken = np.empty((len(indices), 3), f32)
+    _take(np.ascontiguousarray(vectors, f32), np.ascontiguousarray(indices, np.intp), taken)
+    return taken

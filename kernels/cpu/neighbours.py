@@ -22,6 +22,7 @@ from voxlume.kernels.cpu.lanes import (
     store,
     where,
 )
+from voxlume.kernels.cpu.moving import take_vectors
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.search import (
     QueryPacket,
@@ -46,11 +47,16 @@ NEAREST_TASK_POINTS = 4096
 NORMALS_TASK_POINTS = 1024
 
 
-def _in_spatial_order(work: Callable[[Array, Array], None], queries: Array, grain: int) -> None:
+def _in_spatial_order(work: Callable[[Array, Array], None], queries: Array, grain: int, query_tree: Tree = ()) -> None:
     """`work(some queries, their indices)`, on all cores."""
-    queries = np.asarray(queries, f32)
-    order = spatial_order(queries)
-    in_parallel(lambda start, stop: work(queries.take(order[start:stop], axis=0), order[start:stop]), len(order), grain)
+    queries = np.ascontiguousarray(queries, f32)
+    order = query_tree[ORDER] if query_tree else spatial_order(queries)
+
+    def work_on_run(start: int, stop: int) -> None:
+        indices = order[start:stop].astype(np.intp)
+        work(take_vectors(queries, indices), indices)
+
+    in_parallel(work_on_run, len(order), grain)
 
 
 @inline
@@ -88,7 +94,7 @@ def nearest_in_order(tree: Tree, queries: Array, packet_size: int, max_distance:
     return indices[: len(queries)], squared[: len(queries)]
 
 
-def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
+def nearest(tree: Tree, queries: Array, max_distance: float = math.inf, query_tree: Tree = ()) -> tuple[Array, Array]:
     indices = np.empty(len(queries), np.int32)
     squared = np.empty(len(queries), f32)
 
@@ -97,7 +103,7 @@ def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple
             tree, some, packet_size_for(tree, len(queries)), max_distance
         )
 
-    _in_spatial_order(search, queries, NEAREST_TASK_POINTS)
+    _in_spatial_order(search, queries, NEAREST_TASK_POINTS, query_tree)
     return indices, squared
 
 
@@ -204,19 +210,28 @@ def _plane_normals(tree: Tree, queries: Array, packet_size: int, limits: Array, 
     return normals.T[: len(queries)]
 
 
-def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
+def surface_normals(tree: Tree, queries: Array, query_tree: Tree = ()) -> Array:
     """One search finds how far the neighbours reach, and a second sums all within that, so that ties need no rule."""
     normals = np.empty(queries.shape, f32)
-    reaches = np.empty(len(queries), f32)
     packet_size = packet_size_for(tree, len(queries))
 
     def fit(some: Array, places: Array) -> None:
         farthest = _closest_distances(tree, some, packet_size, NORMAL_NEIGHBOURS)[-1]
         normals[places] = _plane_normals(tree, some, packet_size, farthest * f32(TIE_MARGIN), 1)
+
+    _in_spatial_order(fit, queries, NORMALS_TASK_POINTS, query_tree)
+    return normals
+
+
+def normal_reaches(tree: Tree, queries: Array) -> Array:
+    reaches = np.empty(len(queries), f32)
+
+    def measure(some: Array, places: Array) -> None:
+        farthest = _closest_distances(tree, some, packet_size_for(tree, len(queries)), NORMAL_NEIGHBOURS)[-1]
         reaches[places] = np.sqrt(farthest[: len(some)])
 
-    _in_spatial_order(fit, queries, NORMALS_TASK_POINTS)
-    return normals, reaches
+    _in_spatial_order(measure, queries, NORMALS_TASK_POINTS)
+    return reaches
 
 
 def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:

@@ -23,6 +23,7 @@ from voxlume.kernels.cpu.lanes import (
     store,
     where,
 )
+from voxlume.kernels.cpu.moving import take_vectors
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.interface import Array, Surface, Tree
 
@@ -207,4 +208,4 @@ def spatial_order(points: Array) -> Array:
 
 def in_spatial_order(surface: Surface) -> Surface:
     order = spatial_order(surface.points)
-    return Surface(surface.points.take(order, axis=0), surface.normals.take(order, axis=0))
+    return Surface(take_vectors(surface.points, order), take_vectors(surface.normals, order))

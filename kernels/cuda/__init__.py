@@ -10,10 +10,18 @@ from voxlume.kernels.cuda.filter import filter_axis
 from voxlume.kernels.cuda.histogram import equalizing_table, histogram, remap
 from voxlume.kernels.cuda.icp import icp_track
 from voxlume.kernels.cuda.labels import add_label_intensities, add_label_moments, label_boxes
+from voxlume.kernels.cuda.leverage import sample_by_leverage
 from voxlume.kernels.cuda.matching import agreeing_matches, closest_features, inlier_counts, refit_poses
-from voxlume.kernels.cuda.moving import centre_points, move_points
+from voxlume.kernels.cuda.moving import centre_points, move_points, take_vectors
 from voxlume.kernels.cuda.nearest_other import nearest_other
-from voxlume.kernels.cuda.neighbours import ball_normals, nearest, neighbour_distances, shape_features, surface_normals
+from voxlume.kernels.cuda.neighbours import (
+    ball_normals,
+    nearest,
+    neighbour_distances,
+    normal_reaches,
+    shape_features,
+    surface_normals,
+)
 from voxlume.kernels.cuda.overlap import inlier_sums, overlap_sums
 from voxlume.kernels.cuda.peaks import peaks
 from voxlume.kernels.cuda.refine import icp_refine

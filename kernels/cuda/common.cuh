@@ -66,6 +66,16 @@ DEVICE i64 block_running_sum(i64 value, i64& total) {
     return value + warp_sum(lane_id() < warp_id() ? other : 0);
 }
 
+// The sum over the block, which all its threads get.
+DEVICE double block_sum(double value) {
+    __shared__ double warp_totals[32];
+    value = warp_sum(value);
+    __syncthreads();
+    if (lane_id() == 0) warp_totals[warp_id()] = value;
+    __syncthreads();
+    return warp_sum(lane_id() < warp_count() ? warp_totals[lane_id()] : 0);
+}
+
 // Makes `blocks` blocks of a cooperative launch wait for each other. `*arrivals` starts at 0.
 struct Barrier {
     u32* arrivals;

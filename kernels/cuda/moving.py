@@ -23,3 +23,11 @@ def centre_points(points: Array, centre: Array, unit: float) -> tuple[Array, boo
     arguments = (*inputs, points.size, packed("3d", *centre), float(unit), centred, faults)
     function(device(), "moving", "centre_points")(blocks_for(points.size, THREADS), (THREADS,), arguments)
     return centred, not faults.get()
+
+
+def take_vectors(vectors: Array, indices: Array) -> Array:
+    taken: Array = cupy.empty((len(indices), 3), cupy.float32)
+    lists = (dense(indices), 0) if indices.dtype == np.int32 else (0, dense(indices, np.int64))
+    arguments = (dense(vectors, cupy.float32), *lists, len(indices), taken)
+    function(device(), "moving", "take_vectors")(blocks_for(len(indices), THREADS), (THREADS,), arguments)
+    return taken

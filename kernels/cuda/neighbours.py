@@ -22,7 +22,7 @@ def _kernel(name: str) -> Callable[..., None]:
     return function(device(), "neighbours", name)
 
 
-def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple[Array, Array]:
+def nearest(tree: Tree, queries: Array, max_distance: float = math.inf, query_tree: Tree = ()) -> tuple[Array, Array]:
     indices = cupy.empty(len(queries), cupy.int32)
     squared = cupy.empty(len(queries), cupy.float32)
     rows = (dense(queries, cupy.float32), indices, squared)
@@ -30,7 +30,7 @@ def nearest(tree: Tree, queries: Array, max_distance: float = math.inf) -> tuple
     return indices, squared
 
 
-def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
+def _normals_and_reaches(tree: Tree, queries: Array) -> tuple[Array, Array]:
     size = len(queries)
     normals = cupy.empty((size, 3), cupy.float32)
     reaches = cupy.empty(size, cupy.float32)
@@ -42,6 +42,14 @@ def surface_normals(tree: Tree, queries: Array) -> tuple[Array, Array]:
     else:
         launch_for_rows(_kernel("surface_normals"), THREADS, NEIGHBOURS_STEPS, rows, tree_argument(tree))
     return normals, reaches
+
+
+def surface_normals(tree: Tree, queries: Array, query_tree: Tree = ()) -> Array:
+    return _normals_and_reaches(tree, queries)[0]
+
+
+def normal_reaches(tree: Tree, queries: Array) -> Array:
+    return _normals_and_reaches(tree, queries)[1]
 
 
 def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:

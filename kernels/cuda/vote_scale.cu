@@ -28,11 +28,7 @@ KERNEL choose_scale(const u64* counts, i64 voters, double room, Scale* scale) {
     i64 all_counts;
     const i64 heaviest = min(block_running_sum(bin < 0 ? 0 : counts[bin], all_counts), voters);
 
-    __shared__ double by_warp[32];
-    const double part = warp_sum(bin < 0 ? 0 : heaviest * (lower_edge(bin + 1) - lower_edge(bin)));
-    if (lane_id() == 0) by_warp[warp_id()] = part;
-    __syncthreads();
-    const double bound = warp_sum(by_warp[lane_id()]);
+    const double bound = block_sum(bin < 0 ? 0 : heaviest * (lower_edge(bin + 1) - lower_edge(bin)));
     if (threadIdx.x) return;
     const float factor = bound > 0 ? fmin(room / bound, MAX_SCALE) : 1;
     int exponent;

@@ -29,7 +29,8 @@ def test_normals_are_those_of_the_nearest_points(kernels, kind, size):
     points = cloud(kind, size)
     on_device = kernels.to_device(points)
     tree = kernels.point_tree(on_device)
-    normals, reaches = map(kernels.to_host, kernels.surface_normals(tree, on_device))
+    normals = kernels.to_host(kernels.surface_normals(tree, on_device))
+    reaches = kernels.to_host(kernels.normal_reaches(tree, on_device))
     expected, planarity, expected_reaches = reference.surface_normals(points, points)
     assert np.allclose(reaches, expected_reaches, rtol=1e-5)
     assert np.isfinite(normals).all()
@@ -44,14 +45,26 @@ def test_shape_features_follow_their_rule(kernels):
     assert abs(kernels.to_host(features) - reference.shape_features(points, normals, 0.6)).max() < 1.5
 
 
+def answers(kernels, tree, queries, query_tree=()):
+    found = kernels.nearest(tree, queries, query_tree=query_tree)
+    fitted = kernels.surface_normals(tree, queries, query_tree), kernels.normal_reaches(tree, queries)
+    return [kernels.to_host(array) for array in (*found, *fitted)]
+
+
 def test_a_few_queries_in_a_large_cloud_get_the_same_answers(kernels):
     """The CPU searches for those one by one."""
     points = kernels.to_device(cloud("surface", 20_000))
     tree = kernels.point_tree(points)
     queries = points + np.float32(0.003)
-    for search in (kernels.nearest, kernels.surface_normals):
-        for of_few, of_all in zip(search(tree, queries[::541]), search(tree, queries)):
-            assert np.allclose(abs(kernels.to_host(of_few)), abs(kernels.to_host(of_all))[::541], atol=1e-5)
+    for of_few, of_all in zip(answers(kernels, tree, queries[::541]), answers(kernels, tree, queries)):
+        assert np.allclose(abs(of_few), abs(of_all)[::541], atol=1e-5)
+
+
+def test_queries_with_a_tree_of_their_own_get_the_same_answers(kernels):
+    tree = kernels.point_tree(kernels.to_device(cloud("surface", 3000)))
+    queries = kernels.to_device(cloud("surface", 5000, seed=1))
+    with_tree = answers(kernels, tree, queries, query_tree=kernels.point_tree(queries))
+    assert all(map(np.array_equal, with_tree, answers(kernels, tree, queries)))
 
 
 def test_queries_that_are_not_finite_find_nothing_and_disturb_no_other(kernels):

@@ -45,7 +45,7 @@ def long_calls(gpu):
     rng = np.random.default_rng(0)
     points = gpu.to_device(cloud("surface", 30_000))
     tree = gpu.point_tree(points)
-    normals = gpu.surface_normals(tree, points)[0]
+    normals = gpu.surface_normals(tree, points)
     mesh = gpu.triangle_tree(points[:900].reshape(-1, 3, 3))
     voters = gpu.to_device(rng.standard_normal((60, 70, 130, 3), np.float32))
     votes = gpu.to_device(rng.random(voters.shape[:3], np.float32))
@@ -55,7 +55,7 @@ def long_calls(gpu):
         "vote in tiles": lambda: gpu.vote(voters, (4, 4, 4), -0.3, (1, 1, 1)),
         "turn_voters": lambda: gpu.turn_voters(voters[:4], votes[:4], (2, 3, 3), 0.8, (1, 1, 1)),
         "nearest": lambda: gpu.nearest(tree, points + 0.01)[0],
-        "surface_normals": lambda: gpu.surface_normals(tree, points[:5000])[0],
+        "surface_normals": lambda: gpu.surface_normals(tree, points[:5000]),
         "ball_normals": lambda: gpu.ball_normals(tree, points[:500], 0.1),
         "neighbour_distances": lambda: gpu.neighbour_distances(tree),
         "cylinder_moments": lambda: gpu.cylinder_moments(tree, points[:500], normals[:500], 0.1, 0.1),

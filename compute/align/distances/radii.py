@@ -33,7 +33,7 @@ class IndexedCloud(NamedTuple):
 
 
 def _usual_reach(kernels: Kernels, cloud: IndexedCloud) -> float:
-    reaches = host(kernels.surface_normals(cloud.tree, probe_points(cloud.points))[1])
+    reaches = host(kernels.normal_reaches(cloud.tree, probe_points(cloud.points)))
     return float(np.median(reaches[reaches > 0])) if reaches.any() else 1.0
 
 
@@ -59,7 +59,7 @@ def _gaps(
     offsets = host(probes - partners)
     heights = abs((offsets * normals).sum(axis=1))
     is_straight = heights >= STRAIGHT_COS * np.linalg.norm(offsets, axis=1)
-    reaches = host(kernels.surface_normals(compared.tree, probes)[1])
+    reaches = host(kernels.normal_reaches(compared.tree, probes))
     is_stray = reaches > STRAY_REACHES * _usual_reach(kernels, compared)
     return np.where(is_straight & ~is_stray, heights, 0)
 
