@@ -18,6 +18,7 @@ from voxlume.compute.align.motions import Motions
 from voxlume.compute.align.result import ATA_INDICES
 from voxlume.kernels import interface
 from voxlume.kernels.interface import Array, Kernels, OverlapLimits, Surface
+from voxlume.kernels.pose_fits import cross_matrix
 
 INLIER_DISTANCE = 2.0  # voxels, to the nearest point
 INLIER_HEIGHT = 0.75  # voxels, above that point's tangent plane
@@ -28,6 +29,8 @@ CONFLICT_HEIGHT = 1.5  # voxels
 CONFLICT_COS = 0.9  # of the angle between the normal and the way to the probe: about 26 degrees
 
 NEGLIGIBLE_STIFFNESS = 1e-5  # for each probe: that of a slope of 0.3%
+
+CROSS_PRODUCT = np.array([cross_matrix(axis).ravel() for axis in np.eye(3)])  # from a vector to its `cross_matrix`
 
 
 class OverlapStats(NamedTuple):
@@ -90,7 +93,7 @@ def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel:
     rotations = frames[:, :3, :3]
     change = np.zeros((len(sums), 6, 6))
     change[:, :3, :3] = rotations / radii[:, None, None]
-    change[:, :3, 3:] = -change[:, :3, :3] @ np.cross(np.eye(3), centres[:, None])
+    change[:, :3, 3:] = -change[:, :3, :3] @ (centres @ CROSS_PRODUCT).reshape(-1, 3, 3)
     change[:, 3:, 3:] = rotations
     change = allowed.columns.T @ change
     cross, of_inliers, of_conflicts = (

@@ -37,6 +37,13 @@ class Proposals(NamedTuple):
     matches: Matches
 
 
+def _as_words(bits: Array) -> Array:
+    """Rows of packed bits as 64-bit words, which are counted several times as fast as bytes."""
+    words = np.zeros((len(bits), -(-bits.shape[1] // 8)), np.uint64)
+    words.view(np.uint8)[:, : bits.shape[1]] = bits
+    return words
+
+
 def _count_bits(rows: Array) -> Array:
     return np.asarray(np.bitwise_count(rows).sum(axis=1, dtype=np.int32))
 
@@ -47,16 +54,15 @@ def propose_poses(kernels: Kernels, rows: Array, spacing: float, fit: PoseFit) -
     seed_sums = host(kernels.agreeing_matches(rows, matches.tolerance))
 
     found: list[tuple[int, Array]] = []
-    unexplained = np.packbits(np.ones(len(rows), bool), bitorder="little")
+    (unexplained,) = _as_words(np.packbits(np.ones((1, len(rows)), bool), axis=1, bitorder="little"))
     queue = _best_seeds_first(seed_sums)
     for _ in range(ROUNDS):
-        queue = queue[np.unpackbits(unexplained, bitorder="little")[queue] > 0]
+        queue = queue[np.unpackbits(unexplained.view(np.uint8), bitorder="little")[queue] > 0]
         if not len(queue):
             break
         seeds, queue = queue[:SEEDS_PER_ROUND], queue[SEEDS_PER_ROUND:]
-        poses, explained, inliers = kernels.refit_poses(
-            rows, seed_sums[seeds], fit, LOOSE * matches.tolerance, matches.tolerance
-        )
+        poses, *bits = kernels.refit_poses(rows, seed_sums[seeds], fit, LOOSE * matches.tolerance, matches.tolerance)
+        explained, inliers = map(_as_words, bits)
         support = _count_bits(inliers)
         least_new_support = np.maximum(LEAST_MATCHES, support / 2)
 
@@ -76,6 +82,6 @@ def propose_poses(kernels: Kernels, rows: Array, spacing: float, fit: PoseFit) -
 
 def _best_seeds_first(seed_sums: Array) -> Array:
     """The indices of the matches with which enough others agree, by how many do."""
-    agreeing = seed_sums[:, 0]
+    agreeing = seed_sums[:, 0].astype(np.int16)  # NumPy's stable sort is a radix sort for these
     usable = int((agreeing >= LEAST_MATCHES).sum())
     return np.argsort(-agreeing, kind="stable")[:usable]
