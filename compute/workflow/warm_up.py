@@ -70,6 +70,10 @@ def _shape_features() -> None:
     kernels_for("cpu").shape_features(empty_tree(), _points(), 0.2)
 
 
+def _normals() -> None:
+    kernels_for("cpu").ball_normals(empty_tree(), _points()[:LANES], 0.1)
+
+
 def _pairing() -> None:
     kernels_for("cpu").icp_refine(_surface(), _surface(), np.eye(4)[None], Pairing(POINT_TO_PLANE, 1, 1, 0, 0), 1)
 
@@ -95,6 +99,7 @@ PIECES: dict[str, Callable[[], object]] = {
     "sampling": lambda: sample_cloud(_points(), SampleSettings(count=2), backend="cpu"),
     "matching": _matching,
     "shape-features": _shape_features,
+    "normals": _normals,
     "pairing": _pairing,
     "overlap": _overlap,
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
