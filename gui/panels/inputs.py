@@ -25,6 +25,7 @@ from voxlume.gui.panels.loader import Loaded, Loader
 from voxlume.gui.worker.worker import Worker
 
 SettingsFor = Callable[[Loaded, Any, bool], Any]  # see `Controller.settings_for`
+NOTICES_OF_AN_INPUT = ("open", "open failed", "unit", "warning", "setting")
 
 
 class Inputs(QObject):
@@ -82,7 +83,7 @@ class Inputs(QObject):
                 self._notices.report("open failed", error)
                 self._offer_without_recipe(given)
 
-        self._notices.clear("open", "open failed", "warning", "setting")
+        self._notices.clear(*NOTICES_OF_AN_INPUT)
         self._opening = sources
         self._when_opened = []
         self._worker.withdraw(self)

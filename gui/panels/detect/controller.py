@@ -15,7 +15,7 @@ from voxlume.compute.detect.aim import VoterCone, VoteVector, aim_of_voter
 from voxlume.compute.detect.boxes import voxel_box
 from voxlume.compute.detect.cell_table import CellTable
 from voxlume.compute.detect.gates import UnknownColumnError
-from voxlume.compute.detect.inputs import spacing_in_use
+from voxlume.compute.detect.inputs import length_unit_text, spacing_in_use
 from voxlume.compute.detect.job import DETECT
 from voxlume.compute.detect.overlays import OverlayChoice
 from voxlume.compute.detect.pipeline import DetectResult
@@ -23,7 +23,7 @@ from voxlume.compute.detect.settings import SETTINGS_AFTER_MEASURING, Box, Detec
 from voxlume.compute.detect.time_lapse import RADIUS_SETTINGS, estimated_values, runs_all_times
 from voxlume.compute.io.tables.centres import WRITTEN_SUFFIXES
 from voxlume.compute.model.notes import Notes
-from voxlume.compute.model.settings import reset, values_of
+from voxlume.compute.model.settings import reset, updated, values_of
 from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.workflow.edits import PanelState
 from voxlume.gui.panels.channel_display import ChannelDisplay
@@ -31,7 +31,7 @@ from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.detect.channel_suggestion import ChannelSuggestion
 from voxlume.gui.panels.detect.display import DisplayVolume, PlaneKey
 from voxlume.gui.panels.detect.exports import exports_for
-from voxlume.gui.panels.detect.gate_edits import without_gates_on
+from voxlume.gui.panels.detect.gate_edits import gates_in_lengths, without_gates_in_lengths, without_gates_on
 from voxlume.gui.panels.detect.hand_edits import added_with, without_centre
 from voxlume.gui.panels.detect.outline_image import SliceOnScreen, outline_image
 from voxlume.gui.panels.detect.search import CandidateSearch, CandidateSearchResult, SearchKey
@@ -105,9 +105,20 @@ class DetectController(Controller):
             self._suggestion.want_for(loaded.sources)
         if not from_recipe and self.shows_example:
             settings = reset(settings, ("radius", "radius_z", "threshold"))
-        if not from_recipe and self.data is not None and self.data.volume.unit != loaded.data.volume.unit:
-            settings = reset(settings, ("radius", "radius_z"))
+        if not from_recipe and self.data is not None:
+            settings = self._for_unit(length_unit_text(loaded.data, settings), settings)
         return replace(settings, box=_first_box(loaded.display.shape)) if loaded.display.lazy else settings
+
+    def _for_unit(self, unit: str, settings: DetectJobSettings) -> DetectJobSettings:
+        """Without the lengths that were set for the open file, if that has another unit."""
+        earlier_unit = length_unit_text(self.data, self.settings)
+        if unit == earlier_unit:
+            return settings
+        if gates := gates_in_lengths(settings):
+            text = f"This file is measured in {unit}, so the gates in {earlier_unit} are removed: "
+            self.notices.say("unit", f"{text}{', '.join(map(str, gates))}.", "warning")
+        settings = reset(settings, ("radius", "radius_z", "ring_width"))
+        return updated(settings, without_gates_in_lengths(settings))
 
     def setting_for_file(self, path: str) -> str | None:
         """A `.txt` file is more likely a cloud."""

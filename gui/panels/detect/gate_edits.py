@@ -9,6 +9,7 @@ from voxlume.compute.detect.settings import DetectJobSettings
 GateKind = Literal["positive", "leave_out"]  # the setting that holds it
 GATE_KINDS: tuple[GateKind, ...] = ("positive", "leave_out")
 FIRST_COMPARISONS = {"positive": ">", "leave_out": "<"}  # bright cells are positive, and small ones left out
+LENGTH_COLUMNS = ("size", "diameter", "nearest")
 
 Values = dict[str, list[str]]
 
@@ -26,6 +27,16 @@ def with_gate(settings: DetectJobSettings, kind: GateKind, index: int, gate: Gat
 
 def without_gates_on(column: str, settings: DetectJobSettings) -> Values:
     return {kind: [str(gate) for gate in gates_of(settings, kind) if gate.column != column] for kind in GATE_KINDS}
+
+
+def gates_in_lengths(settings: DetectJobSettings) -> list[Gate]:
+    """Those whose limits are in the unit of the voxel size."""
+    return [gate for gate in settings.gates if gate.column in LENGTH_COLUMNS]
+
+
+def without_gates_in_lengths(settings: DetectJobSettings) -> Values:
+    removed = gates_in_lengths(settings)
+    return {kind: [str(gate) for gate in gates_of(settings, kind) if gate not in removed] for kind in GATE_KINDS}
 
 
 def without_polygon(settings: DetectJobSettings, index: int) -> Values:
