@@ -126,6 +126,7 @@ class Inputs(QObject):
     def open_example(self, sources: tuple[Source, ...] = ()) -> None:
         """The panel's own sample or other bundled files, with the settings that the panel starts with."""
         self.cancel_opening()
+        self._notices.clear(*NOTICES_OF_AN_INPUT)
         sources = sources or self._example.sources
         state = self._history.state.with_sources(sources, self._example.settings, default_channel=0)
         self._history.change(state, "opening the sample")
