@@ -152,6 +152,13 @@ def test_cells_are_counted_in_polygons_that_are_clicked_or_dragged(ui, panel):
     assert "per mm²" not in panel.results.heading.details.text()
 
 
+def test_there_is_no_density_without_the_cells_on_the_border(ui, panel):
+    assert "per mm²" in panel.results.heading.details.text()
+    panel.controller.edit(leave_out=["border"])
+    ui.settle()
+    assert "per mm²" not in panel.results.heading.details.text()
+
+
 def test_a_gate_on_a_channel_that_the_next_file_lacks_is_named(ui, panel):
     panel.controller.edit(positive=["mean_2 > 1"], plot_x="mean_2")
     write_image("gray.png", experiments.nuclei(5))

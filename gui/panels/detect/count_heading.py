@@ -36,7 +36,8 @@ def _density_in_words(count: CellCountInBox, unit: str, is_flat: bool) -> str:
 def _leaves_out_by_place(settings: DetectJobSettings) -> bool:
     """Then the cells are not those of the whole area, and have no density in it."""
     return any(
-        gate.column in AXES or gate.column.startswith(POLYGON_PREFIX) for gate in gates_of(settings, "leave_out")
+        gate.column in (*AXES, "border") or gate.column.startswith(POLYGON_PREFIX)
+        for gate in gates_of(settings, "leave_out")
     )
 
 
