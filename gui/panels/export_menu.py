@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.figure.chart_files import CHART_FORMATS, write_chart
 from voxlume.compute.figure.charts import Chart
@@ -17,7 +17,7 @@ from voxlume.compute.workflow.running import files_in_folders
 from voxlume.gui.panels.controller import Controller
 from voxlume.gui.panels.exports import Export
 from voxlume.gui.panels.figure_dialog import FigureDialog, FigureSource, PanelFigureSettings
-from voxlume.gui.panels.sidebar import menu_below
+from voxlume.gui.panels.sidebar import menu_of, pop_up_below
 from voxlume.gui.widgets import dialogs
 
 Choices = dict[str, Callable[[], object]]  # each entry's text with what it does
@@ -52,15 +52,15 @@ class ExportMenu:
     def choices(self) -> Choices:
         return {text: call for group in self._groups() for text, call in group.items()}
 
-    def offer_below(self, anchor: QWidget) -> QMenu:
-        menu = menu_below(anchor, *self._groups())
+    def offer_below(self, anchor: QWidget) -> None:
+        menu = menu_of(anchor, *self._groups())
         menu.addSeparator()
         with_recipe = menu.addAction("Save the recipe beside each export")
         with_recipe.setCheckable(True)
         with_recipe.setChecked(_wants_recipe())
         with_recipe.toggled.connect(lambda is_on: dialogs.preferences().setValue(RECIPE_PREFERENCE, is_on))
         with_recipe.triggered.connect(lambda: self.offer_below(anchor))  # so that an export can follow at once
-        return menu
+        pop_up_below(anchor, menu)
 
     def _ask_for_path(self, title: str, ending: str, formats: dialogs.Formats) -> str | None:
         self._controller.exporter.with_recipe = _wants_recipe()

@@ -34,16 +34,20 @@ class Sidebar(QFrame):
         self.setFixedWidth(max(LEAST_WIDTH, WIDTH_IN_LINES * self.fontMetrics().height()))
 
 
-def menu_below(anchor: QWidget, *groups: Mapping[str, Callable[[], object]]) -> QMenu:
-    """Pop up a menu of these groups of choices."""
+def menu_of(anchor: QWidget, *groups: Mapping[str, Callable[[], object]]) -> QMenu:
+    """With these groups of choices. It is deleted when it closes."""
     menu = QMenu(anchor)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     for group in groups:
         menu.addSeparator()
         for text, call in group.items():
             menu.addAction(text.replace("&", "&&"), call)  # a single & would mark a mnemonic
-    menu.popup(anchor.mapToGlobal(anchor.rect().bottomLeft()))
     return menu
+
+
+def pop_up_below(anchor: QWidget, menu: QMenu) -> None:
+    """Qt keeps it on the screen by the size that it has now."""
+    menu.popup(anchor.mapToGlobal(anchor.rect().bottomLeft()))
 
 
 def send_button(controller: Controller, receiver: str, help: str) -> QPushButton:
@@ -54,7 +58,7 @@ def send_button(controller: Controller, receiver: str, help: str) -> QPushButton
         if len(sends) == 1:
             controller.send(sends[0])
         else:
-            menu_below(widget, {send.title: partial(controller.send, send) for send in sends})
+            pop_up_below(widget, menu_of(widget, {send.title: partial(controller.send, send) for send in sends}))
 
     widget = button(f"Send to {JOBS[receiver].title}", offer, help)
     return widget

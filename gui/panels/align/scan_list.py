@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QWidg
 
 from voxlume.gui.panels.align.scan_colours import scan_colour
 from voxlume.gui.panels.align.scan_editing import ScanEditing
-from voxlume.gui.panels.sidebar import menu_below
+from voxlume.gui.panels.sidebar import menu_of, pop_up_below
 from voxlume.gui.widgets.basics import arrange, as_tooltip, button, format_number
 from voxlume.gui.widgets.table import style_table
 
@@ -115,4 +115,4 @@ class ScanList(QWidget):
             return
         choices = {label: partial(many.open_pair, source, other) for other, label in enumerate(many.labels)}
         del choices[many.labels[source]]
-        menu_below(self._link, choices)
+        pop_up_below(self._link, menu_of(self._link, choices))
