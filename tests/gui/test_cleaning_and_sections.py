@@ -211,7 +211,7 @@ def test_the_map_marks_what_is_not_measured_and_shows_only_at_the_final_pose(ui,
     epochs.player.moved.emit(0)
     ui.settle()
     assert layer.values is None and "final pose" in epochs.scene.caption
-    ui.choose(epochs.view_form["colour"], "sides")
+    ui.press("Hide the map of distances")
     assert len(epochs.scene.layers) == 2
 
 

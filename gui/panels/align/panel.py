@@ -58,6 +58,7 @@ from voxlume.kernels.interface import Array
 SIDES = {"Source": "The scan that is moved; orange.", "Target": "The scan that stays; blue."}
 MOTIONS_OF_MANY = {motion: label for motion, label in MOTIONS.items() if motion != "similarity"}
 EVIDENCE_HEIGHT = 135  # pixels, at first
+SHOW_MAP, HIDE_MAP = "Map the signed distances", "Hide the map of distances"
 MAP_HELP = "How far the source lies above or below the target. For scans that lie right already, set Motion to none."
 MANY_SCANS_HINT = "Click a link to open its pair, or a ring to select its scan. Drag to orbit, right-drag to pan."
 
@@ -142,7 +143,7 @@ class AlignPanel(Panel):
         self.form.use_row("classes", ClassesRow(specs(AlignSettings)["classes"], None))
         self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
         self.clean = CleanSection(self.controller, self.form, self.view_form, "keep_classes", LASSO_SETTINGS)
-        self.map_distances = button("Map the signed distances", self._map_distances, MAP_HELP)
+        self.map_distances = button(SHOW_MAP, self._show_or_hide_map, MAP_HELP)
         self.distances = Section("Distances", *self.form.rows_for(*DISTANCE_ROWS))
         self.view_form.use_row("limits", self.viewer.limits)
         self.view_form.use_row("section", SectionRow(self.scene))
@@ -163,9 +164,8 @@ class AlignPanel(Panel):
     def _colour_by(self, colouring: str) -> None:
         self.controller.view.edit(colour=colouring, limits=None)
 
-    def _map_distances(self) -> None:
-        self.scene.setFocus()  # its button is about to go
-        self._colour_by("signed")
+    def _show_or_hide_map(self) -> None:
+        self._colour_by("sides" if self.controller.distance_map.is_wanted else "signed")
 
     def _go_to_step(self, step: int) -> None:
         self.controller.show_step(step)
@@ -290,7 +290,8 @@ class AlignPanel(Panel):
         controller = self.controller
         distance_map = controller.distance_map
         self.distances.setVisible(distance_map.is_wanted)
-        self.map_distances.setVisible(controller.pair is not None and not distance_map.is_wanted)
+        self.map_distances.setVisible(controller.pair is not None)
+        self.map_distances.setText(HIDE_MAP if distance_map.is_wanted else SHOW_MAP)
         self.map_distances.setEnabled(not controller.awaits_target)
         if distance_map.shown is None:
             self.distance_evidence.clear()

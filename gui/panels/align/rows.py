@@ -17,7 +17,7 @@ DEPTH_ROWS = (
     *("max_depth", "smoothing", "steps", "fallback"),
 )
 CYLINDER_ROWS = ("normal_radius", "cylinder_radius", "cylinder_depth")
-DISTANCE_ROWS = (*CYLINDER_ROWS, "orientation", "tolerance")
+DISTANCE_ROWS = ("tolerance", *CYLINDER_ROWS, "orientation")
 SCALE_ROWS = {"distance": ("colour_map", "limits"), "signed": ("signed_limit",)}  # by the colouring
 PAIR_VIEW_ROWS = ("source", "target", "target_under_map", "lines")
 VIEW_ROWS = (
