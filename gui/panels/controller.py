@@ -122,6 +122,10 @@ class Controller(QObject):
         """That which a copied command writes."""
         return MAIN_OUTPUT
 
+    def missing_in_python(self) -> str:
+        """A sentence on what shows, but is not in the lines of Copy as Python."""
+        return ""
+
     def settings_in_batch(self, state: PanelState) -> Any:
         """For a state whose input need not be the open one. It is called on a background thread."""
         return state.settings

@@ -122,13 +122,19 @@ class Menus:
         self._add(menu, "Reset the se&ttings", lambda: self._model.current.reset_settings())
         menu.addSeparator()
         self._add(menu, "Copy as &command", self._copy_as_command, "Ctrl+Shift+C")
-        self._add(menu, "Copy as &Python", partial(self._copy, as_python, "Python"), "Ctrl+Shift+P")
+        self._add(menu, "Copy as &Python", self._copy_as_python, "Ctrl+Shift+P")
         menu.addSeparator()
         self._add(menu, "Dask &scheduler…", self._ask_for_scheduler)
         self._add(menu, "Cancel the &work", self._model.worker.cancel, "Ctrl+.")
 
     def _copy_as_command(self) -> None:
         self._copy(partial(as_command, output=self._model.current.shown_output), "command")
+
+    def _copy_as_python(self) -> None:
+        controller = self._model.current
+        if missing := controller.missing_in_python():
+            controller.notices.say("export", missing, "warning")
+        self._copy(as_python, "Python")
 
     def _copy(self, as_text: Callable[[Job, JobState], str], what: str) -> None:
         """In the background, since the text may depend on what a file holds."""

@@ -208,6 +208,8 @@ def test_the_map_marks_what_is_not_measured_and_shows_only_at_the_final_pose(ui,
     assert np.isinf(layer.values[: len(STRAYS)]).all() and "not measured" in epochs.scene.legend
     ui.menu("Copy as command")
     assert "--distances" in QApplication.clipboard().text()
+    ui.menu("Copy as Python")
+    assert "align_clouds" in QApplication.clipboard().text() and "only align" in ui.banners()
     epochs.player.moved.emit(0)
     ui.settle()
     assert layer.values is None and "final pose" in epochs.scene.caption

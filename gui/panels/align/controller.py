@@ -51,6 +51,8 @@ from voxlume.gui.worker.worker import Worker
 from voxlume.kernels.interface import Array
 from voxlume.resources import SAMPLES
 
+MAP_IS_NOT_COPIED = "The copied lines only align. For the signed distances too, use Copy as command."
+
 
 class HalfPair(NamedTuple):
     """A point that waits for its partner."""
@@ -312,6 +314,9 @@ class AlignController(Controller):
     @property
     def shown_output(self) -> str:
         return "distances" if self.distance_map.is_wanted else MAIN_OUTPUT
+
+    def missing_in_python(self) -> str:
+        return MAP_IS_NOT_COPIED if self.distance_map.is_wanted else ""
 
     def result_for(self, output: str, path: str) -> Callable[[], Any]:
         """The distances on screen are exported as they are."""
