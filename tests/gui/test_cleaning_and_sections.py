@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from driver import LEFT, PLAIN, pixels, wait_until
 from scenes import lumpy_mesh, pose, scan_of, terrain
 from voxlume.compute import Cloud, read_cloud, write_cloud
-from voxlume.compute.geometry.pose import move_points
+from voxlume.compute.geometry.pose import move_points, translation
 from voxlume.compute.geometry.reference_system import DEGREE, METRE, ReferenceSystem, Unit, length_unit, offset_between
 from voxlume.gui.panels.clouds.point_reading import describe_point
 from voxlume.gui.views.slab import lie_in
@@ -260,3 +260,12 @@ def test_a_lasso_is_for_the_scans_that_show_where_they_show_and_is_stored(start,
     reopened = again.open(None, tmp_path / "work.voxlume")
     assert np.array_equal(reopened.controller.result.stays[0], result.stays[0])
     assert reopened.scene.camera.perspective and reopened.scene.slab.position == 0.5
+
+
+def test_a_judged_pose_has_no_steps_to_plot_and_no_uncertainty_where_it_is_off(ui, epochs):
+    assert epochs.evidence.error.isVisible() and "±" in epochs.pose.report.text()
+    epochs.controller.edit(motion="none")
+    epochs.controller.start_from(translation(np.array([0, 0, 3.0])))
+    ui.settle()
+    assert not epochs.controller.result.alignment.trusted
+    assert not epochs.evidence.error.isVisible() and "±" not in epochs.pose.report.text()

@@ -26,7 +26,7 @@ WALL_COS = 0.2  # with the vertical, below which "up" is no side of a surface; t
 MOST_WALLS = 0.1  # as a share of the cores, before that is worth a warning; tuned
 
 NO_SIDE_UP = (
-    "{share:.0%} of the reference is about upright, and there the positive side, up, is left to chance. "
+    "{share:.0%} of the surface is about upright, and there the positive side, up, is left to chance. "
     "Choose another one, such as inwards for a room or outwards for an object."
 )
 

@@ -26,7 +26,7 @@ def _draw_steps(plot: Plot, values: Sequence[float], colour: str, first_step: in
 class Evidence(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.error = Plot("Error", x_title="step", y_title="RMS error")
+        self.error = Plot("Error of the pairs", x_title="step", y_title="RMS error")
         self.pairs = Plot("Pairs")
         self.distances = Plot(
             "Distance to the target", left_axis=False, x_title="distance to the target", y_title="points"
@@ -42,10 +42,16 @@ class Evidence(QWidget):
         self.pairs.title = "Pairs" if for_pair else "Overlap"
         self.pairs.axis_titles = "step", self.pairs.title.lower()
         self.distances.setVisible(for_pair)
+        self._show_steps(True)
         for plot in (self.error, self.pairs, self.distances):
             plot.hide_curves()
 
+    def _show_steps(self, has_steps: bool) -> None:
+        self.error.setVisible(has_steps)
+        self.pairs.setVisible(has_steps)
+
     def display_alignment(self, alignment: Alignment) -> None:
+        self._show_steps(len(alignment.history) > 1)
         _draw_steps(self.error, [step.rmse for step in alignment.history], BLUE, first_step=0)
         _draw_steps(self.pairs, [step.pairs for step in alignment.history], GREEN, first_step=0)
 

@@ -57,7 +57,7 @@ def matrix_lines(transform: Array) -> list[str]:
     return [_line(cells, MATRIX_WIDTHS) for cells in rows]
 
 
-def _report_lines(alignment: Alignment) -> list[str]:
+def _report_lines(alignment: Alignment, with_uncertainty: bool) -> list[str]:
     name_width, width, *_ = FIGURE_WIDTHS
     rows = [["", "x", "y", "z"]]
     for name, values, deviations in (
@@ -65,7 +65,8 @@ def _report_lines(alignment: Alignment) -> list[str]:
         ("Turn °", alignment.turn, alignment.turn_uncertainty),
     ):
         rows.append([name.ljust(name_width), *(_fitted(value, width) for value in values)])
-        rows.append(["±", *map(_uncertainty_text, deviations)])
+        if with_uncertainty:
+            rows.append(["±", *map(_uncertainty_text, deviations)])
     lines = [_line(row, FIGURE_WIDTHS) for row in rows]
 
     figures = {"Error along the normals": alignment.plane_rmse, "Distance to the target": alignment.rmse}
@@ -110,7 +111,11 @@ class PoseSection(Section):
     def display(self) -> None:
         result = self._controller.result
         alignment = result.alignment if isinstance(result, PairResult) else None
-        self.report.setText("" if alignment is None else "\n".join(_report_lines(alignment)))
+        lines = []
+        if alignment is not None:
+            # The uncertainty of a pose that is only judged is that of the best fit, from which it may lie far.
+            lines = _report_lines(alignment, with_uncertainty=alignment.trusted or self._controller.motion != "none")
+        self.report.setText("\n".join(lines))
         self.matrix.setText("" if alignment is None else "\n".join(matrix_lines(alignment.transform)))
         settings = self._controller.settings
         self._forget.setVisible(bool(settings.pose or settings.pairs))
