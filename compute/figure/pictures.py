@@ -23,6 +23,7 @@ MOST_FIGURE_PIXELS = 1 << 28
 TEXT_SHARE = 1 / 28
 LEAST_TEXT_PIXELS = 9
 MARGIN = 0.7
+PADDING = 0.35
 LINE_HEIGHT = 1.3
 SCALE_BAR_THICKNESS = 0.28
 COLOUR_BAR_SIZE = (6, 0.6)
@@ -32,6 +33,7 @@ GAP_SHARE = 0.01  # of the first picture's width, between two pictures
 MOST_SCALE_BAR_SHARE = 0.25  # of the width
 MOST_NAME_CHARACTERS = 30
 LEAST_TEXT_BRIGHTNESS = 110  # of 255; a darker colour, such as pure blue, is mixed with white
+BRIGHTNESS_BEHIND_NAMES = 0.25
 LUMA_WEIGHTS = (0.299, 0.587, 0.114)
 BLACK = (0, 0, 0)
 
@@ -155,8 +157,9 @@ class _LegendPainter:
         return max(round(text_sizes * self._text_size), 1)
 
     def _text(self, x: float, y: float, text: str, anchor: str, colour: Rgb = WHITE) -> None:
-        one_line = " ".join(text.split())[:MOST_NAME_CHARACTERS]
-        self._draw.text((x, y), one_line, colour, self._font, anchor, stroke_width=self._rim, stroke_fill=BLACK)
+        self._draw.text(
+            (x, y), _in_one_line(text), colour, self._font, anchor, stroke_width=self._rim, stroke_fill=BLACK
+        )
 
     def _bar(self, left: int, top: int, pixels: Array) -> None:
         from PIL import Image
@@ -178,8 +181,20 @@ class _LegendPainter:
 
     def names(self, names: Sequence[tuple[str, Rgb]]) -> None:
         """At the top left."""
+        if names:
+            width = max(self._font.getlength(_in_one_line(name)) for name, _ in names)
+            self._darken(round(width), (len(names) - 1) * self._pixels(LINE_HEIGHT) + self._text_size)
         for line, (name, colour) in enumerate(names):
             self._text(self._margin, self._margin + line * self._pixels(LINE_HEIGHT), name, "lt", legible(colour))
+
+    def _darken(self, width: int, height: int) -> None:
+        """Behind a text of that size at the top left."""
+        from PIL import ImageEnhance
+
+        padding = self._pixels(PADDING)
+        start = self._margin - padding
+        box = start, start, self._margin + width + padding, self._margin + height + padding
+        self.image.paste(ImageEnhance.Brightness(self.image.crop(box)).enhance(BRIGHTNESS_BEHIND_NAMES), box)
 
     def colour_bars(self, bars: Sequence[ColourBar]) -> None:
         """At the top right, each with its title above and the values at its ends below."""
@@ -198,6 +213,10 @@ class _LegendPainter:
             self._text(right - length, top, ends[0], "la")
             self._text(right, top, ends[1], "ra")
             top += self._pixels(LINE_HEIGHT) + self._margin // 2
+
+
+def _in_one_line(text: str) -> str:
+    return " ".join(text.split())[:MOST_NAME_CHARACTERS]
 
 
 def _digits_for(low: float, high: float) -> int:
