@@ -150,6 +150,13 @@ def test_a_folder_of_frames_is_a_time_lapse(detect):
     assert summary["counts"] == [4, 6, 0, 9] and not summary["warnings"]
 
 
+def test_a_plot_can_be_a_png(detect):
+    experiments.save(Path("odd.tif"), experiments.stained(12, 3), "CYX")
+    detect("odd.tif --channel 1 --voters learned --plot plot.png")
+    picture = compute.read_image("plot.png")
+    assert picture.data.shape[:2] == (960, 1350) and picture.data[..., 0].std() > 10
+
+
 def test_a_plot_keeps_its_text_and_comes_with_its_recipe(detect):
     experiments.save(Path("odd.tif"), experiments.stained(12, 3), "CYX", Labels=["$a_1$ <b>", "DAPI", "c"])
     flags = "--positive 'mean_0 > 500' --plot-x mean_0 --plot-y size --added 0 110 130"

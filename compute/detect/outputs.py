@@ -141,7 +141,7 @@ OUTPUTS = {
         run_options=lambda path: {"with_table": is_full_table(path)},
     ),
     "plot": Output(
-        help="a plot as .svg, or its numbers as .csv: of the cells, over time with --all-times, or in a batch by condition",
+        help="a plot as .svg or .png, or its numbers as .csv: of the cells, over time with --all-times, or in a batch by condition",
         write=_write_plot,
         suffixes=CHART_SUFFIXES,
         run_options=lambda _: {"with_table": True},

@@ -1,4 +1,4 @@
-"""Drawing a chart for print, as SVG whose text can be edited."""
+"""Drawing a chart for print, as SVG whose text can be edited, or as PNG."""
 
 import threading
 from typing import Any, BinaryIO
@@ -16,6 +16,7 @@ MOST_VECTOR_POINTS = 5000  # more are embedded as an image, or the file would be
 MOST_MARKED_POINTS = 60  # a longer line has no dots
 MOST_UPRIGHT_CHARACTERS = 40  # in all categories' names; more are slanted
 IMAGE_DPI = 300
+METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None, "Creator": "Voxlume"}, "png": {"Software": "Voxlume"}}
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "voxlume",  # so that one chart always gives one file
@@ -28,7 +29,7 @@ STYLE = {
 _style_lock = threading.Lock()  # Matplotlib has one style for all threads
 
 
-def write_svg(file: BinaryIO, chart: Chart) -> None:
+def write_drawing(file: BinaryIO, chart: Chart, file_format: str) -> None:
     with _style_lock, matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(SIZE, layout="constrained")
         axes = figure.add_subplot(xlabel=chart.x_title, ylabel=chart.y_title)
@@ -39,7 +40,7 @@ def write_svg(file: BinaryIO, chart: Chart) -> None:
         _set_ticks(axes, chart)
         if len(drawn) > 1:
             axes.legend(drawn, [series.name for series in chart.series], frameon=False)
-        figure.savefig(file, format="svg", dpi=IMAGE_DPI, metadata={"Date": None, "Creator": "Voxlume"})
+        figure.savefig(file, format=file_format, dpi=IMAGE_DPI, metadata=METADATA[file_format])
 
 
 def _draw(axes: Any, series: ChartSeries) -> Any:

@@ -1,4 +1,4 @@
-"""Writing a chart: as a drawing in SVG, or its numbers as CSV."""
+"""Writing a chart: as a drawing in SVG or PNG, or its numbers as CSV."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,8 @@ from voxlume.compute.io.atomic import new_file
 from voxlume.compute.io.formats import checked_suffix
 from voxlume.compute.io.tables.table_writer import write_rows
 
-CHART_FORMATS = {"SVG": (".svg",), "CSV": (".csv",)}
-CHART_SUFFIXES = (".svg", ".csv")
+CHART_FORMATS = {"SVG": (".svg",), "PNG": (".png",), "CSV": (".csv",)}
+CHART_SUFFIXES = (".svg", ".png", ".csv")
 
 
 def write_chart(path: str, chart: Chart, overwrite: bool) -> None:
@@ -19,9 +19,9 @@ def write_chart(path: str, chart: Chart, overwrite: bool) -> None:
         if suffix == ".csv":
             write_rows(file, [row for series in chart.series for row in _rows_of(series, chart)], _header(chart))
         else:
-            from voxlume.compute.figure.chart_drawing import write_svg  # Matplotlib is slow to import
+            from voxlume.compute.figure.chart_drawing import write_drawing  # Matplotlib is slow to import
 
-            write_svg(file, chart)
+            write_drawing(file, chart, suffix.removeprefix("."))
 
 
 def _header(chart: Chart) -> list[str]:
