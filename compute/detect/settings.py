@@ -43,7 +43,7 @@ class DetectSettings(Settings):
     )  # fmt: skip
     polarity: str = setting(
         "auto", str, "Cells are", "Whether cells are brighter or darker than their surroundings.",
-        choices={"auto": "Told automatically", "bright": "Bright", "dark": "Dark"},
+        choices={"auto": "Bright or dark (auto)", "bright": "Bright", "dark": "Dark"},
     )  # fmt: skip
     threshold: float | None = setting(
         None, float, "Threshold", "The least score of a cell. The learned voters' scores lie between 0 and 1. For "
