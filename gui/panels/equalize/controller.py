@@ -1,10 +1,11 @@
 """The Equalize panel's state and requests. Only the pixels on screen are rendered; an export renders all."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -45,9 +46,10 @@ class ViewSettings(ChannelSettings):
 
 class EqualizeController(Controller):
     job = EQUALIZE
+    own_defaults: ClassVar[Mapping[str, Any]] = {"widen_chroma": True}
     example = JobState(
         (FileSource(str(SAMPLES / "rocket.jpg")),),
-        EqualizeJobSettings(method="clahe", clip_limit=3, tiles=(4, 6), widen_chroma=True),
+        EqualizeJobSettings(method="clahe", clip_limit=3, tiles=(4, 6), **own_defaults),
     )
     view_settings_type = ViewSettings
     prepare_display = staticmethod(file_channels)
