@@ -110,7 +110,7 @@ EQUALIZE = Job(
     run=_run,
     core_seconds=_core_seconds,
     unused_parts=_unused_parts,
-    batch=BatchRules(shown=("shape", "type"), needs_little_memory=True),
+    batch=BatchRules(shown=("shape", "type")),
     outputs={
         MAIN_OUTPUT: Output(
             help="the result: " + ", ".join(writable_formats("image")),

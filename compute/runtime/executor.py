@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 CUDA_START_SECONDS = 0.4  # that importing CuPy and starting CUDA take longer than loading the CPU's kernels; measured
 CORE_EFFICIENCY = 0.5  # n cores are n to this power times as fast as one; measured
+MOST_OWN_CORE_SECONDS = 0.1  # longer work shares the cores well, and may need too much memory to run side by side
 
 
 class EngineRunner(Protocol):
@@ -58,10 +59,7 @@ class LazyCudaRunner:
         return process_runner(self._backend)(work)
 
 
-def _run_without_waiting(runner: EngineRunner, work: Callable[[Engine], T]) -> T:
-    """On the calling thread's own core, unless the runner has a GPU."""
-    if runner(lambda engine: engine.kernels.NAME) != "cpu":
-        return runner(work)
+def _run_on_own_core(work: Callable[[Engine], T]) -> T:
     with on_one_core():
         return Engine("cpu").run(work)
 
@@ -122,18 +120,18 @@ class Executor:
         if isinstance(self._runner, LazyCudaRunner):
             self._runner.expect(core_seconds)
 
+    def for_one_of_many(self, core_seconds: float) -> "Executor":
+        """For one of a batch's threads. On the CPU, short work is done at once on its own core, and takes no turns."""
+        if core_seconds > MOST_OWN_CORE_SECONDS or self.compute(lambda engine: engine.kernels.NAME) != "cpu":
+            return self
+        return Executor("cpu", runner=_run_on_own_core)
+
     def each(
-        self,
-        tasks: Sequence[Task[T]],
-        what: str,
-        threads: int,
-        done: Callable[[T], None] | None = None,
-        take_turns: bool = True,
+        self, tasks: Sequence[Task[T]], what: str, threads: int, done: Callable[[T], None] | None = None
     ) -> list[T]:
         """The tasks' results in order.
 
         `what` names one task in the progress text. `done` sees each result as it comes, in the caller's thread.
-        Threads that do not `take_turns` compute all at once on the CPU, and so need the memory for that.
         """
         results: dict[int, T] = {}
         start = time.monotonic()
@@ -151,16 +149,14 @@ class Executor:
             self.has_used_scheduler = True
             self._on_cluster(self.scheduler, tasks, finished)
         elif tasks:
-            runner = self.runner if take_turns else partial(_run_without_waiting, self.runner)
-            self._on_threads(tasks, threads, runner, finished)
+            self._on_threads(tasks, threads, finished)
         return [results[index] for index in range(len(tasks))]
 
-    def _on_threads(
-        self, tasks: Sequence[Task[T]], threads: int, runner: EngineRunner, finished: Callable[[int, T], None]
-    ) -> None:
+    def _on_threads(self, tasks: Sequence[Task[T]], threads: int, finished: Callable[[int, T], None]) -> None:
         import dask.threaded
 
         observer = _TaskObserver()
+        runner = self.runner
 
         def run(task: Task[T]) -> T:
             with progress.observed_by(observer):

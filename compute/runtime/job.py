@@ -98,7 +98,6 @@ class BatchRules(NamedTuple):
     common_values: CommonValuesRule | None = None
     plotted: ConditionPlotRule | None = None
     doubts_about: Callable[[Sequence[Summary]], Sequence[str]] = lambda _: ()  # why the rows may not be comparable
-    needs_little_memory: bool = False  # beside a file's data, so that each core can compute on a file of its own
     own_settings: tuple[str, ...] = ()  # those of the batch as a whole, on which no file's result depends
     tuning_edits: tuple[str, ...] = ()  # those that only make a panel quick, and so are no corrections
     shared_edits: tuple[str, ...] = ()  # those that a command gives to all inputs, even where it corrects one of them

@@ -26,7 +26,7 @@ from voxlume.compute.workflow.output_paths import file_identity, refuse_shared_o
 from voxlume.compute.workflow.running import JobRequest
 from voxlume.kernels.cores import usable_cores
 
-MOST_THREADS = 32
+MOST_THREADS = 24
 THREADS_PER_CORE = 1.5  # some wait for the disk, or for their turn at the GPU
 MEMORY_PER_FILE_BYTE = 40  # a generous guess at a compressed file once it is decoded, with its result
 
@@ -191,10 +191,8 @@ def run_batch(
         if done is not None:
             done(row)
 
-    threads = _thread_count(batch.inputs)
-    has_file_for_each_core = job.batch.needs_little_memory and min(threads, len(tasks)) >= usable_cores()
     try:
-        rows = executor.each(tasks, "File", threads, add_row, take_turns=not has_file_for_each_core)
+        rows = executor.each(tasks, "File", _thread_count(batch.inputs), add_row)
     finally:  # a batch that is cancelled has written outputs too
         if rows:
             folder.add_rows(job, rows)

@@ -145,7 +145,10 @@ def run_request(job: Job, request: JobRequest, executor: Executor) -> Report:
     with collecting_notes() as collector:  # for what the engine and the libraries have to say
         data = load_named_files(job, load_sources(job, request.state.sources, executor, request.together), settings)
         collector.add(data.notes)  # at once, so that a failure does not lose the warnings
-        executor.expect(request.batch_size * job.core_seconds(data, settings))
+        core_seconds = job.core_seconds(data, settings)
+        executor.expect(request.batch_size * core_seconds)
+        if request.batch_size > 1:
+            executor = executor.for_one_of_many(core_seconds)
         collector.add(Notes(tuple(job.unused_parts(data, settings, executor))))
         collector.add(_notes_on_flags(job, request, data))
         refuse_to_replace_inputs(paths, data.notes.files_read)  # with slices and companions

@@ -27,6 +27,7 @@ from voxlume.compute.model.sources import FileSource, JobState
 from voxlume.compute.runtime.executor import Executor
 from voxlume.compute.workflow.jobs import JOBS
 from voxlume.compute.workflow.running import JobRequest, run_request
+from voxlume.kernels.cores import keeps_to_one_core
 from voxlume.main import main
 
 
@@ -58,18 +59,22 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
-def test_each_core_equalizes_a_file_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.setattr("voxlume.compute.workflow.batch.usable_cores", lambda: 2)
-    both_compute = threading.Barrier(2, timeout=60)
+@pytest.mark.parametrize(("most_seconds", "side_by_side"), [(1, True), (0, False)])
+def test_only_short_work_is_done_side_by_side_on_a_core_each(tmp_path, monkeypatch, most_seconds, side_by_side):
+    monkeypatch.setattr("voxlume.compute.runtime.executor.MOST_OWN_CORE_SECONDS", most_seconds)
+    all_have_come = threading.Barrier(2 if side_by_side else 1, timeout=60)
     real = equalize_pipeline._equalize
+    kept_to_one_core = []
 
-    def with_another(*arguments):
-        both_compute.wait()
+    def observed(*arguments):
+        all_have_come.wait()
+        kept_to_one_core.append(keeps_to_one_core())
         return real(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(equalize_pipeline, "_equalize", with_another)
+        patch.setattr(equalize_pipeline, "_equalize", observed)
         assert main(pictures(tmp_path / "in", 2)) == 0
+    assert kept_to_one_core == [side_by_side] * 2
     assert_complete(tmp_path, 2)
 
 
