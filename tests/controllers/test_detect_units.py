@@ -30,3 +30,12 @@ def test_lengths_go_for_a_file_in_pixels_and_the_gates_are_named(app, controller
     assert (settings.positive, settings.leave_out) == (("mean_0 > 5",), ("border",))
     assert settings.radius is None and settings.ring_width is None
     assert "in µm are removed: size > 20, nearest < 3." in controller.notices.text()
+
+
+def test_a_reopened_file_has_the_unit_that_was_typed_for_it(app, controller, tmp_path):
+    app.open("detect", tmp_path / "plain.tif")
+    app.edit(spacing=(1, 0.5, 0.5), spacing_unit="um", positive=["size > 20"])
+    for name in ("first", "plain"):
+        app.open("detect", tmp_path / f"{name}.tif")
+        assert controller.settings.positive == ("size > 20",) and not controller.notices.text()
+    assert controller.settings.spacing == (1, 0.5, 0.5)

@@ -106,7 +106,9 @@ class DetectController(Controller):
         if not from_recipe and self.shows_example:
             settings = reset(settings, ("radius", "radius_z", "threshold"))
         if not from_recipe and self.data is not None:
-            settings = self._for_unit(length_unit_text(loaded.data, settings), settings)
+            # A file that was open before gets its typed voxel size back.
+            reopened = self.state.with_sources(loaded.sources, settings, loaded.default_channel)
+            settings = self._for_unit(length_unit_text(loaded.data, reopened.settings), settings)
         return replace(settings, box=_first_box(loaded.display.shape)) if loaded.display.lazy else settings
 
     def _for_unit(self, unit: str, settings: DetectJobSettings) -> DetectJobSettings:

@@ -3,13 +3,13 @@
 from typing import Literal
 
 from voxlume.compute.detect.cell_table import POLYGON_PREFIX
+from voxlume.compute.detect.column_titles import LENGTHS
 from voxlume.compute.detect.gates import Gate
 from voxlume.compute.detect.settings import DetectJobSettings
 
 GateKind = Literal["positive", "leave_out"]  # the setting that holds it
 GATE_KINDS: tuple[GateKind, ...] = ("positive", "leave_out")
 FIRST_COMPARISONS = {"positive": ">", "leave_out": "<"}  # bright cells are positive, and small ones left out
-LENGTH_COLUMNS = ("size", "diameter", "nearest")
 
 Values = dict[str, list[str]]
 
@@ -30,8 +30,8 @@ def without_gates_on(column: str, settings: DetectJobSettings) -> Values:
 
 
 def gates_in_lengths(settings: DetectJobSettings) -> list[Gate]:
-    """Those whose limits are in the unit of the voxel size."""
-    return [gate for gate in settings.gates if gate.column in LENGTH_COLUMNS]
+    """Those whose limits are in the unit of the voxel size, or in a power of it."""
+    return [gate for gate in settings.gates if gate.column in ("size", *LENGTHS)]
 
 
 def without_gates_in_lengths(settings: DetectJobSettings) -> Values:
