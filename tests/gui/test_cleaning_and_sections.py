@@ -203,6 +203,7 @@ def test_a_pit_is_mapped_after_cleaning_and_exported_and_limits_compute_nothing(
 
 
 def test_the_map_marks_what_is_not_measured_and_shows_only_at_the_final_pose(ui, epochs, opengl):
+    ui.choose(epochs.view_form["colour"], "file")
     ui.press("Map the signed distances")
     (layer,) = epochs.scene.layers
     assert np.isinf(layer.values[: len(STRAYS)]).all() and "not measured" in epochs.scene.legend
@@ -214,7 +215,7 @@ def test_the_map_marks_what_is_not_measured_and_shows_only_at_the_final_pose(ui,
     ui.settle()
     assert layer.values is None and "final pose" in epochs.scene.caption
     ui.press("Hide the map of distances")
-    assert len(epochs.scene.layers) == 2
+    assert len(epochs.scene.layers) == 2 and epochs.controller.view.settings.colour == "file"
 
 
 def test_a_part_is_checked_against_its_mesh_and_a_mesh_as_source_is_warned_of(ui, tmp_path):

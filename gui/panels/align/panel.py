@@ -144,6 +144,7 @@ class AlignPanel(Panel):
         self.part = Section("Fit only a part", *self.form.rows_for(*PART_ROWS), folded=True)
         self.clean = CleanSection(self.controller, self.form, self.view_form, "keep_classes", LASSO_SETTINGS)
         self.map_distances = button(SHOW_MAP, self._show_or_hide_map, MAP_HELP)
+        self._colouring_without_map = "sides"
         self.distances = Section("Distances", *self.form.rows_for(*DISTANCE_ROWS))
         self.view_form.use_row("limits", self.viewer.limits)
         self.view_form.use_row("section", SectionRow(self.scene))
@@ -165,7 +166,11 @@ class AlignPanel(Panel):
         self.controller.view.edit(colour=colouring, limits=None)
 
     def _show_or_hide_map(self) -> None:
-        self._colour_by("sides" if self.controller.distance_map.is_wanted else "signed")
+        if self.controller.distance_map.is_wanted:
+            self._colour_by(self._colouring_without_map)
+        else:
+            self._colouring_without_map = self.controller.view.settings.colour
+            self._colour_by("signed")
 
     def _go_to_step(self, step: int) -> None:
         self.controller.show_step(step)
@@ -199,6 +204,7 @@ class AlignPanel(Panel):
         is_many = controller.shows_many
         is_pair = not (is_many or isinstance(controller.data, FrameFolder))
         self.viewer.show_data(same_files)
+        self._colouring_without_map = "sides"  # the earlier one may not suit this data
         self.set_mode("")
         self.tools.shared.forget_points()
         for name in (PAIRS, NUDGE, REGION):
