@@ -360,7 +360,7 @@ class Kernels(Protocol):
         """By the host's 4x4 pose, in float32."""
 
     def take_vectors(self, vectors: Array, indices: Array) -> Array:
-        """Those rows of a cloud or of its normals. The index -1, for none, takes the first."""
+        """Those rows of a cloud or of its normals. The index -1, for none, takes the first. No other is checked."""
 
     def voxel_means(self, points: Array, side: float) -> Array:
         """The mean of the points in each occupied cube of this `side`, sorted by the cubes' x, y and z."""
@@ -369,7 +369,7 @@ class Kernels(Protocol):
         """At most `count` of its points, in their order, and the more densely the higher their weight.
 
         The weight at a normal n is `ridge` + n^T (S + `ridge` I)^-1 n, where S is the mean of all n n^T.
-        The number of points times the `count` is at most MOST_LEVERAGE_PRODUCT.
+        The number of points times the `count` is from 1 to MOST_LEVERAGE_PRODUCT.
         """
 
     def point_tree(self, points: Array) -> Tree:

@@ -342,11 +342,8 @@ class RandomUser:
         return self._act_on_one(titles, lambda title: choices[title]())
 
     def _send(self):
-        return self._press(
-            *(button.text() for button in self._usable(QPushButton) if button.text().startswith("Send")), "Send"
-        )
-
-    # Images
+        titles = [button.text() for button in self._usable(QPushButton) if button.text().startswith("Send")]
+        return bool(titles) and self._press(*titles)
 
     def _change_time_point(self):
         return self._slide(self._panel.parts.time)

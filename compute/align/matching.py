@@ -29,7 +29,7 @@ class Keypoints(NamedTuple):
     features: Array
 
     def rows_at(self, kernels: Kernels, indices: Array) -> Array:
-        """(point, normal), on the host, as the indices are."""
+        """Rows (point, normal). They and the indices are on the host."""
         on_device = kernels.to_device(indices)
         return np.hstack([host(kernels.take_vectors(vectors, on_device)) for vectors in (self.points, self.normals)])
 

@@ -30,7 +30,9 @@ CONFLICT_COS = 0.9  # of the angle between the normal and the way to the probe: 
 
 NEGLIGIBLE_STIFFNESS = 1e-5  # for each probe: that of a slope of 0.3%
 
-CROSS_PRODUCT = np.array([cross_matrix(axis).ravel() for axis in np.eye(3)])  # from a vector to its `cross_matrix`
+TO_CROSS_MATRIX = np.array(
+    [cross_matrix(axis).ravel() for axis in np.eye(3)]
+)  # a vector times this is its `cross_matrix`, flattened
 
 
 class OverlapStats(NamedTuple):
@@ -93,7 +95,7 @@ def stats_from(sums: Array, probes: int, frames: Array, allowed: Motions, voxel:
     rotations = frames[:, :3, :3]
     change = np.zeros((len(sums), 6, 6))
     change[:, :3, :3] = rotations / radii[:, None, None]
-    change[:, :3, 3:] = -change[:, :3, :3] @ (centres @ CROSS_PRODUCT).reshape(-1, 3, 3)
+    change[:, :3, 3:] = -change[:, :3, :3] @ (centres @ TO_CROSS_MATRIX).reshape(-1, 3, 3)
     change[:, 3:, 3:] = rotations
     change = allowed.columns.T @ change
     cross, of_inliers, of_conflicts = (

@@ -124,6 +124,7 @@ class ScanPair(Staged):
     def keypoint_spacing(self, voxel: float, most_keypoints: int) -> float:
         """To have like features, both scans' keypoints get the same spacing: a wider one where they would be too many."""
         wanted = KEYPOINT_SPACING * voxel
+        # The results are cached. Both are started before either is read, so that a GPU does not wait for the host.
         self.of_both(lambda scan: scan.start_sampling(voxel, wanted, most_keypoints))
         return max(scan.reached_spacing(voxel, wanted, most_keypoints) for scan in (self.source, self.target))
 

@@ -82,6 +82,6 @@ def propose_poses(kernels: Kernels, rows: Array, spacing: float, fit: PoseFit) -
 
 def _best_seeds_first(seed_sums: Array) -> Array:
     """The indices of the matches with which enough others agree, by how many do."""
-    agreeing = seed_sums[:, 0].astype(np.int16)  # NumPy's stable sort is a radix sort for these
+    agreeing = seed_sums[:, 0].astype(np.min_scalar_type(len(seed_sums)))  # up to 16 bits, NumPy sorts by radix
     usable = int((agreeing >= LEAST_MATCHES).sum())
-    return np.argsort(-agreeing, kind="stable")[:usable]
+    return np.argsort(len(seed_sums) - agreeing, kind="stable")[:usable]

@@ -58,7 +58,7 @@ def uncertainty_by_jackknife(
 
     # The unknowns, each as a rotation, a translation and a scale about the overlap's centre
     held = stats.motions(~is_free).columns
-    unknowns = np.zeros((7, held.shape[1] + may_scale))
+    unknowns = np.zeros((7, held.shape[1] + int(may_scale)))
     unknowns[:6, : held.shape[1]] = held
     if may_scale:
         unknowns[-1, -1] = 1 / stats.radius

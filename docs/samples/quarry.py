@@ -29,11 +29,14 @@ BENCH_HEIGHT = 7
 BENCH_PITCH = 13  # from the toe of one face to that of the next
 FACE_WIDTH = 4.5
 ROAD_WIDTH = 9
+ROAD_X = -8  # of its middle
+DIG_DISTANCE = 4  # by which the lowest face is moved back
+DIG_TAPER = 9  # the larger, the shorter the stretch over which that ends
 REPOSE_SLOPE = 0.65  # rise over run of a stockpile: 33 degrees
 RELIEF_WAVES = 24
 SEED = 1
 
-Surface = Callable[[Array, Array], Array]
+HeightField = Callable[[Array, Array], Array]
 
 
 def relief(x: Array, y: Array, wavelength: float) -> Array:
@@ -62,8 +65,9 @@ def ground(x: Array, y: Array, dug_back: Array | float = 0) -> Array:
     from_floor = (np.hypot(across, along) - 1) * min(FLOOR_RADII) + 0.9 * relief(x, y, 45) + 0.2 * relief(x, y, 6)
     toes = [dug_back, *(BENCH_PITCH * bench for bench in range(1, 5))]
     pit = sum(BENCH_HEIGHT * np.clip((from_floor - toe) / FACE_WIDTH, 0, 1) for toe in toes)
-    road = np.maximum(abs(x + 8) - ROAD_WIDTH / 2, 0) + np.maximum(y - FLOOR_CENTRE[1], 0)
-    return np.minimum.reduce([hillside, pit, road]) + 0.04 * relief(x, y, 5)
+    # The road leaves the pit along y at the floor's height, in a cutting whose sides rise at 45 degrees.
+    cutting = np.maximum(abs(x - ROAD_X) - ROAD_WIDTH / 2, 0) + np.maximum(y - FLOOR_CENTRE[1], 0)
+    return np.minimum.reduce([hillside, pit, cutting]) + 0.04 * relief(x, y, 5)
 
 
 def before(x: Array, y: Array) -> Array:
@@ -71,13 +75,13 @@ def before(x: Array, y: Array) -> Array:
 
 
 def after(x: Array, y: Array) -> Array:
-    dug = ground(x, y, dug_back=np.minimum(9 * patch(x, y, (24, 10), (24, 20)), 4))
+    dug = ground(x, y, dug_back=(DIG_TAPER * patch(x, y, (24, 10), (24, 20))).clip(max=DIG_DISTANCE))
     scar = 3 * patch(x, y, (-30, 23), (11, 7))
     debris = 2.5 * patch(x, y, (-26, 15), (12, 6))
     return np.maximum.reduce([dug - scar + debris, stockpile(x, y, (-22, -30), 8), stockpile(x, y, (17, -38), 5)])
 
 
-def survey(surface: Surface, random: np.random.Generator) -> Cloud:
+def survey(surface: HeightField, random: np.random.Generator) -> Cloud:
     """Row by row, with one point anywhere in each square."""
     columns, rows = (np.arange(-side / 2, side / 2, POINT_SPACING) for side in SITE_SIZE)
     x, y = (each.ravel() + random.uniform(0, POINT_SPACING, each.size) for each in np.meshgrid(columns, rows))

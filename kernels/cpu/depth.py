@@ -129,7 +129,7 @@ def _maps(
 
 
 def _frame(depth: Array, camera: Intrinsics, edge: float) -> Frame:
-    """Each coordinate has a plane of its own in memory, which suits vector instructions, here and in ICP."""
+    """Each coordinate has a plane of its own in memory, so that the loops vectorise, and ICP copies whole planes."""
     fx, fy, cx, cy = map(f32, camera)
     rays = (np.arange(depth.shape[1], dtype=f32) - cx) / fx, (np.arange(len(depth), dtype=f32) - cy) / fy
     points, normals = np.empty((2, 3, *depth.shape), f32)

@@ -29,19 +29,22 @@ f32 = np.float32
 PREFETCH_PIXELS = 192  # ahead; tuned
 TASK_PIXELS = 1 << 15  # fixed, so that the order of the sums does not depend on the number of cores
 MARGIN = LANES  # values before and after a plane, so that lanes can be loaded about any of its pixels
+PLANES = 6
 POINTS, NORMALS = 0, 3  # the first of their three planes
 
 
-class PlanarFrame(NamedTuple):
-    planes: Array  # (6, MARGIN + H * W + MARGIN)
+class FrameByCoordinate(NamedTuple):
+    """Each coordinate of the points and of the normals has a *plane* of its own, with the pixels in their order."""
+
+    planes: Array  # (PLANES, MARGIN + H * W + MARGIN)
     height: int
     width: int
     camera: Array  # fx, fy, cx, cy
 
     @classmethod
-    def of(cls, frame: Frame) -> "PlanarFrame":
+    def of(cls, frame: Frame) -> "FrameByCoordinate":
         height, width, _ = frame.points.shape
-        planes = np.empty((6, MARGIN + height * width + MARGIN), f32)
+        planes = np.empty((PLANES, MARGIN + height * width + MARGIN), f32)
         planes[:, :MARGIN] = planes[:, -MARGIN:] = np.nan
         for plane, values in zip(
             planes, (*np.moveaxis(frame.points, 2, 0), *np.moveaxis(frame.normals, 2, 0)), strict=True
@@ -58,7 +61,7 @@ def _load_vectors(planes: Array, first_plane: int, pixel: int) -> Vector:
 
 @inline
 def _prefetch_ahead(planes: Array, pixel: int) -> None:
-    for plane in range(6):
+    for plane in range(PLANES):
         prefetch(planes, plane * planes.shape[1] + pixel + PREFETCH_PIXELS)
 
 
@@ -106,7 +109,7 @@ def _look_up(planes: Array, width: int, u: Lanes, v: Lanes, is_seen: Lanes) -> t
 
 @kernel
 def _add_sums(
-    source: Array, target: PlanarFrame, pose: Array, limits: Array, sums: Array, first: int, last: int
+    source: Array, target: FrameByCoordinate, pose: Array, limits: Array, sums: Array, first: int, last: int
 ) -> None:
     """Of a run of pixels in the source's planes. p and n are the source's point and normal, q and m the target's.
 
@@ -134,7 +137,9 @@ def _add_sums(
         add_pairs(sums, wide_p, height_above * height_above, is_pair)
 
 
-def _frame_sums(source: PlanarFrame, target: PlanarFrame, pose: Array, max_distance: float, min_cos: float) -> Array:
+def _frame_sums(
+    source: FrameByCoordinate, target: FrameByCoordinate, pose: Array, max_distance: float, min_cos: float
+) -> Array:
     limits = np.array([f32(max_distance) ** 2, min_cos], f32)
     pose = np.array(pose, f32, order="C")
 
@@ -147,12 +152,12 @@ def _frame_sums(source: PlanarFrame, target: PlanarFrame, pose: Array, max_dista
     return np.asarray(sum(parts, np.zeros((ICP_SUMS, LANES))).sum(axis=1))
 
 
-def _as_planar(frames: Sequence[Frame]) -> list[PlanarFrame]:
-    return list(map(PlanarFrame.of, frames))
+def _by_coordinate(frames: Sequence[Frame]) -> list[FrameByCoordinate]:
+    return list(map(FrameByCoordinate.of, frames))
 
 
 def _evaluate(
-    source: Sequence[PlanarFrame], target: Sequence[PlanarFrame], pose: Array, inlier_share: float
+    source: Sequence[FrameByCoordinate], target: Sequence[FrameByCoordinate], pose: Array, inlier_share: float
 ) -> list[Array]:
     """The sums of the EVALUATION_ROWS."""
     all_pairs = _frame_sums(source[0], target[0], pose, np.inf, 0)
@@ -173,7 +178,7 @@ def icp_track(
     inlier_share: float = 0,
     motions: Array | None = None,
 ) -> Array:
-    sources, targets = side_by_side(partial(_as_planar, source), partial(_as_planar, target))
+    sources, targets = side_by_side(partial(_by_coordinate, source), partial(_by_coordinate, target))
     evaluation_rows = EVALUATION_ROWS if inlier_share > 0 else 0
     history = np.zeros((len(schedule) + evaluation_rows, ICP_ROW_VALUES))
     for row, level in zip(history, schedule, strict=False):

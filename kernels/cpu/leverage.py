@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from voxlume.kernels.interface import Surface
+from voxlume.kernels.interface import MOST_LEVERAGE_PRODUCT, Surface
 
 WHOLE_WEIGHT = 1 << 32
 
 
 def sample_by_leverage(surface: Surface, count: int, ridge: float) -> Surface:
+    assert 0 < len(surface.points) * count <= MOST_LEVERAGE_PRODUCT
     normals = surface.normals.T.astype(np.float64, order="C")
     scatter = normals @ normals.T / normals.shape[1] + ridge * np.eye(3)
     leverages = (np.linalg.inv(scatter) @ normals * normals).sum(axis=0)

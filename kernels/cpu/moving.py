@@ -1,4 +1,4 @@
-"""Moving, centring and thinning a cloud."""
+"""Moving and centring a cloud, and taking some of its points."""
 
 import numpy as np
 

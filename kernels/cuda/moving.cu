@@ -1,4 +1,5 @@
-// Moving, centring and thinning a cloud. CuPy's own expressions keep the host busy for longer, and take seconds to compile.
+// Moving and centring a cloud, and taking some of its points.
+// CuPy's own expressions keep the host busy for longer, and take seconds to compile.
 
 #include "pose.cuh"
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 
-@pytest.mark.parametrize("size", [1, 2, 2047, 2048, 2049, 30_001, 400_000])
+@pytest.mark.parametrize("size", [1, 2, 2047, 2048, 2049, 30_001, 150_000, 400_000])
 @pytest.mark.parametrize("kinds", [1, 50, 2**64])
 def test_keys_are_sorted_stably(cupy, size, kinds):
     from voxlume.kernels.cuda.sort import argsort
 
-    keys = ~np.random.default_rng(size).integers(0, kinds, size, np.uint64)  # the largest key is among them
+    keys = ~np.random.default_rng(size).integers(0, kinds, size, np.uint64)  # few kinds include the largest key
     assert np.array_equal(argsort(cupy.asarray(keys)).get(), keys.argsort(kind="stable"))
 
 
