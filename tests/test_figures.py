@@ -72,3 +72,10 @@ def test_a_time_lapse_is_written_with_one_table_or_one_for_each_frame(backend, a
     assert np.array_equal(
         written("--per-frame"), np.concatenate([compute.equalize(compute.Volume(time_points[2]))] * 3)
     )
+
+
+def test_the_picture_is_darkened_behind_the_names_alone():
+    bright = "--limits 0 -2000 0 --limits 1 -2000 0 --limits 2 -2000 0 --width 600 --no-scale-bar"
+    plain, named = figure(f"{bright} --no-names"), figure(bright)
+    assert named[10, 10].max() < plain[10, 10].max() / 3
+    assert np.array_equal(named[150:], plain[150:]) and np.array_equal(named[:, 200:], plain[:, 200:])

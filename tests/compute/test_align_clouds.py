@@ -7,8 +7,13 @@ from scipy.spatial.transform import Rotation
 
 from scenes import cloud, pose, pose_errors, terrain
 from voxlume.compute import AlignSettings, Cloud, VoxlumeError, align_clouds, read_cloud
+from voxlume.compute.align.registration import Registration
+from voxlume.compute.align.scan import ScanPoints
+from voxlume.compute.align.scan_pair import ScanPair
 from voxlume.compute.geometry.merging import merge_clouds
 from voxlume.compute.geometry.pose import move_cloud, move_points, translation
+from voxlume.compute.runtime.backends import kernels_for
+from voxlume.compute.runtime.stages import UNLIMITED, StageCache
 
 MOTION = pose((70, -100, 40), (3, -1, 2))
 PAIRS = ("bunny_045_000", "car", "kitchen_34_21_low_overlap", "lidar", "milk_in_scene", "room_geotransformer")
@@ -114,3 +119,13 @@ def test_moving_turns_normals_and_merging_keeps_fields():
     merged = merge_clouds((Cloud(np.zeros((1, 3))), moved))
     assert np.allclose(merged.normals[1:], MOTION[:3, :3].T)
     assert merged.fields["a"].tolist() == [0, 1, 2, 3] and merged.fields["cloud"].tolist() == [0, 1, 1, 1]
+
+
+def test_a_start_without_pairs_goes_through_one_coarse_level_only(backend):
+    points = terrain(30_000, 1)
+    pair = ScanPair.of(
+        kernels_for(backend), ScanPoints(np.add(points, (0, 0, 50))), ScanPoints(points), StageCache(UNLIMITED)
+    )
+    registration = Registration(pair, AlignSettings())
+    far, near = (registration.icp.coarse_to_fine(start) for start in (registration.start_pose(None), np.eye(4)))
+    assert len(far.runs) == 1 and len(near.runs) > 1

@@ -198,3 +198,13 @@ def test_swapping_the_scans_reverses_the_pairs_and_the_start(ui, tmp_path):
     ui.press("Swap")
     assert np.allclose(panel.controller.settings.initial, np.linalg.inv(MOTION))
     assert panel.controller.pair_residuals == pytest.approx((0, 0, 0), abs=1e-3)
+
+
+def test_the_export_menu_stays_on_the_screen(ui):
+    panel = ui.panel("align")
+    screen = ui.window.screen().availableGeometry()
+    ui.window.move(screen.right() - ui.window.width(), screen.top())
+    panel.sidebar.export.click()
+    menu = QApplication.activePopupWidget()
+    assert menu.x() + menu.sizeHint().width() <= screen.right() + 1
+    menu.close()
