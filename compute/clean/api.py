@@ -9,7 +9,7 @@ from voxlume.compute.runtime.backends import Backend, backend_for, kernels_for, 
 from voxlume.kernels.interface import Array
 
 DEFAULTS = CleanSettings()
-LEAST_GPU_POINTS = 2000  # the CPU is faster with fewer; measured
+LEAST_GPU_POINTS = 6000  # the CPU is faster with fewer; measured
 
 
 def clean_cloud(cloud: Any, settings: CleanSettings | None = None, *, backend: Backend = "auto") -> Array:

@@ -18,7 +18,7 @@ from voxlume.kernels.cores import on_one_core, usable_cores
 
 T = TypeVar("T")
 
-CUDA_START_SECONDS = 0.4  # that importing CuPy and starting CUDA take longer than loading the CPU's kernels; measured
+CUDA_START_SECONDS = 0.15  # that importing CuPy and starting CUDA take longer than loading the CPU's kernels; measured
 CORE_EFFICIENCY = 0.5  # n cores are n to this power times as fast as one; measured
 MOST_OWN_CORE_SECONDS = 0.1  # longer work shares the cores well, and may need too much memory to run side by side
 

@@ -17,7 +17,7 @@ from voxlume.compute.sample import pipeline
 from voxlume.compute.sample.pipeline import SampleInput, SampleResult
 from voxlume.compute.sample.settings import SampleSettings
 
-CORE_SECONDS_PER_POINT = 2e-6  # more than it takes, since further cores do not speed up one cloud
+CORE_SECONDS_PER_POINT = 4e-7  # measured
 
 
 def _write_samples(path: str, result: SampleResult, overwrite: bool) -> None:

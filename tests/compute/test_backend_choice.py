@@ -57,7 +57,7 @@ def test_a_small_command_does_not_start_cuda(cuda_starts, tmp_path, monkeypatch,
 def test_a_batch_counts_all_its_files(cuda_starts, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(executor, "CORE_EFFICIENCY", 0)
-    monkeypatch.setattr(executor, "CUDA_START_SECONDS", 0.005)
+    monkeypatch.setattr(executor, "CUDA_START_SECONDS", 0.001)
     names = [f"{index}.ply" for index in range(4)]
     for name in names:
         write_cloud(name, cloud("surface", 1000).astype(np.float32))
