@@ -13,6 +13,7 @@ from voxlume.compute.model.errors import AmbiguousFileError, FileError, VoxlumeE
 from voxlume.compute.model.notes import note_file_read
 from voxlume.kernels.progress import Cancelled
 
+LEAST_CHECKED_BYTES = 64 << 20  # asking for the free memory takes six system calls, which a batch of photos feels
 SIZE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
 MOST_DETAIL = 200  # characters of a library's own message, which may quote the whole file
 
@@ -49,6 +50,8 @@ def size_in_words(size: float) -> str:
 
 
 def require_memory(size: float) -> None:
+    if size < LEAST_CHECKED_BYTES:
+        return
     free = psutil.virtual_memory().available
     if size > free:
         raise Unreadable(f"it claims {size_in_words(size)} of data, and only {size_in_words(free)} of memory is free")

@@ -89,19 +89,22 @@ def _png_metadata_chunks(metadata: Mapping[str, Any]) -> Iterator[tuple[bytes, b
 def write_jpeg(file: BinaryIO, image: Image) -> None:
     """In 8 bits, without alpha, and with colour at full resolution."""
     import imagecodecs  # unlike Pillow, it lets other threads run meanwhile
-    import imageio.v3
 
     pixels = _rescale_to_unsigned(_without_alpha(image.data), np.uint8, image.metadata)
     if max(pixels.shape[:2]) > JPEG_LONGEST_SIDE:
         raise ValueError(f"JPEG holds at most {JPEG_LONGEST_SIDE:,} pixels along a side; choose PNG or TIFF")
     encoded = imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels), JPEG_QUALITY, subsampling="444", optimize=False)
-    # It writes no metadata. Those segments are taken from a JPEG of one pixel.
     metadata = {key: image.metadata[key] for key in JPEG_METADATA if key in image.metadata}
-    described = imageio.v3.imwrite(
-        "<bytes>", pixels[:1, :1], plugin="pillow", extension=".jpg", is_batch=False, **metadata
-    )
+    described = _jpeg_with(metadata, pixels[:1, :1]) if metadata else encoded
     file.write(described[: _end_of_jpeg_metadata(described)])
     file.write(memoryview(encoded)[_end_of_jpeg_metadata(encoded) :])
+
+
+def _jpeg_with(metadata: Mapping[str, Any], pixel: Array) -> bytes:
+    """imagecodecs writes no metadata, so those segments are taken from this JPEG of one pixel."""
+    import imageio.v3
+
+    return bytes(imageio.v3.imwrite("<bytes>", pixel, plugin="pillow", extension=".jpg", is_batch=False, **metadata))
 
 
 def _end_of_jpeg_metadata(jpeg: bytes | bytearray) -> int:
