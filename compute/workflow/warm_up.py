@@ -23,18 +23,16 @@ from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.sample.api import sample_cloud
 from voxlume.compute.sample.settings import SampleSettings
 from voxlume.kernels.cpu.lanes import LANES
+from voxlume.kernels.cpu.overlap import probe_sums
+from voxlume.kernels.cpu.refine import pair_sums
+from voxlume.kernels.cpu.solve import advanced
 from voxlume.kernels.cpu.tree import empty_tree
-from voxlume.kernels.interface import POINT_TO_PLANE, Array, OverlapLimits, Pairing, Surface
+from voxlume.kernels.interface import ICP_SUMS, POINT_TO_PLANE, Array, OverlapLimits, Pairing, Surface
 from voxlume.kernels.precompile import collect_garbage_seldom
 
 
 def _points() -> Array:
     return np.random.default_rng(0).random((200, 3), np.float32)
-
-
-def _surface() -> Surface:
-    few = _points()[:LANES]
-    return Surface(few, few, empty_tree())
 
 
 def _cell(dtype: type) -> Array:
@@ -70,20 +68,27 @@ def _shape_features() -> None:
     kernels_for("cpu").shape_features(empty_tree(), _points(), 0.2)
 
 
-def _normals() -> None:
-    kernels_for("cpu").ball_normals(empty_tree(), _points()[:LANES], 0.1)
+def _searches() -> None:
+    kernels = kernels_for("cpu")
+    few = _points()[:LANES]
+    kernels.ball_normals(empty_tree(), few, 0.1)
+    kernels.inlier_sums(empty_tree(), Surface(few, few, empty_tree()), np.eye(4), 0.1, 0)
 
 
-def _pairing() -> None:
-    kernels_for("cpu").icp_refine(_surface(), _surface(), np.eye(4)[None], Pairing(POINT_TO_PLANE, 1, 1, 0, 0), 1)
+def _no_pairs() -> tuple[Surface, Surface, Array, Array, Array]:
+    """A source, a target, a pose, the moved points and their partners, without the search that finds those."""
+    surface = Surface(_points(), _points())
+    return surface, surface, np.eye(4, dtype=np.float32), _points(), np.full(len(_points()), -1, np.int32)
+
+
+def _icp_step() -> None:
+    advanced(np.eye(4), np.zeros(ICP_SUMS), None)
+    pair_sums(*_no_pairs(), Pairing(POINT_TO_PLANE, 1, 1, 0, 0))
 
 
 def _overlap() -> None:
-    kernels = kernels_for("cpu")
-    surface = _surface()
-    kernels.voxel_means(surface.points, 0.1)
-    kernels.overlap_sums(surface, surface, np.eye(4)[None], OverlapLimits(*np.ones(7)))
-    kernels.inlier_sums(surface.tree, surface, np.eye(4), 0.1, 0)
+    probe_sums(*_no_pairs(), OverlapLimits(*np.ones(7)))
+    kernels_for("cpu").voxel_means(_points(), 0.1)
 
 
 def _depth_icp() -> None:
@@ -99,8 +104,8 @@ PIECES: dict[str, Callable[[], object]] = {
     "sampling": lambda: sample_cloud(_points(), SampleSettings(count=2), backend="cpu"),
     "matching": _matching,
     "shape-features": _shape_features,
-    "normals": _normals,
-    "pairing": _pairing,
+    "searches": _searches,
+    "icp-step": _icp_step,
     "overlap": _overlap,
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
     "depth-icp": _depth_icp,

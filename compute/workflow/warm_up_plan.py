@@ -5,7 +5,8 @@ from voxlume.kernels import precompile
 HELPER_MODULE = "voxlume.compute.workflow.warm_up"
 
 # In the order in which they are compiled. The command and the window themselves compile what they need first.
-FOR_COMMANDS = {"align": ("pairing", "matching", "shape-features", "farthest-points", "overlap", "normals")}
+# A command's helpers begin with what it needs last, so that few kernels are compiled twice.
+FOR_COMMANDS = {"align": ("matching", "shape-features", "farthest-points", "icp-step", "overlap", "searches")}
 CUDA_FILES = {
     "align": (
         "neighbours",

@@ -88,8 +88,17 @@ def _add_sums(
             sums[CONFLICTS] += 1
 
 
-def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
+def probe_sums(
+    probes: Surface, target: Surface, pose: Array, moved: Array, partners: Array, limits: OverlapLimits
+) -> Array:
+    """`moved` are the probes under the `pose`, and `partners` their nearest in the target, or -1."""
     limits = OverlapLimits(*map(float, limits))
+    sums = np.zeros(OVERLAP_SUMS)
+    _add_sums((probes.points, probes.normals, moved), (target.points, target.normals), pose, partners, limits, sums)
+    return sums
+
+
+def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: OverlapLimits) -> Array:
     probes = in_spatial_order(probes)
     packet_size = packet_size_for(target.tree, len(probes.points))
 
@@ -97,8 +106,6 @@ def overlap_sums(probes: Surface, target: Surface, poses: Array, limits: Overlap
         pose = np.ascontiguousarray(poses[index], f32)
         moved = move_points(probes.points, pose)
         partners = nearest_in_order(target.tree, moved, packet_size, limits.conflict_distance)[0]
-        sums = np.zeros(OVERLAP_SUMS)
-        _add_sums((probes.points, probes.normals, moved), (target.points, target.normals), pose, partners, limits, sums)
-        return sums
+        return probe_sums(probes, target, pose, moved, partners, limits)
 
     return np.array(in_parallel(sums_at, len(poses), 1))

@@ -73,18 +73,23 @@ def _add_sums(
         add_pairs(sums, p, error, is_pair)
 
 
+def pair_sums(source: Surface, target: Surface, pose: Array, moved: Array, partners: Array, pairing: Pairing) -> Array:
+    """`moved` are the source's points under the `pose`, and `partners` their nearest in the target, or -1."""
+    rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
+    sums = new_sums()
+    _add_sums((source.points, source.normals, moved), (target.points, target.normals), pose, partners, rule, sums)
+    return sums
+
+
 def _pair_and_sum(
     source: Surface, target: Surface, pose: Array, anchor: Array, pairing: Pairing, start: int, stop: int
 ) -> Array:
-    points, normals = source.points[start:stop], source.normals[start:stop]
-    moved = move_points(points, pose, anchor)
+    part = Surface(source.points[start:stop], source.normals[start:stop])
+    moved = move_points(part.points, pose, anchor)
     partners, _ = nearest_in_order(
         target.tree, moved, packet_size_for(target.tree, len(source.points)), pairing.max_distance
     )
-    rule = (pairing.metric, float(pairing.width), float(pairing.min_cos))
-    sums = new_sums()
-    _add_sums((points, normals, moved), (target.points, target.normals), pose, partners, rule, sums)
-    return sums
+    return pair_sums(part, target, pose, moved, partners, pairing)
 
 
 def _history(
