@@ -27,6 +27,7 @@ from voxlume.kernels.interface import Array, Floats3, Ints3
 
 f32 = np.float32
 LEAST_DIVISOR = 1e-30
+NO_ROW = f32(-np.inf)  # as a half width, it leaves every interval empty
 TASK_VOXELS = 1 << 18  # when weights are counted: enough to pay for handing a task out
 
 # Thick slabs look at fewer voters twice; every core still needs a few.
@@ -60,17 +61,24 @@ def _count_weights(gradient: Array) -> Array:
 
 
 class VoterLanes(NamedTuple):
-    """Neighbours in a line. Their weights are in the queue."""
+    """Neighbours in a line. Their weights are in the queue.
+
+    Each counts its steps along x in the direction that it points. One that points backward thus meets the end of an
+    interval before its start, so its weight is negated.
+    """
 
     is_voting: Lanes
-    x: Lanes
+    origin: Lanes  # int32: the place in a row of `changes` from which it counts
+    direction: Lanes  # 1 or -1
     z_part: Lanes  # of the unit direction
     y_part: Lanes
     x_part: Lanes
 
 
 @inline
-def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bool, queue: Array) -> VoterLanes:
+def _load_voters(
+    gradient: Array, z: int, y: int, x: int, margin: int, scale: float, wide: bool, queue: Array
+) -> VoterLanes:
     """Those from `x` on. For a wide cone they point the other way."""
     _, height, width, _ = gradient.shape
     places = lane_numbers() + x
@@ -83,14 +91,18 @@ def _load_voters(gradient: Array, z: int, y: int, x: int, scale: float, wide: bo
     squared = gz * gz + gy * gy + gx * gx
     is_voting = (squared > 0.25) & (squared < np.inf) & (places < width)  # a smaller weight would round to 0
     length = math.sqrt(where(is_voting, squared, 1))
-    store(queue, WEIGHTS, convert(convert(length + 0.5, np.int64), np.int32))
+    weights = convert(convert(length + 0.5, np.int64), np.int32)
     to_unit = (-1 if wide else 1) / length
+    x_part = convert(gx * to_unit, f32)
+    is_backward = x_part < 0
+    store(queue, WEIGHTS, where(is_backward, -weights, weights))
     return VoterLanes(
         is_voting,
-        convert(places, f32),
+        where(is_backward, places + 1, places) + margin,
+        where(is_backward, f32(-1), 1),
         convert(gz * to_unit, f32),
         convert(gy * to_unit, f32),
-        convert(gx * to_unit, f32),
+        x_part,
     )
 
 
@@ -106,9 +118,9 @@ def _add_queued(changes: Array, queue: Array, fill: Fill) -> None:
 
 @inline
 def _enqueue(
-    changes: Array, queue: Array, fill: Fill, voters: VoterLanes, wanted: Lanes, rows: Lanes, near: Lanes, far: Lanes
+    changes: Array, queue: Array, fill: Fill, voters: VoterLanes, rows: Lanes, near: Lanes, far: Lanes
 ) -> Fill:
-    """Each `wanted` voter's interval, from `near` to `far` steps along x in the direction that it points.
+    """Each voter's interval, from `near` to `far` steps along x. It is not wanted where it is empty, or an end is NaN.
 
     `rows` are where the intervals' rows start in `changes`.
     """
@@ -116,12 +128,10 @@ def _enqueue(
         _add_queued(changes, queue, fill)
         fill = EMPTY
     intervals, wanted_intervals = fill
-    is_backward = voters.x_part < 0
-    first = max(voters.x + where(is_backward, -far, near), 0)
-    end = min(voters.x + where(is_backward, -near, far) + 1, changes.shape[2] - 1)
-    store(queue, FIRSTS + intervals, rows + convert(first, np.int32))
-    store(queue, ENDS + intervals, rows + convert(end, np.int32))
-    return intervals + LANES, list_lanes(queue, wanted_intervals, wanted & (first < end), intervals)
+    origins = rows + voters.origin
+    store(queue, FIRSTS + intervals, origins + convert(voters.direction * near, np.int32))
+    store(queue, ENDS + intervals, origins + convert(voters.direction * (far + 1), np.int32))
+    return intervals + LANES, list_lanes(queue, wanted_intervals, near <= far, intervals)
 
 
 @inline
@@ -129,18 +139,28 @@ def _add_ellipsoids(changes: Array, queue: Array, voters: VoterLanes, z: int, y:
     """Vote all around. Then the weights are negated, so that the cones are taken away again."""
     planes, rows, row_stride = changes.shape
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
+    zero = where(voters.is_voting, f32(0), np.nan)
     fill = EMPTY
     for dz in range(max(-rz, -z), min(rz + 1, planes - z)):
         for dy in range(max(-ry, -y), min(ry + 1, rows - y)):
-            half = in_all_lanes(f32(half_widths[rz + dz, ry + dy]))
+            half = zero + half_widths[rz + dz, ry + dy]
             row = in_all_lanes(np.int32(((z + dz) * rows + y + dy) * row_stride))
-            fill = _enqueue(changes, queue, fill, voters, voters.is_voting, row, -half, half)
+            fill = _enqueue(changes, queue, fill, voters, row, -half, half)
     _add_queued(changes, queue, fill)
     store(queue, WEIGHTS, -load(queue, WEIGHTS))
     if 0 <= z < planes and 0 <= y < rows:  # a voter does not vote for itself
-        zero = in_all_lanes(f32(0))
         row = in_all_lanes(np.int32((z * rows + y) * row_stride))
-        _add_queued(changes, queue, _enqueue(changes, queue, EMPTY, voters, voters.is_voting, row, zero, zero))
+        _add_queued(changes, queue, _enqueue(changes, queue, EMPTY, voters, row, zero, zero))
+
+
+@inline
+def _may_reach_behind(p: f32, half_width: f32, c: f32) -> bool:
+    """Whether any cone can reach a row that its voter does not face. One along the x axis comes nearest to that.
+
+    A whole step beyond the row's end is tried, which leaves room for rounding.
+    """
+    along = half_width + 1
+    return bool(along * along >= c * c * (along * along + p))
 
 
 @inline
@@ -151,44 +171,43 @@ def _add_cones(
 
     Opposite rows have the same discriminant, and are worked out together. A voter *faces* the one with k >= 0. It
     reaches the other only if its cone is *open*, which means that it holds the x axis.
+    Where a voxel does not vote, or its cone misses the rows, the ends of its interval are NaN.
     """
     planes, rows, row_stride = changes.shape
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
     own_row = (z * rows + y) * row_stride
-    a = c * c - voters.x_part * voters.x_part
+    a = where(voters.is_voting, c * c - voters.x_part * voters.x_part, np.nan)
     over_a = 1 / a
-    is_open = voters.is_voting & (a < 0)
+    over_a_if_closed = where(a > 0, over_a, np.inf)
+    over_a_if_open = where(a < 0, over_a, np.nan)
     fill = EMPTY
     if 0 <= z < planes and 0 <= y < rows:
-        one, last = in_all_lanes(f32(1)), in_all_lanes(f32(half_widths[rz, ry]))
-        fill = _enqueue(changes, queue, fill, voters, is_open, in_all_lanes(np.int32(own_row)), one, last)
+        first, last = where(a < 0, f32(1), np.nan), in_all_lanes(f32(half_widths[rz, ry]))
+        fill = _enqueue(changes, queue, fill, voters, in_all_lanes(np.int32(own_row)), first, last)
 
     for dz in range(max(0, -z, z - planes + 1), rz + 1):
         for dy in range(-ry if dz else 1, ry + 1):
-            half = in_all_lanes(f32(half_widths[np.uint64(rz + dz), np.uint64(ry + dy)]))
+            half = f32(half_widths[np.uint64(rz + dz), np.uint64(ry + dy)])
             is_ahead_in_slab = (0 <= z + dz < planes) & (0 <= y + dy < rows)
             is_behind_in_slab = (0 <= z - dz < planes) & (0 <= y - dy < rows)
-            if half_widths[np.uint64(rz + dz), np.uint64(ry + dy)] < 0 or not (is_ahead_in_slab | is_behind_in_slab):
+            if half < 0 or not (is_ahead_in_slab | is_behind_in_slab):
                 continue
+            half_ahead = half if is_ahead_in_slab else NO_ROW
+            half_behind = half if is_behind_in_slab else NO_ROW
             oz, oy = f32(dz) * steps[0], f32(dy) * steps[1]
             k = voters.z_part * oz + voters.y_part * oy
             p = oz * oz + oy * oy
-            discriminant = k * k - a * p
-            meets_cone = voters.is_voting & (discriminant >= 0)
-            if not mask_bits(meets_cone):
-                continue
             # The roots, in the form that also holds near a = 0
-            q = max(abs(k * voters.x_part) + c * math.sqrt(max(discriminant, 0)), LEAST_DIVISOR)
+            q = max(abs(k * voters.x_part) + c * math.sqrt(k * k - a * p), LEAST_DIVISOR)
             near = math.ceil(max((c * c * p - k * k) / q, -half))
-            far = where(a > 0, math.floor(min(q * over_a, half)), half)
 
             faces_ahead = k >= 0
             to_faced_row = where(faces_ahead, np.int32((dz * rows + dy) * row_stride), -(dz * rows + dy) * row_stride)
-            ahead, behind = in_all_lanes(is_ahead_in_slab), in_all_lanes(is_behind_in_slab)
-            wanted = meets_cone & where(faces_ahead, ahead, behind) & (is_open | (abs(k) > 0))
-            fill = _enqueue(changes, queue, fill, voters, wanted, own_row + to_faced_row, near, far)
-            wanted = is_open & where(faces_ahead, behind, ahead)
-            fill = _enqueue(changes, queue, fill, voters, wanted, own_row - to_faced_row, math.ceil(-q * over_a), half)
+            far = math.floor(min(q * over_a_if_closed, where(faces_ahead, half_ahead, half_behind)))
+            fill = _enqueue(changes, queue, fill, voters, own_row + to_faced_row, near, far)
+            if _may_reach_behind(p, half, c):
+                near, far = math.ceil(-q * over_a_if_open), where(faces_ahead, half_behind, half_ahead)
+                fill = _enqueue(changes, queue, fill, voters, own_row - to_faced_row, near, far)
     _add_queued(changes, queue, fill)
 
 
@@ -207,12 +226,15 @@ def _vote_slab(
     depth, height, width = votes.shape
     z0, z1, y0, y1 = slab
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
-    changes = np.zeros((z1 - z0, y1 - y0, width + 1), np.int32)  # the differences along x; they wrap around
+    margin = half_widths[rz, ry]  # on either side of a row, so that no interval needs to be cut
+    changes = np.zeros(
+        (z1 - z0, y1 - y0, width + 1 + 2 * margin), np.int32
+    )  # the differences along x; they wrap around
     queue = np.empty(WEIGHTS + LANES, np.int32)
     for z in range(max(z0 - rz, 0), min(z1 + rz, depth)):
         for y in range(max(y0 - ry, 0), min(y1 + ry, height)):
             for x in range(0, width, LANES):
-                voters = _load_voters(gradient, z, y, x, scale, wide, queue)
+                voters = _load_voters(gradient, z, y, x, margin, scale, wide, queue)
                 if not mask_bits(voters.is_voting):
                     continue
                 if wide:
@@ -222,9 +244,10 @@ def _vote_slab(
     for z in range(z0, z1):
         for y in range(y0, y1):
             total = np.uint32(0)
-            for x in range(width):
-                total = np.uint32(total + changes[z - z0, y - y0, x])
-                votes[z, y, x] = f32(total) * f32(1 / scale)
+            for x in range(-margin, width):
+                total = np.uint32(total + changes[z - z0, y - y0, margin + x])
+                if x >= 0:
+                    votes[z, y, x] = f32(total) * f32(1 / scale)
 
 
 def _slabs(depth: int, height: int) -> list[Slab]:
