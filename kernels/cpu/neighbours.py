@@ -190,6 +190,8 @@ def _fit_planes(
             for point in range(u64(first), u64(end)):
                 offsets = _offsets(tree, point, packet)
                 is_near = dot(offsets, offsets) < limits
+                if not mask_bits(is_near):
+                    continue
                 x, y, z = widened(offsets, is_near)
                 n += where(is_near, 1.0, 0)
                 sx, sy, sz = sx + x, sy + y, sz + z
