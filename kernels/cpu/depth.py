@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from voxlume.kernels.camera import EDGE_SIGMAS, halved
+from voxlume.kernels.cpu.lanes import LANES, Lanes, in_all_lanes, load, store, where
 from voxlume.kernels.cpu.runtime import in_parallel, inline, kernel
 from voxlume.kernels.cpu.vectors import Vector, cross, dot, minus
 from voxlume.kernels.interface import Array, DepthFilter, Frame, Intrinsics
@@ -35,36 +36,49 @@ def _close_holes(metres: Array, edge: float, out: Array, first: int, last: int) 
                         break
 
 
-@kernel
-def _bilateral(
-    depth: Array, radius: int, sigma_space: float, sigma_depth: float, out: Array, first: int, last: int
-) -> None:
-    """A bilateral filter that skips holes. The innermost loop runs along a row, so that it vectorises."""
+def _in_whole_lanes(width: int) -> int:
+    return math.ceil(width / LANES) * LANES
+
+
+def _among_holes(depth: Array, margin: int) -> Array:
+    """With a margin of holes all around, and more on the right to fill the last lanes of each row."""
     height, width = depth.shape
-    sums = np.empty(width, f32)
-    weights = np.empty(width, f32)
-    falloff = f32(0.5 / (sigma_depth * sigma_depth) / BELL_POWER)
+    padded = np.zeros((height + 2 * margin, _in_whole_lanes(width) + 2 * margin), f32)
+    padded[margin : margin + height, margin : margin + width] = depth
+    return padded
+
+
+@kernel
+def _bilateral(padded: Array, spatial_weights: Array, falloff: f32, out: Array, first: int, last: int) -> None:
+    """Fill a run of rows. The margin of `padded` is the filter's radius."""
+    side = len(spatial_weights)
+    stride = padded.shape[1]
     for y in range(first, last):
-        sums[:] = 0
-        weights[:] = 0
-        for dy in range(max(-radius, -y), min(radius + 1, height - y)):
-            for dx in range(max(-radius, 1 - width), min(radius + 1, width)):
-                spatial = f32(math.exp(-0.5 * (dy * dy + dx * dx) / (sigma_space * sigma_space)))
-                start, stop = max(-dx, 0), min(width - dx, width)
-                centres = depth[y, start:stop]
-                others = depth[y + dy, start + dx : stop + dx]
-                total = sums[start:stop]
-                weight = weights[start:stop]
-                for x in range(stop - start):
-                    step = others[x] - centres[x]
-                    bell = max(f32(1) - step * step * falloff, f32(0))
-                    bell = bell if bell > f32(BELL_CUTOFF) and others[x] > 0 else f32(0)
+        for x in range(0, out.shape[1], LANES):
+            centres = load(padded, (y + side // 2) * stride + x + side // 2)
+            total = weight = in_all_lanes(f32(0))
+            for dy in range(side):
+                for dx in range(side):
+                    others = load(padded, (y + dy) * stride + x + dx)
+                    step = others - centres
+                    bell = 1 - step * step * falloff
+                    bell = where((bell > BELL_CUTOFF) & (others > 0), bell, 0)
                     for _ in range(BELL_SQUARINGS):
                         bell *= bell
-                    total[x] += spatial * bell * step
-                    weight[x] += spatial * bell
-        for x in range(width):
-            out[y, x] = depth[y, x] + sums[x] / weights[x] if depth[y, x] > 0 else 0
+                    total += spatial_weights[dy, dx] * bell * step
+                    weight += spatial_weights[dy, dx] * bell
+            store(out, y * out.shape[1] + x, where(centres > 0, centres + total / weight, 0))
+
+
+def _smoothed(depth: Array, radius: int, sigma_space: float, sigma_depth: float) -> Array:
+    """By a bilateral filter that skips holes."""
+    height, width = depth.shape
+    dy, dx = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    spatial_weights = np.exp(-0.5 * (dy * dy + dx * dx) / (sigma_space * sigma_space)).astype(f32)
+    falloff = f32(0.5 / (sigma_depth * sigma_depth) / BELL_POWER)
+    out = np.empty((height, _in_whole_lanes(width)), f32)
+    in_parallel(partial(_bilateral, _among_holes(depth, radius), spatial_weights, falloff, out), height, TASK_ROWS)
+    return np.ascontiguousarray(out[:, :width])
 
 
 @kernel
@@ -87,54 +101,55 @@ def _halve(depth: Array, edge: float, out: Array) -> None:
 
 
 @inline
-def _point(depth: Array, y: int, x: int, rays: tuple[Array, Array]) -> Vector:
-    """`rays` are x at a depth of 1 for each column, and likewise y for each row."""
-    z = depth[np.uint64(y), np.uint64(x)]
-    return rays[0][np.uint64(x)] * z, rays[1][np.uint64(y)] * z, z
+def _points(padded: Array, y: int, x: int, rays: tuple[Array, Array]) -> Vector:
+    """Of LANES pixels in a row. `rays` are x at a depth of 1 for each padded column, and likewise y for each row."""
+    z = load(padded, y * padded.shape[1] + x)
+    return load(rays[0], x) * z, rays[1][y] * z, z
 
 
 @inline
-def _joins(other: f32, z: f32, edge: f32) -> bool:
+def _joins(other: Lanes, z: Lanes, edge: f32) -> Lanes:
     """Whether two depths lie on one surface."""
-    return bool((other > 0) & (abs(other - z) < edge))
+    return (other > 0) & (abs(other - z) < edge)
 
 
 @kernel
 def _maps(
-    depth: Array, rays: tuple[Array, Array], edge: f32, points: Array, normals: Array, first: int, last: int
+    padded: Array, rays: tuple[Array, Array], edge: f32, points: Array, normals: Array, first: int, last: int
 ) -> None:
-    """Fill a run of rows of both (3, H, W) maps. A pixel has a normal if its four neighbours lie on its surface."""
-    height, width = depth.shape
-    hole = f32(np.nan)
+    """Fill a run of rows of both (3, H, W) maps. A pixel has a normal if its four neighbours lie on its surface.
+
+    The margin of `padded` is one pixel.
+    """
+    _, height, width = points.shape
     for y in range(first, last):
-        for x in range(width):
-            point = _point(depth, y, x, rays)
-            for axis in range(3):
-                points[axis, y, x] = point[axis] if point[2] > 0 else hole
-        for x in range(width):
-            normals[0, y, x] = normals[1, y, x] = normals[2, y, x] = hole
-        if y == 0 or y == height - 1:
-            continue
-        for x in range(1, width - 1):
-            z = depth[y, x]
-            left, right = _point(depth, y, x - 1, rays), _point(depth, y, x + 1, rays)
-            up, down = _point(depth, y - 1, x, rays), _point(depth, y + 1, x, rays)
+        for x in range(0, width, LANES):
+            point = _points(padded, y + 1, x + 1, rays)
+            left, right = _points(padded, y + 1, x, rays), _points(padded, y + 1, x + 2, rays)
+            up, down = _points(padded, y, x + 1, rays), _points(padded, y + 2, x + 1, rays)
+            z = point[2]
             is_smooth = (
                 _joins(left[2], z, edge) & _joins(right[2], z, edge) & _joins(up[2], z, edge) & _joins(down[2], z, edge)
             )
             normal = cross(minus(down, up), minus(right, left))
-            length = np.sqrt(dot(normal, normal))
+            length = math.sqrt(dot(normal, normal))
             for axis in range(3):
-                normals[axis, y, x] = normal[axis] / length if is_smooth & (z > 0) else hole
+                at = (axis * height + y) * width + x
+                store(points, at, where(z > 0, point[axis], np.nan))
+                store(normals, at, where(is_smooth & (z > 0), normal[axis] / length, np.nan))
 
 
 def _frame(depth: Array, camera: Intrinsics, edge: float) -> Frame:
-    """Each coordinate has a plane of its own in memory, so that the loops vectorise, and ICP copies whole planes."""
+    """Each coordinate has a plane of its own in memory, so that lanes can be stored, and ICP copies whole rows."""
+    height, width = depth.shape
+    padded = _among_holes(depth, 1)
+    rows, columns = (np.arange(-1, side - 1, dtype=f32) for side in padded.shape)
     fx, fy, cx, cy = map(f32, camera)
-    rays = (np.arange(depth.shape[1], dtype=f32) - cx) / fx, (np.arange(len(depth), dtype=f32) - cy) / fy
-    points, normals = np.empty((2, 3, *depth.shape), f32)
-    in_parallel(partial(_maps, depth, rays, f32(edge), points, normals), len(depth), TASK_ROWS)
-    return Frame(np.moveaxis(points, 0, 2), np.moveaxis(normals, 0, 2), camera)
+    rays = (columns - cx) / fx, (rows - cy) / fy
+    maps = np.empty((2, 3, height, _in_whole_lanes(width)), f32)
+    in_parallel(partial(_maps, padded, rays, f32(edge), *maps), height, TASK_ROWS)
+    points, normals = np.moveaxis(maps[..., :width], 1, 3)
+    return Frame(points, normals, camera)
 
 
 def depth_pyramid(depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, levels: int) -> list[Frame]:
@@ -146,8 +161,7 @@ def depth_pyramid(depth: Array, intrinsics: Intrinsics, smoothing: DepthFilter, 
 
     closed = np.empty_like(metres)
     in_parallel(partial(_close_holes, metres, edge, closed), len(depth), TASK_ROWS)
-    level = np.empty_like(metres)
-    in_parallel(partial(_bilateral, closed, radius, sigma_space, sigma_depth, level), len(depth), TASK_ROWS)
+    level = _smoothed(closed, radius, sigma_space, sigma_depth)
 
     frames = [_frame(level, intrinsics, edge)]
     for _ in range(1, levels):
