@@ -192,7 +192,7 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @extending.intrinsic
 def convert(_: Any, lanes: Any, number_class: Any) -> Any:
-    """To a type such as `np.float32`. Floats are cut toward 0 to become integers, which they must fit."""
+    """To a type such as `np.float32`. Floats are cut toward 0 to become integers. One that does not fit is of no use."""
     result = LanesType(number_class.instance_type)
     is_wider = result.dtype.bitwidth > lanes.dtype.bitwidth
     if lanes.is_float and result.is_float:

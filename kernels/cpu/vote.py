@@ -139,7 +139,7 @@ def _add_ellipsoids(changes: Array, queue: Array, voters: VoterLanes, z: int, y:
     """Vote all around. Then the weights are negated, so that the cones are taken away again."""
     planes, rows, row_stride = changes.shape
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
-    zero = where(voters.is_voting, f32(0), np.nan)
+    zero = where(voters.is_voting, f32(0), np.nan)  # NaN keeps the other voxels from voting
     fill = EMPTY
     for dz in range(max(-rz, -z), min(rz + 1, planes - z)):
         for dy in range(max(-ry, -y), min(ry + 1, rows - y)):
@@ -227,9 +227,8 @@ def _vote_slab(
     z0, z1, y0, y1 = slab
     rz, ry = half_widths.shape[0] // 2, half_widths.shape[1] // 2
     margin = half_widths[rz, ry]  # on either side of a row, so that no interval needs to be cut
-    changes = np.zeros(
-        (z1 - z0, y1 - y0, width + 1 + 2 * margin), np.int32
-    )  # the differences along x; they wrap around
+    # The differences along x; they wrap around.
+    changes = np.zeros((z1 - z0, y1 - y0, width + 1 + 2 * margin), np.int32)
     queue = np.empty(WEIGHTS + LANES, np.int32)
     for z in range(max(z0 - rz, 0), min(z1 + rz, depth)):
         for y in range(max(y0 - ry, 0), min(y1 + ry, height)):
