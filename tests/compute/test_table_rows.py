@@ -9,6 +9,7 @@ from voxlume.compute import FileError, read_cloud, write_cloud
 from voxlume.compute.io.tables import limits, lines
 from voxlume.compute.io.tables.centres import read_centres
 from voxlume.compute.io.tables.matrices import read_matrix
+from voxlume.compute.io.tables.table_reader import read_table
 from voxlume.compute.model.notes import collecting_notes
 
 POINTS = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
@@ -183,3 +184,12 @@ def test_a_column_with_one_long_note_is_written_as_numpy(read, tmp_path):
     cloud, _ = read("x,y,z,note\n0,0,0," + "n" * 500 + "\n1,2,3,ok" * 9)
     write_cloud(tmp_path / "a.npy", cloud)
     assert read_cloud(tmp_path / "a.npy").fields["note"].tolist() == ["n" * 500] + ["ok"] * 9
+
+
+@pytest.mark.parametrize("first", ["7", str(2**60)])
+@pytest.mark.parametrize("last", ["2.5", "1e-3", "nan", str(10**19)])
+def test_a_column_of_whole_numbers_may_end_in_another_number(tmp_path, first, last):
+    (tmp_path / "a.txt").write_text(f"0.5 1 {first}\n" * 3000 + f"0.5 1 {last}\n")
+    _, ones, column = read_table(tmp_path / "a.txt").columns
+    assert ones.dtype == np.float64 and ones.tolist() == [1] * 3001
+    assert np.array_equal(column, [float(first)] * 3000 + [float(last)], equal_nan=True)
