@@ -98,12 +98,19 @@ def _parse_with_numpy(block: str, layout: TableLayout) -> list[Array] | None:
         lines = [line.removesuffix(separator) for line in lines]
     if not any(line.strip() for line in lines):  # NumPy would warn
         return None
-    dtype = [(str(index), NUMBER_TYPES[column_type]) for index, column_type in enumerate(layout.types)]
-    try:
-        rows = np.loadtxt(lines, dtype, delimiter=separator, ndmin=1, comments=None, quotechar='"')
-    except ValueError:
-        return None
-    return [rows[name] for name, _ in dtype]
+    types = [NUMBER_TYPES[column_type] for column_type in layout.types]
+    # NumPy parses integers several times as fast as floats, so columns that begin with one are first tried as such.
+    quick_types = [
+        np.dtype(np.int64) if WHOLE_NUMBER.fullmatch(cell) else dtype
+        for cell, dtype in zip(layout.dialect.split(lines[0]), types, strict=False)
+    ]
+    has_quick_way = len(quick_types) == len(types) and quick_types != types
+    for tried_types in (quick_types, types) if has_quick_way else (types,):
+        fields = [(str(index), dtype) for index, dtype in enumerate(tried_types)]
+        with suppress(ValueError):
+            rows = np.loadtxt(lines, fields, delimiter=separator, ndmin=1, comments=None, quotechar='"')
+            return [rows[str(index)].astype(dtype) for index, dtype in enumerate(types)]
+    return None
 
 
 class _LineParser:
