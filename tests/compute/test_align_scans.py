@@ -195,6 +195,7 @@ def test_one_scan_and_scans_without_extent_stay_as_they_are():
     assert result.groups.tolist() == [0, 1, 2] and np.array_equal(result.transforms, np.tile(np.eye(4), (3, 1, 1)))
 
 
+@pytest.mark.slow
 def test_a_loop_of_depth_frames_loses_its_drift(backend):
     frames, poses = depth_loop(60)
     track = track_depth(frames, SMALL_CAMERA, backend=backend)
@@ -256,6 +257,7 @@ def test_a_scan_that_no_pair_places_is_tried_against_the_merged_group(monkeypatc
     assert result.trusted and known.errors(result).max() < 1
 
 
+@pytest.mark.slow
 def test_views_of_a_flat_faced_part_are_not_joined_in_a_mirrored_pose():
     rng = np.random.default_rng(15)
     part = generated._part(rng)

@@ -130,6 +130,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_whole_result(tmp_path, cluster, monkeypatch):
     (address, worker), command = cluster, pictures(tmp_path / "in", 60, 600)
     with subprocess.Popen([sys.executable, "-m", "voxlume.main", *command, "--scheduler", address]) as process:

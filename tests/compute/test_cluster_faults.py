@@ -67,6 +67,7 @@ def test_a_scheduler_that_dies_gets_one_sentence(scheduler_process, tmp_path):
     assert batch.returncode == 1
 
 
+@pytest.mark.slow
 def test_a_client_that_gives_up_reconnecting_logs_nothing(scheduler_process, monkeypatch, caplog):
     scheduler, address = scheduler_process
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)

@@ -231,6 +231,7 @@ def test_the_neighbourhood_of_the_slice_comes_first(ui, tmp_path, monkeypatch, v
     assert seen[0] < seen[1] / 3 and seen[1] == seen[-1]
 
 
+@pytest.mark.slow
 def test_a_volume_beyond_the_texture_limit_shows_in_3d(ui, opengl, tmp_path):
     write_volume(tmp_path / "long.tif", np.full((20, 600, 2100), 200, np.uint8) * (np.arange(2100) > 300))
     panel = ui.open(None, tmp_path / "long.tif")

@@ -183,6 +183,7 @@ wait_until(lambda: False)
 """
 
 
+@pytest.mark.slow
 def test_every_killed_window_is_offered_and_keeps_its_workspaces_name(start, user, request):
     command = [sys.executable, "-c", KILLED, user.path]
     assert subprocess.run(command, cwd=request.config.rootpath / "tests", check=False).returncode
