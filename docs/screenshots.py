@@ -9,10 +9,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 DOCS = Path(__file__).resolve().parent
+WEBP_QUALITY = 92  # under half the size of PNG, and text stays sharp
 SETTINGS = {  # a change in each panel, so that the status bar has the time of a warm run
     "equalize": {"clip_limit": 3.5},
     "detect": {"polarity": "bright"},
@@ -30,7 +32,7 @@ def main(backend: str = "auto", folder: str = str(DOCS / "images")) -> None:
     def save(name: str) -> None:
         ui.settle()
         QTest.qWait(600)
-        ui.window.grab().save(str(Path(folder, f"{name}.png")))
+        Image.fromqpixmap(ui.window.grab()).convert("RGB").save(Path(folder, f"{name}.webp"), quality=WEBP_QUALITY)
 
     for job, settings in SETTINGS.items():
         ui.panel(job).controller.edit(**settings)
