@@ -176,7 +176,8 @@ dialogs.file_to_save = lambda *_: sys.argv[1]
 named.menu("Save workspace")
 for ui, place in ((named, (1, 2, 3)), (unnamed, (4, 5, 6))):
     ui.model.controllers["detect"].edit(added=[place])
-    wait_until(ui.window.workspaces.copies.recovery_path.exists)
+    # A copy that was still due would be written after the next window's, and be the newer.
+    wait_until(lambda: not ui.window.workspaces._recovery_timer.isActive() and not ui.model.worker.requests)
 os.fsync = lambda _: os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))  # in the middle of the next save
 unnamed.model.controllers["detect"].edit(added=[])
 wait_until(lambda: False)
