@@ -3,28 +3,42 @@
 import gc
 import os
 import time
+from statistics import median
 
 import psutil
 
 from driver import wait_until
 from random_user import RandomUser
-from voxlume.compute.runtime import engine
 
 ACTIONS = int(os.environ.get("VOXLUME_TEST_ACTIONS", 250))
 SEED = int(os.environ.get("VOXLUME_TEST_SEED", 0))
 MEMORY_READINGS = 10
 LEAST_ACTIONS_FOR_MEMORY = 2000  # with fewer, the second half still loads kernels and modules
 LONGEST_REST_SECONDS = 10  # without glibc, the window returns nothing
-MOST_GROWTH_MB = 100  # from the first half's peak to the second's
+MOST_ALLOCATED_GROWTH_MB = 60
+MOST_RESIDENT_GROWTH_MB = 250  # glibc may also keep up to 64 MB of free memory at the top of each thread's heap
 
 
 def resident_mb():
     return psutil.Process().memory_info().rss >> 20
 
 
+def allocated_mb():
+    """By `malloc`: arrays and Qt's objects, but not Python's small ones."""
+    heap = psutil.heap_info()
+    return (heap.heap_used + heap.mmap_used) >> 20
+
+
+def growth(readings):
+    """From the first half to the second. Single readings are higher while a large result shows."""
+    half = len(readings) // 2
+    return median(readings[half:]) - median(readings[:half])
+
+
 def rest(ui, libc):
     """Until the window has returned its freed memory. Work that starts meanwhile puts that off."""
     ui.settle()
+    ui.model.worker._engine.cache.clear()  # it has a budget, but would pass for a leak while it fills
     gc.collect()
     libc.reset_mock()
     ui.model.worker.compute("rest", lambda _: None, lambda _: None, print, "Resting")
@@ -32,30 +46,25 @@ def rest(ui, libc):
     wait_until(lambda: libc.malloc_trim.called or time.monotonic() > end)
 
 
-def cached_mb(ui):
-    """The cache of stages has a budget, which follows the size of the last jobs."""
-    return ui.model.worker._engine.cache.used >> 20
-
-
 def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monkeypatch, libc):
-    monkeypatch.setattr(engine, "SPARE_BYTES", 8 << 20)  # a cache that is still filling would pass for a leak
     user = RandomUser(ui, tmp_path, monkeypatch, SEED)
     steps = user.steps()
-    memory = []
+    allocated, resident = [], []
     for _ in range(MEMORY_READINGS):
         for _ in range(ACTIONS // MEMORY_READINGS):
             next(steps)
         if ACTIONS >= LEAST_ACTIONS_FOR_MEMORY:
             rest(ui, libc)
-            memory.append(resident_mb() - cached_mb(ui))
-            print(f"{user.counts.total()} actions: {resident_mb()} MB, of which {cached_mb(ui)} are cached stages")
+            allocated.append(allocated_mb())
+            resident.append(resident_mb())
+            print(f"{user.counts.total()} actions: {allocated[-1]} MB allocated, {resident[-1]} MB resident")
     # By chance, a tool may never have been on offer when its turn came.
-    while memory and user.actions.keys() - user.counts.keys() and user.counts.total() < 2 * ACTIONS:
+    while resident and user.actions.keys() - user.counts.keys() and user.counts.total() < 2 * ACTIONS:
         next(steps)
     ui.settle()
     print("Actions:", dict(user.counts.most_common()))
 
-    if memory:
-        half = MEMORY_READINGS // 2
-        assert max(memory[half:]) < max(memory[:half]) + MOST_GROWTH_MB
+    if resident:
+        assert growth(allocated) < MOST_ALLOCATED_GROWTH_MB
+        assert growth(resident) < MOST_RESIDENT_GROWTH_MB
         assert not user.actions.keys() - user.counts.keys()
