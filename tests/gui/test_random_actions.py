@@ -13,7 +13,8 @@ from random_user import RandomUser
 ACTIONS = int(os.environ.get("VOXLUME_TEST_ACTIONS", 250))
 SEED = int(os.environ.get("VOXLUME_TEST_SEED", 0))
 MEMORY_READINGS = 10
-LEAST_ACTIONS_FOR_MEMORY = 2000  # with fewer, the second half still loads kernels and modules
+LEAST_ACTIONS_FOR_MEMORY = 1000  # with fewer, the second half still loads kernels and modules
+MOST_EXTRA_ACTIONS = 3000  # until every tool has been used
 LONGEST_REST_SECONDS = 10  # without glibc, the window returns nothing
 MOST_ALLOCATED_GROWTH_MB = 60
 MOST_RESIDENT_GROWTH_MB = 250  # glibc may also keep up to 64 MB of free memory at the top of each thread's heap
@@ -59,7 +60,8 @@ def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monke
             resident.append(resident_mb())
             print(f"{user.counts.total()} actions: {allocated[-1]} MB allocated, {resident[-1]} MB resident")
     # By chance, a tool may never have been on offer when its turn came.
-    while resident and user.actions.keys() - user.counts.keys() and user.counts.total() < 2 * ACTIONS:
+    last_action = ACTIONS + MOST_EXTRA_ACTIONS
+    while resident and user.actions.keys() - user.counts.keys() and user.counts.total() < last_action:
         next(steps)
     ui.settle()
     print("Actions:", dict(user.counts.most_common()))
