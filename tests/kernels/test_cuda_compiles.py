@@ -11,12 +11,11 @@ if os.environ.get("CI"):  # which must not skip this test unnoticed
 else:
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
 
-ARCHITECTURES = {"sm_75": (), "sm_90": pytest.mark.slow}
+FILES = {file.stem: VARIANTS.get(file.stem, [{}]) for file in sorted(FOLDER.glob("*.cu"))}
 CASES = [
-    pytest.param(file.stem, defines, architecture, marks=marks)
-    for file in sorted(FOLDER.glob("*.cu"))
-    for defines in VARIANTS.get(file.stem, [{}])
-    for architecture, marks in ARCHITECTURES.items()
+    *((name, defines, "sm_75") for name, variants in FILES.items() for defines in variants),
+    # The lines for newer cards are the same in all variants of a file.
+    *(pytest.param(name, variants[0], "sm_90", marks=pytest.mark.slow) for name, variants in FILES.items()),
 ]
 
 
