@@ -26,6 +26,7 @@ from voxlume.kernels.interface import Array
 SCREEN_TRIANGLE = np.array([[-1, -1], [3, -1], [-1, 3]], np.float32)  # one triangle that covers the whole image
 UNBOUNDED_BOX = np.array([[-3e38] * 3, [3e38] * 3])  # about the range of float32, so that no point is outside
 LIFT = 4  # point diameters by which a lifted layer comes nearer, to clear the points of a sloping surface around it
+MOST_ATTRIBUTES = 16  # every OpenGL 2 driver has this many locations for vertex attributes
 
 # In lengths of the image's longer side. Half of the depth buffer's range goes to what is this near to the view's
 # centre, where precision matters most.
@@ -42,6 +43,17 @@ def max_texture_side_3d() -> int:
 def _half_size(width: int, height: int) -> tuple[float, float, float]:
     """The shaders' uniform of that name."""
     return width / 2, height / 2, DEPTH_SCALE * max(width, height)
+
+
+def _draw(program: Any, primitive: str, indices: Any = None) -> None:
+    """Draws, and then disables the program's vertex arrays.
+
+    vispy leaves them enabled. Once its buffer is deleted, such an array points to address 0 in this process, and
+    a driver may read it even for a program that has no use for it.
+    """
+    program.draw(primitive, indices)
+    for location in range(MOST_ATTRIBUTES):
+        gloo.gl.glDisableVertexAttribArray(location)
 
 
 class _ColourMode(IntEnum):
@@ -160,7 +172,7 @@ class PointProgram:
         for attribute, buffer in (("position", positions), ("value", values), ("stays", stays)):
             self._program[attribute] = buffer[:vertex_count]
         self._set_uniforms(layer, projection, diameter)
-        self._program.draw("points")
+        _draw(self._program, "points")
 
     def _set_uniforms(self, layer: PointLayer, projection: Projection, diameter: float) -> None:
         low, high = layer.span or (0, 1)
@@ -194,7 +206,7 @@ class SurfaceProgram:
             self._buffers[layer] = gloo.VertexBuffer(layer.surface.vertices), gloo.IndexBuffer(layer.surface.faces)
         self._program["position"], faces = self._buffers[layer]
         _set_layer_uniforms(self._program, layer, projection, {})
-        self._program.draw("triangles", faces)
+        _draw(self._program, "triangles", faces)
 
 
 class VolumeProgram:
@@ -221,7 +233,7 @@ class VolumeProgram:
         self._program["volume"] = texture
         self._program["voxel_counts"] = (x, y, z)
         self._program["to_texture"] = np.array(to_texture.T, np.float32, order="C")  # by columns, for OpenGL
-        self._program.draw("triangles")
+        _draw(self._program, "triangles")
 
     def _upload(self, data: Array) -> Any:
         z_stride, y_stride, x_stride = (math.ceil(side / self._max_side) for side in data.shape)
@@ -260,7 +272,7 @@ class Compositor:
             gloo.set_state(depth_test=False)
             self._program["neighbour_distance"] = np.divide(radius, (width, height))
             self._program["strength"] = strength
-            self._program.draw("triangles")
+            _draw(self._program, "triangles")
             self._canvas.flush()
             pixels = gloo.gl.glReadPixels(0, 0, width, height, gloo.gl.GL_RGBA, gloo.gl.GL_UNSIGNED_BYTE)
         image = QImage(pixels, width, height, QImage.Format.Format_RGBX8888)

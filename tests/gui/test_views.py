@@ -92,6 +92,18 @@ def scene(request, show):
     worker.close()
 
 
+@pytest.fixture
+def renderer(opengl, application, scene):
+    scene.worker.start()
+    deadline = time.monotonic() + 120
+    while scene.renderer is None:
+        assert not scene.problem
+        assert time.monotonic() < deadline
+        application.processEvents()
+        time.sleep(0.01)
+    return scene.renderer
+
+
 def test_the_scene_settings_import_no_gui_library():
     code = (
         "import sys, voxlume.gui.views.scene_settings;"
@@ -166,17 +178,20 @@ def test_a_damaged_camera_fits_the_scene(scene):
         assert scene.camera_state() == fitted, damaged
 
 
-def test_the_scene_draws_its_data_after_a_damaged_camera(opengl, application, scene):
-    scene.worker.start()
-    deadline = time.monotonic() + 120
-    while scene.renderer is None:
-        assert not scene.problem
-        assert time.monotonic() < deadline
-        application.processEvents()
-        time.sleep(0.01)
+def test_the_scene_draws_its_data_after_a_damaged_camera(scene, renderer):
     fitted = screenshot(scene)
     assert (fitted.min(axis=2) > 128).mean() > 0.01
     for damaged in ([0.0] * 17, [math.nan] * 17):
         scene.zoom(1000)
         scene.restore_camera(damaged)
         assert np.array_equal(screenshot(scene), fitted)
+
+
+def test_a_frame_leaves_no_vertex_array_enabled(scene, renderer):
+    from OpenGL import GL
+
+    screenshot(scene)
+    renderer.context.make_current()
+    locations = range(GL.glGetIntegerv(GL.GL_MAX_VERTEX_ATTRIBS))
+    enabled = [GL.glGetVertexAttribiv(location, GL.GL_VERTEX_ATTRIB_ARRAY_ENABLED)[0] for location in locations]
+    assert enabled and not any(enabled)
