@@ -200,11 +200,15 @@ void main() {
     }
 
     // One sample for each voxel's length, and at least one where the ray only grazes the cube.
-    float t_step = 1.0 / length(direction * voxel_counts);
-    float t_first = t_enter + 0.5 * min(t_step, t_exit - t_enter);
+    // The samples are counted first: far from the origin, adding a step to t may leave it unchanged.
+    vec3 entry = origin + t_enter * direction;
+    vec3 passage = (t_exit - t_enter) * direction;
+    float voxels_passed = min(length(passage * voxel_counts), length(voxel_counts));
+    float sample_count = max(ceil(voxels_passed), 1.0);
     float maximum = 0.0;
-    for (float t = t_first; t < t_exit; t += t_step) {
-        maximum = max(maximum, texture3D(volume, origin + t * direction).r);
+    for (float index = 0.0; index < sample_count; index += 1.0) {
+        float fraction = (index + 0.5) / sample_count;
+        maximum = max(maximum, texture3D(volume, entry + fraction * passage).r);
     }
     gl_FragColor = vec4(vec3(maximum), 1.0);
 }

@@ -195,3 +195,13 @@ def test_a_frame_leaves_no_vertex_array_enabled(scene, renderer):
     locations = range(GL.glGetIntegerv(GL.GL_MAX_VERTEX_ATTRIBS))
     enabled = [GL.glGetVertexAttribiv(location, GL.GL_VERTEX_ATTRIB_ARRAY_ENABLED)[0] for location in locations]
     assert enabled and not any(enabled)
+
+
+@pytest.mark.parametrize("scene", ["volume"], indirect=True)
+def test_the_projection_shows_one_bright_slice_anywhere_in_the_volume(scene, renderer):
+    for z in (0, 7, SHAPE[0] - 1):
+        data = np.zeros(SHAPE, np.uint8)
+        data[z] = 255
+        scene.layers = [VolumeLayer(data, np.array(SHAPE[::-1], float))]
+        scene.fit()
+        assert (screenshot(scene).min(axis=2) > 120).mean() > 0.05
