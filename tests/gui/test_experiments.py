@@ -59,7 +59,7 @@ def table_of_the_copied_command(ui):
     ui.menu("Copy as command")
     for line in QApplication.clipboard().text().splitlines():
         words = shlex.split(line)[1:]
-        assert main([*words, "--overwrite"]) == 0
+        assert main([*words, "--overwrite", "--backend", ui.model.worker.backend]) == 0
     return Path(words[words.index("-o") + 1]).read_text()
 
 
