@@ -2,29 +2,24 @@
 
 Kernels are serial functions that release the GIL, and a plain thread pool spreads them over the cores. Numba's own
 parallel loops are not used: where OpenMP is missing they abort when two threads enter them at once.
-
-Numba's disk cache notices edits in a kernel's own file only. Compiled code that several files call lies in SHARED_FILES.
 """
 
-import contextlib
-import hashlib
 import os
 import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 import psutil
-from numba.core import caching, event
-from numba.core.runtime import rtsys
+from numba.core import event
 
-from voxlume.kernels import precompile, progress
+from voxlume.kernels import progress
 from voxlume.kernels.cores import keeps_to_one_core
+from voxlume.kernels.cpu.disk_cache import keep_on_disk
 from voxlume.kernels.interface import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,46 +27,11 @@ T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
-SHARED_FILES = ("lanes.py", "vectors.py", "normal_equations.py", "tree.py", "search.py")
-
-
-@cache
-def _shared_digest() -> str:
-    return hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in SHARED_FILES)).hexdigest()
-
-
-class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's disk cache, which also compiles a kernel again when a shared file has changed."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return *super()._index_key(signature, codegen), _shared_digest()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own method first imports all that it can compile, SciPy's BLAS too. That takes half a second.
-        rtsys.initialize(context)
-        compiled = None
-        with self._guard_against_spurious_io_errors():
-            compiled = self._load_overload(signature, context)
-        # Two processes that save different signatures of a kernel at the same moment can mix up their files.
-        if compiled is not None and compiled.signature.args == tuple(signature):
-            return compiled
-        precompile.start_helpers()
-        return None
-
-
-@cache
-def _start_helpers_if_empty(cache_folder: str) -> None:
-    """That is a second sooner than the first kernel is missed."""
-    if not any(Path(cache_folder).glob("*.nbi")):
-        precompile.start_helpers()
-
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and a division by zero does not raise."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    with contextlib.suppress(RuntimeError):  # Numba found no folder that it can write its cache to
-        compiled._cache = _KernelCache(function)
-        _start_helpers_if_empty(compiled._cache.cache_path)
+    keep_on_disk(compiled)
     return cast(F, compiled)
 
 

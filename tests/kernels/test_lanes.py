@@ -8,8 +8,8 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from voxlume.kernels import cpu
+from voxlume.kernels.cpu.disk_cache import SHARED_FILES
 from voxlume.kernels.cpu.lanes import LANES, gather, lane_max, lane_min, lane_numbers, list_lanes, load, store, where
-from voxlume.kernels.cpu.runtime import SHARED_FILES
 
 
 @numba.njit(error_model="numpy")
