@@ -68,11 +68,12 @@ def _shape_features() -> None:
     kernels_for("cpu").shape_features(empty_tree(), _points(), 0.2)
 
 
-def _searches() -> None:
-    kernels = kernels_for("cpu")
-    few = _points()[:LANES]
-    kernels.ball_normals(empty_tree(), few, 0.1)
-    kernels.inlier_sums(empty_tree(), Surface(few, few, empty_tree()), np.eye(4), 0.1, 0)
+def _neighbour_distances() -> None:
+    kernels_for("cpu").normal_reaches(empty_tree(), _points()[:LANES])
+
+
+def _normals() -> None:
+    kernels_for("cpu").ball_normals(empty_tree(), _points()[:LANES], 0.1)
 
 
 def _no_pairs() -> tuple[Surface, Surface, Array, Array, Array]:
@@ -82,7 +83,12 @@ def _no_pairs() -> tuple[Surface, Surface, Array, Array, Array]:
 
 
 def _icp_step() -> None:
+    few = _points()[:LANES]
+    kernels_for("cpu").inlier_sums(empty_tree(), Surface(few, few, empty_tree()), np.eye(4), 0.1, 0)
     advanced(np.eye(4), np.zeros(ICP_SUMS), None)
+
+
+def _pair_sums() -> None:
     pair_sums(*_no_pairs(), Pairing(POINT_TO_PLANE, 1, 1, 0, 0))
 
 
@@ -104,8 +110,10 @@ PIECES: dict[str, Callable[[], object]] = {
     "sampling": lambda: sample_cloud(_points(), SampleSettings(count=2), backend="cpu"),
     "matching": _matching,
     "shape-features": _shape_features,
-    "searches": _searches,
+    "neighbour-distances": _neighbour_distances,
+    "normals": _normals,
     "icp-step": _icp_step,
+    "pair-sums": _pair_sums,
     "overlap": _overlap,
     "cloud-icp": lambda: align_clouds(_points(), _points(), initial=np.eye(4), backend="cpu"),
     "depth-icp": _depth_icp,

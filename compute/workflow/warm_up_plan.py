@@ -5,8 +5,19 @@ from voxlume.kernels import precompile
 HELPER_MODULE = "voxlume.compute.workflow.warm_up"
 
 # In the order in which they are compiled. The command and the window themselves compile what they need first.
-# A command's helpers begin with what it needs last, so that few kernels are compiled twice.
-FOR_COMMANDS = {"align": ("matching", "shape-features", "farthest-points", "icp-step", "overlap", "searches")}
+# A command's helpers begin with what it needs last, so that it seldom has to wait for one.
+FOR_COMMANDS = {
+    "align": (
+        "matching",
+        "shape-features",
+        "farthest-points",
+        "pair-sums",
+        "icp-step",
+        "overlap",
+        "normals",
+        "neighbour-distances",
+    )
+}
 CUDA_FILES = {
     "align": (
         "neighbours",
