@@ -11,6 +11,8 @@ from voxlume.compute.align.tracker import DepthTracker, depth_cloud
 from voxlume.compute.geometry.pose import move_points
 from voxlume.kernels.cpu.runtime import THREADS
 
+NEAR_START_ROUNDS = 31  # with 9, the ratio differs by a fifth between runs on shared cores
+
 
 def depth_frames(bench):
     frames = [bench.put(room_depth(camera)) for camera in (pose((1, -2, 1.5), (0.02, -0.01, 0.03)), np.eye(4))]
@@ -93,7 +95,7 @@ def near_starts(bench):
         errors = [
             "{:.2g} / {:.2g}".format(*pose_errors(found, truth, clouds[0])) for found in (ours().transform, theirs())
         ]
-        times = bench.ms_in_turns(ours, theirs)
+        times = bench.ms_in_turns(ours, theirs, rounds=NEAR_START_ROUNDS)
         row(name, times[0], errors[0], times[1], errors[1], times[0] / times[1])
 
 
