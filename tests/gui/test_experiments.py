@@ -238,10 +238,8 @@ def test_two_conditions_compared_with_one_file_corrected(ui):
         "--removed",
     ]
     (plate / "detect-results").rename("moved")
-    assert (
-        main([*command, *map(str, removed)]) == 0
-        and Path("same/cells.csv").read_text() == Path("moved/cells.csv").read_text()
-    )
+    assert main([*command, *map(str, removed), "--backend", ui.model.worker.backend]) == 0
+    assert Path("same/cells.csv").read_text() == Path("moved/cells.csv").read_text()
     Path("moved").rename(plate / "detect-results")
 
     ui.click_row(review.table, 0)

@@ -87,7 +87,7 @@ def test_the_copied_command_and_python_give_the_windows_result(ui, tmp_path, mon
         ui.menu("Copy as command")
         words = shlex.split(command := QApplication.clipboard().text())
         echoed = subprocess.check_output(["sh", "-c", f"voxlume() {{ printf '%s\\n' \"$@\"; }}; {command}"], text=True)
-        assert echoed.splitlines() == words[1:] and main(words[1:]) == 0
+        assert echoed.splitlines() == words[1:] and main([*words[1:], "--backend", controller.worker.backend]) == 0
         ui.menu("Copy as Python")
         exec(QApplication.clipboard().text(), names)
         output, result = words[words.index("-o") + 1], names["result"]
