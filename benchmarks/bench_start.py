@@ -60,8 +60,10 @@ def first_align(bench, folder):
     write_cloud(files[1], terrain(10**5, 2).astype(np.float32))
     table("`voxlume align` on two clouds of 100k points", "back end", "first run, s", "second run, s", "ratio")
     for backend in sorted({"cpu", bench.backend}):
-        environment = with_caches_in(folder / backend)
-        first, second = (command_seconds(["align", *files, "--backend", backend], environment) for _ in range(2))
+        words = ["align", *files, "--backend", backend]
+        # This run has caches of its own. It leaves Python's bytecode compiled, and the libraries read from the disk.
+        command_seconds(words, with_caches_in(folder / f"{backend}-untimed"))
+        first, second = (command_seconds(words, with_caches_in(folder / backend)) for _ in range(2))
         row(backend, first, second, first / second)
 
 
