@@ -5,14 +5,13 @@ import json
 import math
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPointF
 from PySide6.QtTest import QTest
 
-from driver import screenshot
+from driver import screenshot, wait_until
 from voxlume.gui.views.compare import CompareView
 from voxlume.gui.views.layers import LocalPoints, PointLayer, VolumeLayer
 from voxlume.gui.views.scene import SceneView
@@ -93,14 +92,10 @@ def scene(request, show):
 
 
 @pytest.fixture
-def renderer(opengl, application, scene):
+def renderer(opengl, scene):
     scene.worker.start()
-    deadline = time.monotonic() + 120
-    while scene.renderer is None:
-        assert not scene.problem
-        assert time.monotonic() < deadline
-        application.processEvents()
-        time.sleep(0.01)
+    wait_until(lambda: scene.renderer is not None or scene.problem, seconds=120)
+    assert not scene.problem
     return scene.renderer
 
 
