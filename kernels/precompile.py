@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from voxlume.kernels.cores import usable_cores
 
-MOST_HELPERS = 8  # each takes some 300 MB
+MOST_HELPERS = 9  # each takes some 300 MB
 OBJECTS_PER_COLLECTION = 50_000
 
 _planned: list[list[str]] = []  # a command for each helper

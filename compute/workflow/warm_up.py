@@ -1,6 +1,7 @@
 """Small pieces of work, each of which compiles a group of the CPU's kernels. `kernels/precompile.py` runs them.
 
 Searches get an empty tree and few queries, since building a tree would compile what the parent compiles first.
+The pieces of one command share no kernel, since a helper would have to wait for it.
 """
 
 import os
@@ -23,6 +24,7 @@ from voxlume.compute.runtime.backends import kernels_for
 from voxlume.compute.sample.api import sample_cloud
 from voxlume.compute.sample.settings import SampleSettings
 from voxlume.kernels.cpu.lanes import LANES
+from voxlume.kernels.cpu.neighbours import plane_normals
 from voxlume.kernels.cpu.overlap import probe_sums
 from voxlume.kernels.cpu.refine import pair_sums
 from voxlume.kernels.cpu.solve import advanced
@@ -73,7 +75,7 @@ def _neighbour_distances() -> None:
 
 
 def _normals() -> None:
-    kernels_for("cpu").ball_normals(empty_tree(), _points()[:LANES], 0.1)
+    plane_normals(empty_tree(), _points()[:LANES], LANES, np.ones(2 * LANES, np.float32), 1)
 
 
 def _no_pairs() -> tuple[Surface, Surface, Array, Array, Array]:
@@ -82,9 +84,12 @@ def _no_pairs() -> tuple[Surface, Surface, Array, Array, Array]:
     return surface, surface, np.eye(4, dtype=np.float32), _points(), np.full(len(_points()), -1, np.int32)
 
 
-def _icp_step() -> None:
+def _inlier_sums() -> None:
     few = _points()[:LANES]
     kernels_for("cpu").inlier_sums(empty_tree(), Surface(few, few, empty_tree()), np.eye(4), 0.1, 0)
+
+
+def _icp_step() -> None:
     advanced(np.eye(4), np.zeros(ICP_SUMS), None)
 
 
@@ -112,6 +117,7 @@ PIECES: dict[str, Callable[[], object]] = {
     "shape-features": _shape_features,
     "neighbour-distances": _neighbour_distances,
     "normals": _normals,
+    "inlier-sums": _inlier_sums,
     "icp-step": _icp_step,
     "pair-sums": _pair_sums,
     "overlap": _overlap,

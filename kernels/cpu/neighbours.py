@@ -205,7 +205,7 @@ def _fit_planes(
             store(normals, axis * normals.shape[1] + first_query, convert(where(has_plane, normal[axis], 0), f32))
 
 
-def _plane_normals(tree: Tree, queries: Array, packet_size: int, limits: Array, least_points: int) -> Array:
+def plane_normals(tree: Tree, queries: Array, packet_size: int, limits: Array, least_points: int) -> Array:
     """There are LANES more `limits` than queries."""
     normals = np.empty((3, len(limits)), f32)
     _fit_planes(tree, new_stack(), queries, packet_size, limits, least_points, normals)
@@ -219,7 +219,7 @@ def surface_normals(tree: Tree, queries: Array, query_tree: Tree = ()) -> Array:
 
     def fit(some: Array, places: Array) -> None:
         farthest = _closest_distances(tree, some, packet_size, NORMAL_NEIGHBOURS)[-1]
-        normals[places] = _plane_normals(tree, some, packet_size, farthest * f32(TIE_MARGIN), 1)
+        normals[places] = plane_normals(tree, some, packet_size, farthest * f32(TIE_MARGIN), 1)
 
     _in_spatial_order(fit, queries, NORMALS_TASK_POINTS, query_tree)
     return normals
@@ -241,7 +241,7 @@ def ball_normals(tree: Tree, queries: Array, radius: float) -> Array:
 
     def fit(some: Array, places: Array) -> None:
         limits = np.full(len(some) + LANES, radius * radius, f32)
-        normals[places] = _plane_normals(tree, some, packet_size_for(tree, len(queries)), limits, LEAST_PLANE_POINTS)
+        normals[places] = plane_normals(tree, some, packet_size_for(tree, len(queries)), limits, LEAST_PLANE_POINTS)
 
     _in_spatial_order(fit, queries, NORMALS_TASK_POINTS)
     return normals
