@@ -5,6 +5,7 @@ Numba compiles one function at a time in a process, and holds the interpreter's 
 process finds that cache empty, or misses a kernel in it. NVRTC needs no more than threads.
 """
 
+import atexit
 import gc
 import os
 import subprocess
@@ -25,6 +26,7 @@ _cuda_files: list[str] = []
 def collect_garbage_seldom() -> None:
     """Compiling makes millions of objects. At Python's own rate, collecting them takes an eighth of its time."""
     gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # spares the last collection, in a process that is ending anyway
 
 
 def plan(module: str, pieces: Sequence[str], cuda_files: Sequence[str] = ()) -> None:
