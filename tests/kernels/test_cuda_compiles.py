@@ -11,6 +11,7 @@ if os.environ.get("CI"):  # which must not skip this test unnoticed
 else:
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
 
+CUPY_OPTIONS = (b"-ftz=true", b"--device-as-default-execution-space")  # which it adds to ours
 FILES = {file.stem: VARIANTS.get(file.stem, [{}]) for file in sorted(FOLDER.glob("*.cu"))}
 CASES = [
     *((name, defines, "sm_75") for name, variants in FILES.items() for defines in variants),
@@ -22,7 +23,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "defines", "architecture"), CASES, ids=str)
 def test_compiles_without_warnings(name, defines, architecture):
     _, program = nvrtc.nvrtcCreateProgram(cuda_source(name, **defines).encode(), f"{name}.cu".encode(), 0, [], [])
-    options = [b"--std=c++17", b"-ftz=true", f"-arch={architecture}".encode()]
+    options = [b"--std=c++17", *CUPY_OPTIONS, f"-arch={architecture}".encode()]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
