@@ -17,8 +17,8 @@ import numpy as np
 from voxlume.kernels.cuda.runtime import upload
 from voxlume.kernels.interface import Array
 
-THREADS = 4
-BAND_BYTES = 4 << 20  # tuned
+THREADS = 8  # tuned, with BAND_BYTES
+BAND_BYTES = 2 << 20
 LEAST_BYTES = 8 << 20  # a smaller array is copied faster by the driver alone
 MOST_SMALL_BYTES = 1 << 18  # up to this, `upload` is faster than CuPy
 MOST_SPARE_BYTES = 256 << 20  # of host memory that is kept for later results
