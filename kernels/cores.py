@@ -16,7 +16,7 @@ def usable_cores() -> int:
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
-    """The CPU's kernels stay on the calling thread. That is faster where other threads keep all the cores busy."""
+    """The CPU's kernels and the GPU's copies stay on the calling thread. That is faster where others keep all cores busy."""
     token = _keeps_to_one_core.set(True)
     try:
         yield

@@ -59,9 +59,16 @@ class LazyCudaRunner:
         return process_runner(self._backend)(work)
 
 
-def _run_on_own_core(work: Callable[[Engine], T]) -> T:
-    with on_one_core():
-        return Engine("cpu").run(work)
+def _run_on_own_engine(work: Callable[[Engine], T]) -> T:
+    return Engine("cpu").run(work)
+
+
+def _run_on_one_core(runner: EngineRunner, work: Callable[[Engine], T]) -> T:
+    def work_on_one_core(engine: Engine) -> T:  # the runner may call this on another thread
+        with on_one_core():
+            return work(engine)
+
+    return runner(work_on_one_core)
 
 
 def _run_on_worker(task: Task[T], backend: str) -> tuple[T, Notes]:
@@ -121,10 +128,12 @@ class Executor:
             self._runner.expect(core_seconds)
 
     def for_one_of_many(self, core_seconds: float) -> "Executor":
-        """For one of a batch's threads. On the CPU, short work is done at once on its own core, and takes no turns."""
-        if core_seconds > MOST_OWN_CORE_SECONDS or self.compute(lambda engine: engine.kernels.NAME) != "cpu":
+        """For one of a batch's threads. Short work keeps to one core, and on the CPU it also takes no turns."""
+        if core_seconds > MOST_OWN_CORE_SECONDS:
             return self
-        return Executor("cpu", runner=_run_on_own_core)
+        backend = self.compute(lambda engine: engine.kernels.NAME)
+        runner = _run_on_own_engine if backend == "cpu" else self.runner
+        return Executor(backend, runner=partial(_run_on_one_core, runner))
 
     def each(
         self, tasks: Sequence[Task[T]], what: str, threads: int, done: Callable[[T], None] | None = None

@@ -2,6 +2,7 @@
 
 The GPU reads and writes only *pinned* memory at full speed, and one core cannot copy to that as fast as the bus carries
 it. So a large array goes in bands, and each of a few threads takes its share through a pinned buffer of its own.
+Work that keeps to one core leaves its copies to the driver, since those threads would each wait for a core.
 """
 
 import threading
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple, cast
 import cupy
 import numpy as np
 
+from voxlume.kernels.cores import keeps_to_one_core
 from voxlume.kernels.cuda.runtime import upload
 from voxlume.kernels.interface import Array
 
@@ -131,12 +133,12 @@ def _can_upload_in_bands(array: Array) -> bool:
 
 
 def to_device(array: Any) -> Array:
+    if type(array) is np.ndarray and array.dtype.isnative and (array.nbytes <= MOST_SMALL_BYTES or keeps_to_one_core()):
+        return cast(Array, upload(array))
     if isinstance(array, np.ndarray) and _can_upload_in_bands(array):
         on_device: Array = cupy.empty(array.shape, array.dtype)
         _in_bands(_upload, np.asarray(array), on_device)
         return on_device
-    if type(array) is np.ndarray and array.nbytes <= MOST_SMALL_BYTES and array.dtype.isnative:
-        return cast(Array, upload(array))
     if type(array) is not cupy.ndarray:
         array = cupy.asarray(array.detach() if hasattr(array, "detach") else array)  # a tensor may track gradients
     if array.data.device_id != cupy.cuda.runtime.getDevice() and array.size:  # it lies on another GPU
@@ -148,5 +150,8 @@ def to_host(array: Array) -> Array:
     if type(array) is not cupy.ndarray or array.nbytes < LEAST_BYTES or not array.flags.c_contiguous:
         return cast(Array, cupy.asnumpy(array))
     on_host = _results.empty(array.shape, array.dtype, array.nbytes)
-    _in_bands(_download, on_host, array)
+    if keeps_to_one_core():
+        cupy.asnumpy(array, out=on_host)
+    else:
+        _in_bands(_download, on_host, array)
     return on_host

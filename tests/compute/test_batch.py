@@ -78,6 +78,21 @@ def test_only_short_work_is_done_side_by_side_on_a_core_each(tmp_path, monkeypat
     assert_complete(tmp_path, 2)
 
 
+def test_short_work_on_a_gpu_keeps_to_one_core(cupy, tmp_path, monkeypatch):
+    real = equalize_pipeline._equalize
+    seen = []
+
+    def observed(data, settings, engine):
+        seen.append((engine.kernels.NAME, keeps_to_one_core()))
+        return real(data, settings, engine)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(equalize_pipeline, "_equalize", observed)
+        assert main([*pictures(tmp_path / "in", 2, side=3000), "--backend", "cuda"]) == 0
+    assert seen == [("cuda", True)] * 2
+    assert_complete(tmp_path, 2)
+
+
 def test_a_bad_file_is_reported_and_a_second_run_skips_what_is_done(tmp_path, capsys):
     command = pictures(tmp_path / "in", 3)
     (tmp_path / "in" / "=bad.png").write_bytes(b"nonsense")

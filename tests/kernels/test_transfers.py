@@ -1,7 +1,17 @@
-"""Large arrays travel to the GPU and back in bands."""
+"""Large arrays travel to the GPU and back in bands, or whole where work keeps to one core."""
+
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+
+from voxlume.kernels.cores import on_one_core
+
+
+@pytest.fixture(autouse=True, params=[nullcontext, on_one_core])
+def cores(request):
+    with request.param():
+        yield
 
 
 def noise(shape, dtype):
