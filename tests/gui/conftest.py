@@ -4,15 +4,19 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from unittest.mock import Mock
 
+import locket
 import pytest
+
+SHARES_DISPLAY = sys.platform != "linux" or bool(os.environ.get("VOXLUME_TEST_DISPLAY"))
 
 
 @pytest.fixture(scope="session")
 def display():
     """On Linux, an X server of the tests' own."""
-    if sys.platform != "linux" or os.environ.get("VOXLUME_TEST_DISPLAY"):
+    if SHARES_DISPLAY:
         yield
         return
     if not shutil.which("Xvfb"):
@@ -21,6 +25,14 @@ def display():
     server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     os.environ.update(DISPLAY=f":{server.stdout.readline().strip()}", QT_QPA_PLATFORM="xcb")
     yield  # it ends with its last client; killing it sooner would abort Qt
+
+
+@pytest.fixture(autouse=True)
+def turn_at_the_display(tmp_path_factory):
+    """A display has one keyboard focus, so the processes that share it take turns."""
+    lock_path = tmp_path_factory.getbasetemp().parent / "display.lock"
+    with locket.lock_file(lock_path) if SHARES_DISPLAY else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")
