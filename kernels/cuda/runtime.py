@@ -144,7 +144,7 @@ def dense(array: Any, dtype: type | None = None) -> Any:
 
 
 def upload(array: Array, dtype: Any = None) -> Any:
-    """A small array of the host's, without the pinned buffer and the event that `cupy.asarray` spends time on."""
+    """An array in ordinary host memory, without the pinned buffer and the event that `cupy.asarray` spends time on."""
     array = np.asarray(array, dtype, order="C")
     on_device = cupy.ndarray(array.shape, array.dtype)
     on_device.data.copy_from_host_async(array.ctypes.data, array.nbytes)  # the driver has its copy when this returns
