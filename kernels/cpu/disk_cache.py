@@ -28,8 +28,8 @@ def _shared_digest() -> str:
     return hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in SHARED_FILES)).hexdigest()
 
 
-class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """It also compiles a kernel again when a shared file has changed."""
+class _KernelDiskCache(caching.FunctionCache):  # type: ignore[misc]
+    """One kernel's compiled code. Unlike Numba's own cache, it is out of date when a shared file has changed."""
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return *super()._index_key(signature, codegen), _shared_digest()
@@ -72,7 +72,7 @@ def keep_on_disk(dispatcher: Any) -> None:
     """Has Numba keep what it compiles for the dispatcher, if there is a folder that it can write to."""
     function = dispatcher.py_func
     try:
-        dispatcher._cache = _KernelCache(function)
+        dispatcher._cache = _KernelDiskCache(function)
     except RuntimeError:
         return
     folder = Path(dispatcher._cache.cache_path)
