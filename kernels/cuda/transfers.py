@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
 import cupy
@@ -79,19 +80,26 @@ def _download(staging: _StagingBuffer, bands: list[Array], addresses: list[Any])
         band[...] = _staged(staging, number, band)
 
 
+def _bands_of(array: Array, most_bytes: int) -> list[Array]:
+    """Views that hold the array's elements in order. A row that is too large for a band is itself split."""
+    rows = array.reshape(-1) if array.flags.c_contiguous else array
+    band_rows = most_bytes // rows[0].nbytes
+    if band_rows == 0:
+        return [band for row in rows for band in _bands_of(row, most_bytes)]
+    return [rows[start : start + band_rows] for start in range(0, len(rows), band_rows)]
+
+
 def _in_bands(copy: Callable[[_StagingBuffer, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
     """The device's array is contiguous. The copy is complete when this returns."""
-    rows = on_host.reshape(-1) if on_host.flags.c_contiguous else on_host
-    row_bytes = rows[0].nbytes
-    band_rows = min(BAND_BYTES // row_bytes, -(-len(rows) // THREADS))
+    bands = _bands_of(on_host, min(BAND_BYTES, on_host.nbytes // THREADS))
+    offsets = accumulate((band.nbytes for band in bands[:-1]), initial=0)
+    addresses = [on_device.data + offset for offset in offsets]
     gpu = on_device.device.id
     cupy.cuda.get_current_stream().synchronize()  # the threads' streams do not wait for it
 
     def copy_share(thread: int) -> None:
-        starts = range(thread * band_rows, len(rows), THREADS * band_rows)
         with cupy.cuda.Device(gpu):
-            bands = [rows[start : start + band_rows] for start in starts]
-            copy(_staging_for(gpu), bands, [on_device.data + start * row_bytes for start in starts])
+            copy(_staging_for(gpu), bands[thread::THREADS], addresses[thread::THREADS])
 
     shares = [_pool().submit(copy_share, thread) for thread in range(THREADS)]
     wait(shares)  # all of them end before one may raise
@@ -129,7 +137,7 @@ def _can_upload_in_bands(array: Array) -> bool:
     """Contiguous arrays can, and crops of them."""
     if array.nbytes < LEAST_BYTES or not array.dtype.isnative:
         return False
-    return array.flags.c_contiguous or (array.strides[-1] == array.itemsize and array[0].nbytes <= BAND_BYTES)
+    return array.flags.c_contiguous or array.strides[-1] == array.itemsize
 
 
 def to_device(array: Any) -> Array:

@@ -29,10 +29,18 @@ def test_arrays_arrive_whole(cupy, shape, dtype):
     assert result.flags.writeable and result.dtype == array.dtype and np.array_equal(result, array + 1)
 
 
-def test_a_box_of_a_larger_array_arrives_whole(cupy):
+@pytest.mark.parametrize(
+    ("shape", "crop"),
+    [
+        pytest.param((200, 200, 200), np.s_[190:20:-1, 7:150, 3:170], id="many slices to a band"),
+        pytest.param((5, 1100, 1000), np.s_[1:, 7:1050, 3:901], id="several bands to a slice"),
+        pytest.param((2, 3, 700_000), np.s_[:, 1:, 11:], id="several bands to a row"),
+    ],
+)
+def test_a_box_of_a_larger_array_arrives_whole(cupy, shape, crop):
     from voxlume.kernels import cuda
 
-    box = noise((200, 200, 200), "f4")[190:20:-1, 7:150, 3:170]
+    box = noise(shape, "f4")[crop]
     assert np.array_equal(cupy.asnumpy(cuda.to_device(box)), box)
 
 
