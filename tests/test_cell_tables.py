@@ -143,6 +143,13 @@ def test_counts_over_time_with_two_frames_corrected(detect):
     assert "--labels holds one time point" in detect("lapse.tif --all-times --labels labels.tif", status=2)
 
 
+def test_a_time_lapse_reports_the_threshold_of_each_time_point(detect):
+    words = "lapse.tif --voters gradient --polarity bright --radius 3.5 --no-measure"
+    alone = [detect(f"{words} --time {time}")["threshold"] for time in range(4)]
+    assert len(set(alone)) > 1 and detect(f"{words} --all-times")["thresholds"] == alone
+    assert detect(f"{words} --all-times --threshold 2.5")["thresholds"] == [2.5] * 4
+
+
 def test_a_folder_of_frames_is_a_time_lapse(detect):
     for time, frame in enumerate(tifffile.imread("lapse.tif")):
         experiments.save(Path(f"frames/image_{time}.tif"), frame, "YX")

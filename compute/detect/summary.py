@@ -46,13 +46,18 @@ def _arrays(cells: CellTable) -> Summary:
     return arrays | {key: columns[name] for key, name in (("ids", "id"), ("t", "t")) if name in columns}
 
 
+def _reported_threshold(threshold: float) -> float | None:
+    """An automatic one is infinite where no cell is clear."""
+    return threshold if math.isfinite(threshold) else None
+
+
 def _of_one_image(result: DetectResult) -> Summary:
     found = result.detection
     summary = {
         "radius": found.radius,
         "radius_z": found.radius_z,
         "polarity": found.polarity,
-        "threshold": found.threshold if math.isfinite(found.threshold) else None,
+        "threshold": _reported_threshold(found.threshold),
         "spacing": list(found.spacing),
     }
     if result.score is not None:
@@ -63,14 +68,13 @@ def _of_one_image(result: DetectResult) -> Summary:
 
 
 def _of_time_lapse(result: TimeLapseCells) -> Summary:
-    """An automatic threshold is each time point's own."""
     settings = result.settings
     return {
         "radius": settings.radius,
         "radius_z": settings.radius_z or settings.radius,
         "polarity": settings.polarity,
-        "threshold": settings.threshold,
         "spacing": list(spacing_in_use(result.data, settings)),
         "time_points": len(result.tables),
         "counts": [table.kept_count for table in result.tables],
+        "thresholds": [_reported_threshold(threshold) for threshold in result.thresholds],
     }

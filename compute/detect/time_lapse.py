@@ -23,6 +23,7 @@ PROBED_TIMES = 5  # evenly spaced, whose median radius all time points get
 
 class TimePointCells(NamedTuple):
     cells: CellTable
+    threshold: float
     notes: Notes
 
 
@@ -30,6 +31,7 @@ class TimeLapseCells(NamedTuple):
     data: DetectInput  # of the input's own time point
     settings: DetectJobSettings  # with the radius and the polarity that all time points got
     tables: Sequence[CellTable]  # one for each time point
+    thresholds: Sequence[float]  # likewise, since an automatic one is each time point's own
     notes: Notes
 
 
@@ -88,7 +90,7 @@ def cells_at(data: DetectInput, settings: DetectJobSettings, time: int, executor
     """The settings have the common radius."""
     own = settings_at(settings, time, data.stack.time)
     result = pipeline.run(_data_at(data, own, time), own, executor, with_table=True)
-    return TimePointCells(result.cells, result.notes)
+    return TimePointCells(result.cells, result.detection.threshold, result.notes)
 
 
 def result_of(
@@ -100,7 +102,9 @@ def result_of(
         notes = notes.joined(time_point.notes._replace(automatic={}))
     automatic = estimated_values(asked, common)
     notes = notes.joined(Notes(_edits_beyond_the_end(common, len(time_points)), automatic=automatic))
-    return TimeLapseCells(with_unit_of(data, common), common, [point.cells for point in time_points], notes)
+    tables = [point.cells for point in time_points]
+    thresholds = [point.threshold for point in time_points]
+    return TimeLapseCells(with_unit_of(data, common), common, tables, thresholds, notes)
 
 
 def _edits_beyond_the_end(settings: DetectJobSettings, times: int) -> tuple[JobWarning, ...]:
