@@ -71,7 +71,7 @@ class DetectJobSettings(DetectSettings):
     spacing: Floats3 | None = setting_from(SPACING, None)
     spacing_unit: str = setting(
         "file", str, "Unit", "The unit of a voxel size that is given.",
-        choices={"file": "The file's", "nm": "nm", "um": "µm", "mm": "mm"}, scope="file",
+        choices={"file": "The file's", "nm": "nm", "um": "µm", "mm": "mm", "cm": "cm", "m": "m"}, scope="file",
     )  # fmt: skip
     box: Box | None = setting(
         None, int, "Box", "Detect only inside this box; its ends are exclusive.",

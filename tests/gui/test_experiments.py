@@ -171,6 +171,16 @@ def test_a_gate_on_a_channel_that_the_next_file_lacks_is_named(ui, panel):
     assert float(table_column(panel.results.table, "diameter (nm)")[0]) == pytest.approx(3500, rel=0.1)
 
 
+def test_a_pixel_size_is_typed_in_metres_and_an_unknown_unit_is_named(ui, panel):
+    ui.enter(panel.voxel_size.pixel_box, "2 m")
+    diameter = float(table_column(panel.results.table, "diameter (m)")[0])
+    assert diameter == pytest.approx(2 * experiments.RADIUS * 2, rel=0.1)
+
+    ui.enter(panel.voxel_size.pixel_box, "3 furlongs")
+    assert "cm, m, not 'furlongs'" in ui.banners()
+    assert panel.controller.settings.spacing[1:] == (2, 2) and panel.voxel_size.pixel_box.text() == "2"
+
+
 def test_an_equalized_copy_is_measured_on_the_files_own_values(ui):
     ui.open("equalize", experiments.save_stained(Path("stained.tif")))
     ui.choose(ui.window.panels.current.parts.channel, 1)

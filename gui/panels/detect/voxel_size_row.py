@@ -83,7 +83,7 @@ class VoxelSizeRow(QWidget):
         if controller.settings.spacing is None and not any(volume.spacing):
             unit = LIKELY_UNIT
         parts = NUMBER_AND_UNIT.fullmatch(typed) if isinstance(typed, str) else None
-        if parts is not None and unit_name(parts[2]) in UNITS:
+        if parts is not None:  # the setting refuses another unit, and names those that it takes
             typed = float(parts[1].replace(",", "."))
             earlier, unit = volume.unit if unit == "file" else unit, str(unit_name(parts[2]))
             spacing = [float32_as_decimal(convert_length(step, earlier, unit)) for step in spacing]
