@@ -19,13 +19,13 @@ from voxlume.gui.widgets.numbers import BOX_WIDTH, NumberBox, NumberSlider, deci
 CHOICE_WIDTH = 178
 FILE_LABEL_WIDTH = 80
 FILE_NAME_WIDTH = 140
-UNIT_WIDTH = 44
+UNIT_WIDTH = 38
+RESET_WIDTH = 30  # also of the word "auto", which takes the reset button's place
 LIST_MARGIN = 30  # beside the longest label of an open list, for its scroll bar
 WIDEST_LIST = 420
 WIDE_BOX_WIDTH = 200  # the most for a tuple's boxes, when no sliders share their room
 
 BOX_MEMBERS = 6  # the two corners of a box
-MAX_AUTOMATIC_LABEL = 13  # characters; "(auto)" after a longer one would leave its box no room
 MAX_VISIBLE_CHOICES = 20  # twice Qt's default, so that most lists need no scrolling
 MAX_UNIT_LENGTH = 10  # characters; a unit may come from a file, and must not widen the panel
 
@@ -198,8 +198,8 @@ class NumberRow(Row):
         factor: What the value is multiplied by in the boxes, such as 100 for a percentage.
         boxes: One for each member.
         sliders: One for each member, or none at all.
-        name: The label with the setting's name.
         unit: The label with its unit.
+        automatic_mark: The word "auto". It shows in place of the reset button while `automatic` is in effect.
     """
 
     def __init__(self, spec: Spec, default: Any) -> None:
@@ -229,19 +229,23 @@ class NumberRow(Row):
                 slider.moved.connect(partial(self._edit_member, index))
                 self.sliders.append(slider)
 
-        self.name = label(spec.label)
         self.unit = label(spec.unit, style="dim")
         self.unit.setMinimumWidth(UNIT_WIDTH)
+        self.automatic_mark = label("auto", style="dim")
+        self.automatic_mark.hide()
+        self._reset_button = self._new_reset_button()
         self._lay_out()
 
     def _lay_out(self) -> None:
         """A single number has its box in the heading and its slider below. A tuple has a grid below."""
-        reset_button = self._new_reset_button()
+        name = label(self.spec.label)
+        reset_place = arrange(QWidget(), STRETCH, self.automatic_mark, self._reset_button, gap=0)
+        reset_place.setMinimumSize(RESET_WIDTH, self._reset_button.sizeHint().height())  # one size, whichever shows
         if self._is_tuple:
-            heading = arrange(QWidget(), self.name, STRETCH, self.unit, reset_button, gap=4)
+            heading = arrange(QWidget(), name, STRETCH, self.unit, reset_place, gap=4)
             arrange(self, heading, self._member_grid(), down=True, gap=0)
         else:
-            heading = arrange(QWidget(), self.name, STRETCH, *self.boxes, self.unit, reset_button, gap=4)
+            heading = arrange(QWidget(), name, STRETCH, *self.boxes, self.unit, reset_place, gap=4)
             arrange(self, heading, *self.sliders, down=True, gap=0)
 
     def _member_grid(self) -> QWidget:
@@ -291,10 +295,9 @@ class NumberRow(Row):
         may_be_half_typed = self._is_tuple and value is None and self.value is None and self.automatic is None
         self.value = value
         uses_automatic = value is None and self.automatic is not None
-        if uses_automatic and not self._is_tuple and len(self.spec.label) <= MAX_AUTOMATIC_LABEL:
-            self.name.setText(f"{self.spec.label} (auto)")
-        else:
-            self.name.setText(self.spec.label)
+        is_marked = uses_automatic and self.default is None and not self._is_tuple
+        self.automatic_mark.setVisible(is_marked)
+        self._reset_button.setVisible(not is_marked)
 
         members = zip(self._members(value), self._members(self.automatic), strict=True)
         for index, (number, automatic) in enumerate(members):

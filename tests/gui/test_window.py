@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox, QToolButton
 
 from driver import pixels, table_column, wait_until
 from scenes import cells, cloud, photo
@@ -32,6 +33,20 @@ def test_every_panel_starts_computed_fits_a_small_screen_and_explains_its_slider
         assert rows and all(row.unit.text() and row.toolTip() and len(row.boxes) == len(row.sliders) for row in rows)
     wait_until(lambda: "took" in ui.window.statusBar().activity.text())
     assert ui.window.statusBar().backend.text().startswith(ui.model.worker.backend.upper())
+
+
+@pytest.mark.bundled_samples
+def test_an_automatic_value_is_marked_however_long_its_label_is(ui):
+    row = ui.panel("detect").form["radius_z"]
+    assert row.automatic_mark.isVisibleTo(row)
+    box_place, height = row.boxes[0].geometry(), row.height()
+    ui.type(row, row.boxes[0].placeholderText())
+    assert not row.automatic_mark.isVisibleTo(row)
+    assert row.boxes[0].geometry() == box_place and row.height() == height
+    (reset,) = row.findChildren(QToolButton)
+    QTest.mouseClick(reset, Qt.MouseButton.LeftButton)
+    ui.settle()
+    assert row.value is None and row.automatic_mark.isVisibleTo(row) and not reset.isVisibleTo(row)
 
 
 def test_dropped_files_go_to_the_panels_that_fit(ui, tmp_path):
