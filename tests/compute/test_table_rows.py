@@ -164,6 +164,13 @@ def test_a_point_may_be_named_like_a_total(read):
     assert len(cloud.points) == 3 and not warnings
 
 
+@pytest.mark.parametrize("labels", [["mean"] * 5, ["max", "mean", "a", "max", "mean"]])
+def test_a_label_that_other_rows_have_too_is_no_statistic(read, labels):
+    rows = [f"{x},{x},0,{label}" for x, label in zip([1, 3, 2, 2, 2], labels, strict=True)]
+    cloud, warnings = read("x,y,z,channel\n" + "\n".join(rows))
+    assert cloud.fields["channel"].tolist() == labels and not warnings
+
+
 def test_longitude_and_latitude_are_a_header_among_blanks_too(read):
     cloud, _ = read("lat lon alt\n45.5 8.25 300\n45.6 8.5 310\n", "a.xyz")
     assert cloud.points[0].tolist() == [8.25, 45.5, 300]

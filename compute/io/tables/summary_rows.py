@@ -23,7 +23,9 @@ def count_summary_rows(columns: Sequence[Array]) -> int:
         count = next(
             (index for index, label in enumerate(reversed(last_labels)) if label not in LABELS), len(last_labels)
         )
-        if any(_is_statistic(last_labels[row], row, count, numeric) for row in range(-count, 0)):
+        # A label that recurs is a value of its column, such as the channel "mean" of a colour picture's cells.
+        rows = [row for row in range(-count, 0) if np.count_nonzero(column == column[row]) == 1]
+        if any(_is_statistic(last_labels[row], row, count, numeric) for row in rows):
             return count
     return 0
 
