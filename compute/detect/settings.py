@@ -11,6 +11,7 @@ AXES = ("z", "y", "x")
 Box = tuple[int, int, int, int, int, int]  # z0, y0, x0, z1, y1, x1, with exclusive ends
 PlaceInTime = tuple[float, float, float, float]  # t, z, y, x
 BOX_PARTS = ("z0", "y0", "x0", "z1", "y1", "x1")
+LENGTH_UNITS = {"nm": "nm", "um": "µm", "mm": "mm", "cm": "cm", "m": "m"}  # each with its label
 WITH_GRADIENT = {"voters": ("gradient",)}
 SPACING = Spec(
     kind=float, label="Voxel size", help="The size of a voxel, in place of the file's.",
@@ -71,7 +72,7 @@ class DetectJobSettings(DetectSettings):
     spacing: Floats3 | None = setting_from(SPACING, None)
     spacing_unit: str = setting(
         "file", str, "Unit", "The unit of a voxel size that is given.",
-        choices={"file": "The file's", "nm": "nm", "um": "µm", "mm": "mm", "cm": "cm", "m": "m"}, scope="file",
+        choices={"file": "The file's", **LENGTH_UNITS}, scope="file",
     )  # fmt: skip
     box: Box | None = setting(
         None, int, "Box", "Detect only inside this box; its ends are exclusive.",
@@ -96,7 +97,7 @@ class DetectJobSettings(DetectSettings):
     )  # fmt: skip
     known_unit: str = setting(
         "auto", str, "Their unit", "The unit of a list of known centres. Otherwise it is the header's, or voxels.",
-        choices={"auto": "From the file", "voxels": "Voxels", "nm": "nm", "um": "µm", "mm": "mm"}, scope="file", edit=True,
+        choices={"auto": "From the file", "voxels": "Voxels", **LENGTH_UNITS}, scope="file", edit=True,
     )  # fmt: skip
 
     measure: bool = setting(True, bool, "Measure", "Measure the cells for a table of them. That needs their outlines.")

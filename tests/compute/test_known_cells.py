@@ -131,6 +131,12 @@ def test_a_list_that_does_not_fit_names_the_flag(detect, unit, factor, sign):
     assert summary["f1"] == 1 and "known.csv" not in said
 
 
+def test_a_list_can_be_in_metres(detect):
+    np.savetxt("known.csv", CENTRES[0] * SPACING, delimiter=",")
+    summary, _ = detect("--known", "known.csv", "--known-unit", "m", "--spacing", *SPACING, "--spacing-unit", "m")
+    assert summary["f1"] == 1
+
+
 @pytest.mark.parametrize("known", ["known.csv", "labels.tif"])
 @pytest.mark.parametrize("time", [0, 1])
 def test_known_cells_follow_the_box_and_the_time_point(detect, known, time):
