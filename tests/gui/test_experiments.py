@@ -177,8 +177,8 @@ def test_a_pixel_size_is_typed_in_metres_and_an_unknown_unit_is_named(ui, panel)
     assert diameter == pytest.approx(2 * experiments.RADIUS * 2, rel=0.1)
 
     ui.enter(panel.voxel_size.pixel_box, "3 furlongs")
-    assert "cm, m, not 'furlongs'" in ui.banners()
-    assert panel.controller.settings.spacing[1:] == (2, 2) and panel.voxel_size.pixel_box.text() == "2"
+    assert "one of nm, µm, mm, cm, m, not 'furlongs'" in ui.banners()
+    assert panel.controller.settings.spacing == (1, 2, 2) and panel.voxel_size.pixel_box.text() == "2"
 
 
 def test_an_equalized_copy_is_measured_on_the_files_own_values(ui):

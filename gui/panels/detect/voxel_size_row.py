@@ -2,23 +2,19 @@
 
 import math
 import re
-from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from voxlume.compute.detect.gray import spacing_of
-from voxlume.compute.detect.settings import DetectJobSettings
+from voxlume.compute.detect.settings import LENGTH_UNITS, DetectJobSettings
 from voxlume.compute.io.units import convert_length, float32_as_decimal, length_label, unit_name
-from voxlume.compute.model.settings import specs
 from voxlume.gui.panels.detect.controller import DetectController
 from voxlume.gui.widgets.basics import STRETCH, action, arrange, as_tooltip, format_number, label, tool_button
 from voxlume.gui.widgets.numbers import BOX_WIDTH, NumberBox
 from voxlume.gui.widgets.rows import ChoiceBox
+from voxlume.kernels.interface import Floats3
 
-UNITS = {
-    name: text for name, text in (specs(DetectJobSettings)["spacing_unit"].choices or {}).items() if name != "file"
-}
-NUMBER_AND_UNIT = re.compile(r"([0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(\D+)")
+NUMBER_AND_UNIT = re.compile(r"([0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)([^\W\d]+)")
 LIKELY_UNIT = "um"  # of a size that is typed for a file that has none
 SQUARE_TOLERANCE = 1e-4  # files store the two sides as separately rounded fractions
 UNIT_BOX_WIDTH = 62  # pixels
@@ -64,7 +60,8 @@ class VoxelSizeRow(QWidget):
             box.display(None if settings.spacing is None else settings.spacing[axis])
             box.setPlaceholderText(format_number(in_file[axis]).replace(",", ""))
         files_unit = length_label(volume.unit, is_calibrated=any(volume.spacing))
-        self.unit.offer({"file": files_unit, **{name: text for name, text in UNITS.items() if name != volume.unit}})
+        other_units = {name: text for name, text in LENGTH_UNITS.items() if name != volume.unit}
+        self.unit.offer({"file": files_unit, **other_units})
         is_own = settings.spacing is not None and settings.spacing_unit != volume.unit
         self.unit.display(settings.spacing_unit if is_own else "file")
 
@@ -72,21 +69,34 @@ class VoxelSizeRow(QWidget):
         self._controller.edit(spacing=None, spacing_unit="file")
 
     def _enter(self, axes: tuple[int, ...], typed: float | str | None) -> None:
-        """A unit that is typed with one number is for all three, so the other two are converted."""
+        parts = NUMBER_AND_UNIT.fullmatch(typed) if isinstance(typed, str) else None
         if typed is None:
             self._reset()
-            return
-        controller = self._controller
-        volume = controller.data.volume
-        spacing: list[Any] = list(controller.spacing)
-        unit = controller.settings.spacing_unit if controller.settings.spacing else "file"
-        if controller.settings.spacing is None and not any(volume.spacing):
-            unit = LIKELY_UNIT
-        parts = NUMBER_AND_UNIT.fullmatch(typed) if isinstance(typed, str) else None
-        if parts is not None:  # the setting refuses another unit, and names those that it takes
-            typed = float(parts[1].replace(",", "."))
-            earlier, unit = volume.unit if unit == "file" else unit, str(unit_name(parts[2]))
-            spacing = [float32_as_decimal(convert_length(step, earlier, unit)) for step in spacing]
-        for axis in axes:
-            spacing[axis] = typed
-        controller.edit(spacing=spacing, spacing_unit=unit)
+        elif parts is None:
+            self._edit(self._controller.spacing, axes, typed, self._unit_of_plain_numbers())
+        elif (unit := unit_name(parts[2])) in LENGTH_UNITS:
+            self._edit(self._spacing_in(unit), axes, float(parts[1].replace(",", ".")), unit)
+        else:
+            text = f"The unit must be one of {', '.join(LENGTH_UNITS.values())}, not {parts[2]!r}."
+            self._controller.notices.say("setting", text, "error")
+            self.display()
+
+    def _unit_of_plain_numbers(self) -> str:
+        settings: DetectJobSettings = self._controller.settings
+        if settings.spacing is not None:
+            return settings.spacing_unit
+        return "file" if any(self._controller.data.volume.spacing) else LIKELY_UNIT
+
+    def _spacing_in(self, unit: str) -> Floats3:
+        """A unit that is typed with one number is for all three. A 2-D image has no step along z to convert."""
+        data = self._controller.data
+        earlier = self._unit_of_plain_numbers()
+        earlier_name = data.volume.unit if earlier == "file" else earlier
+        spacing = self._controller.spacing
+        z, y, x = (float32_as_decimal(convert_length(step, earlier_name, unit)) for step in spacing)
+        return spacing[0] if data.is_flat else z, y, x
+
+    def _edit(self, spacing: Floats3, axes: tuple[int, ...], step: float | str, unit: str) -> None:
+        """Sets that spacing, with `step` along those axes."""
+        steps = [step if axis in axes else earlier for axis, earlier in enumerate(spacing)]
+        self._controller.edit(spacing=steps, spacing_unit=unit)
