@@ -295,9 +295,8 @@ class NumberRow(Row):
         may_be_half_typed = self._is_tuple and value is None and self.value is None and self.automatic is None
         self.value = value
         uses_automatic = value is None and self.automatic is not None
-        is_marked = uses_automatic and self.default is None and not self._is_tuple
-        self.automatic_mark.setVisible(is_marked)
-        self._reset_button.setVisible(not is_marked)
+        self.automatic_mark.setVisible(uses_automatic)
+        self._reset_button.setVisible(not uses_automatic)
 
         members = zip(self._members(value), self._members(self.automatic), strict=True)
         for index, (number, automatic) in enumerate(members):
