@@ -150,6 +150,16 @@ def test_folders_of_frames_are_time_lapses_in_a_batch_too(run):
     assert [row["counts"] for row in summary["files"]] == [[10, 12], [4, 6]]
 
 
+def test_an_empty_time_point_has_no_threshold_in_the_summary(run):
+    frames = np.stack([experiments.nuclei(4), np.zeros_like(experiments.nuclei(4))])
+    experiments.save(Path("lapses/a.tif"), frames, "TYX")
+    experiments.save(Path("lapses/b.tif"), frames[::-1], "TYX")
+    summary = run("detect lapses/a.tif lapses/b.tif -o out --voters gradient --radius 3.5 --all-times")
+    threshold, unknown = summary["files"][0]["thresholds"]
+    assert threshold > 0 and unknown is None
+    assert read_rows(Path("out/summary.csv"))[0]["thresholds"] == f"{threshold} nan"
+
+
 def test_radii_that_disagree_are_named_and_the_cells_win_over_their_spots(run):
     experiments.save(Path("pair/a/cells.tif"), experiments.nuclei(5, 11), "YX")
     experiments.save(Path("pair/b/spots.tif"), experiments.nuclei(15, 3), "YX")

@@ -30,12 +30,12 @@ NEEDS_QUOTES_AMONG_BLANKS = re.compile(r'[",;|\s]|^[#%/(\[]')  # a bracket would
 def write_rows(file: BinaryIO, rows: Sequence[Mapping[str, object]], keys: Sequence[str] = ()) -> None:
     """CSV with a column for each of the `keys`, or else for every key in the order of first appearance.
 
-    A list's numbers share one cell.
+    A list's numbers share one cell, where an unknown one is nan.
     """
 
     def as_cell(value: object) -> object:
         if isinstance(value, list):
-            value = " ".join(map(str, np.ravel(value).tolist()))
+            value = " ".join("nan" if number is None else str(number) for number in np.ravel(value).tolist())
         return escape_formula(value) if isinstance(value, str) else value
 
     keys = keys or list(dict.fromkeys(key for row in rows for key in row))
