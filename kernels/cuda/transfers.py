@@ -5,6 +5,7 @@ it. So a large array goes in bands, and each of a few threads takes its share th
 Work that keeps to one core leaves its copies to the driver, since those threads would each wait for a core.
 """
 
+import math
 import threading
 import weakref
 from collections.abc import Callable
@@ -80,18 +81,23 @@ def _download(staging: _StagingBuffer, bands: list[Array], addresses: list[Any])
         band[...] = _staged(staging, number, band)
 
 
-def _bands_of(array: Array, most_bytes: int) -> list[Array]:
-    """Views that hold the array's elements in order. A row that is too large for a band is itself split."""
-    rows = array.reshape(-1) if array.flags.c_contiguous else array
-    band_rows = most_bytes // rows[0].nbytes
-    if band_rows == 0:
-        return [band for row in rows for band in _bands_of(row, most_bytes)]
-    return [rows[start : start + band_rows] for start in range(0, len(rows), band_rows)]
+def _bands_of(array: Array, count_multiple: int = 1) -> list[Array]:
+    """Views that hold the array's elements in order, and are of about one size.
+
+    They are cut along the first axis, into a multiple of `count_multiple` if it has that many slices.
+    A slice that is too large for a band is cut along its own first axis.
+    """
+    slices = array.reshape(-1) if array.flags.c_contiguous else array
+    most_slices = BAND_BYTES // slices[0].nbytes
+    if most_slices == 0:
+        return [band for one in slices for band in _bands_of(one)]
+    count = count_multiple * math.ceil(len(slices) / (most_slices * count_multiple))
+    return np.array_split(slices, min(count, len(slices)))
 
 
 def _in_bands(copy: Callable[[_StagingBuffer, list[Array], list[Any]], None], on_host: Array, on_device: Any) -> None:
     """The device's array is contiguous. The copy is complete when this returns."""
-    bands = _bands_of(on_host, min(BAND_BYTES, on_host.nbytes // THREADS))
+    bands = _bands_of(on_host, count_multiple=THREADS)
     offsets = accumulate((band.nbytes for band in bands[:-1]), initial=0)
     addresses = [on_device.data + offset for offset in offsets]
     gpu = on_device.device.id

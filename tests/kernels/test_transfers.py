@@ -51,3 +51,20 @@ def test_a_view_keeps_a_result_from_being_overwritten(cupy):
     for value in (2, 3):
         assert cuda.to_host(cupy.full((4000, 4000), value, "u1")).min() == value
     assert view.max() == 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "crop"),
+    [
+        pytest.param((16, 1100, 1000), np.s_[:, :1060, :995], id="slices just over a band"),
+        pytest.param((4_500_001,), np.s_[:], id="less than a band for each thread"),
+        pytest.param((8_500_000,), np.s_[:], id="just over a band for each thread"),
+    ],
+)
+def test_the_threads_get_equal_shares(cupy, shape, crop):
+    from voxlume.kernels.cuda.transfers import BAND_BYTES, THREADS, _bands_of
+
+    array = np.zeros(shape, "u2")[crop]
+    sizes = [band.nbytes for band in _bands_of(array, THREADS)]
+    shares = [sum(sizes[thread::THREADS]) for thread in range(THREADS)]
+    assert max(sizes) <= BAND_BYTES and shares == pytest.approx([array.nbytes / THREADS] * THREADS, rel=0.01)
