@@ -167,6 +167,14 @@ class RandomUser:
                     self.counts[kind] += 1
                     yield kind
 
+    def open_the_first_subjects(self):
+        """One in each panel, so that the same data is open whatever went before. The panel in front stays there."""
+        in_front = self._ui.model.current.job.name
+        for job in JOBS:
+            self._open(next(subject.names for subject in SUBJECTS if subject.job == job), job)
+            self._ui.settle()
+        self._ui.model.show(in_front)
+
     def _visit(self, subject):
         self._open(subject.names, subject.job)
         self._ui.settle()

@@ -31,7 +31,7 @@ def allocated_mb():
 
 
 def growth(readings):
-    """From the first half to the second. Single readings are higher while a large result shows."""
+    """From the first half to the second."""
     half = len(readings) // 2
     return median(readings[half:]) - median(readings[:half])
 
@@ -55,6 +55,7 @@ def test_random_actions_leave_no_error_and_memory_levels_off(ui, tmp_path, monke
         for _ in range(ACTIONS // MEMORY_READINGS):
             next(steps)
         if ACTIONS >= LEAST_ACTIONS_FOR_MEMORY:
+            user.open_the_first_subjects()
             rest(ui, libc)
             allocated.append(allocated_mb())
             resident.append(resident_mb())
