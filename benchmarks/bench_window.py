@@ -149,6 +149,9 @@ def run(bench):
         return print(f"\nThe window is left out. {problem}")
     from PySide6.QtWidgets import QApplication
 
+    from voxlume.gui.shell.idle_memory import share_one_heap
+
+    share_one_heap()  # as `launch` does
     application = QApplication([])
     table("The window, 1440×880", "work", "ms")
     with tempfile.TemporaryDirectory() as folder:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from voxlume.compute.model.sources import FileSource
 from voxlume.gui.shell.faults import reporting_faults
+from voxlume.gui.shell.idle_memory import share_one_heap
 from voxlume.gui.shell.window import Window
 from voxlume.gui.system import qt_arguments
 
@@ -28,6 +29,7 @@ def collect_garbage() -> None:
 
 
 def launch(files: Sequence[str], backend: str) -> int:
+    share_one_heap()
     gc.disable()
     sys.setswitchinterval(SWITCH_SECONDS)
     application = QApplication(["Voxlume", *qt_arguments()])

@@ -43,6 +43,9 @@ def application(display):
         pytest.skip(problem)
     from PySide6.QtWidgets import QApplication
 
+    from voxlume.gui.shell.idle_memory import share_one_heap
+
+    share_one_heap()
     return QApplication.instance() or QApplication([])
 
 

@@ -17,7 +17,7 @@ LEAST_ACTIONS_FOR_MEMORY = 1000  # with fewer, the second half still loads kerne
 MOST_EXTRA_ACTIONS = 3000  # until every tool has been used
 LONGEST_REST_SECONDS = 10  # without glibc, the window returns nothing
 MOST_ALLOCATED_GROWTH_MB = 60
-MOST_RESIDENT_GROWTH_MB = 250  # glibc may also keep up to 64 MB of free memory at the top of each thread's heap
+MOST_RESIDENT_GROWTH_MB = 250  # threads of earlier tests may have left heaps of their own, which keep free memory
 
 
 def resident_mb():
