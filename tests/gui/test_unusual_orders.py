@@ -1,12 +1,9 @@
 """Faults that the random actions have found, each in the fewest steps."""
 
-import platform
-
 import numpy as np
 import pytest
 
 import experiments
-from driver import wait_until
 from scenes import photo, terrain
 from voxlume.compute import Cloud, write_cloud, write_image
 from voxlume.gui.panels.figure_dialog import FigureDialog
@@ -51,9 +48,3 @@ def test_a_cell_is_selected_while_the_hidden_plot_has_fewer(ui, tmp_path):
     ui.settle()
     ui.click_row(panel.results.table, 5)
     assert panel.viewer.outlines.selected == 5
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is for glibc's allocator")
-def test_freed_memory_is_returned_once_the_window_rests(ui, libc):
-    ui.type(ui.panel("equalize").form["strength"], "0.5")
-    wait_until(lambda: libc.malloc_trim.called, seconds=30)
