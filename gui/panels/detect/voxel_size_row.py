@@ -94,7 +94,9 @@ class VoxelSizeRow(QWidget):
         earlier_name = data.volume.unit if earlier == "file" else earlier
         spacing = self._controller.spacing
         z, y, x = (float32_as_decimal(convert_length(step, earlier_name, unit)) for step in spacing)
-        return spacing[0] if data.is_flat else z, y, x
+        if data.is_flat:
+            z = spacing[0]
+        return z, y, x
 
     def _edit(self, spacing: Floats3, axes: tuple[int, ...], step: float | str, unit: str) -> None:
         """Sets that spacing, with `step` along those axes."""
