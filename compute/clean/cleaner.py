@@ -15,6 +15,7 @@ from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.model.settings import tidy_number
 from voxlume.compute.runtime.backends import host, put
+from voxlume.compute.runtime.masks import any_true
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.kernels import progress
 from voxlume.kernels.interface import Array, Kernels
@@ -41,7 +42,7 @@ class Cleaner(Staged):
     @stage
     def stays(self, settings: CleanSettings) -> Array:
         stays = self._within_fields(settings.classes, settings.ranges).copy()
-        if settings.strays and stays.any():
+        if settings.strays and any_true(stays):
             scores = self.stray_scores(settings.classes, settings.ranges)
             is_near = scores.factors <= (settings.stray_factor or scores.automatic_limit)
             if len(is_near) == len(stays):

@@ -9,6 +9,7 @@ import numpy as np
 
 from voxlume.compute.geometry.points import GOLDEN_RATIO, STRAY_DISTANCE
 from voxlume.compute.runtime.backends import host
+from voxlume.compute.runtime.masks import any_true
 from voxlume.kernels.interface import Array
 
 ORIGIN_PROBES = 32  # of each cloud: enough for a median, and cheap in a batch of thousands
@@ -58,7 +59,7 @@ def as_float32(xp: Any, points: Array, ends: Array) -> Array:
         rounded = points.astype(np.float32)
         inexact = (rounded != points).ravel()
         if len(ends) == 1:
-            if inexact.any():
+            if any_true(inexact):
                 xp.subtract(points, xp.asarray(origin_of(points)), out=rounded, casting="unsafe")
             return rounded
         # The same for a batch, without a loop over its clouds or a wait for the device.

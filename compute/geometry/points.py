@@ -9,6 +9,7 @@ import numpy as np
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import DataError
 from voxlume.compute.runtime.backends import as_array, located_like
+from voxlume.compute.runtime.masks import all_true
 from voxlume.kernels.interface import Array
 
 PROBES = 2048  # points that stand for a cloud of any size; tuned
@@ -37,7 +38,7 @@ def cloud_with_points(cloud: Any, points: Array) -> Cloud:
 
 def require_finite(xp: Any, points: Array, name: str, first_index: int = 0) -> None:
     """Raise an error that names the first point which is not finite. The points count from `first_index`."""
-    if not xp.isfinite(points).all():
+    if not all_true(xp.isfinite(points)):
         first = first_index + int(xp.argmin(xp.isfinite(points).all(axis=1)))
         raise DataError(f"Point {first} of {name} is NaN, infinite or beyond float32. Remove such points first.")
 

@@ -17,6 +17,7 @@ from voxlume.compute.geometry.reference_system import in_one_unit
 from voxlume.compute.model.data import Cloud
 from voxlume.compute.model.errors import SettingError
 from voxlume.compute.runtime.backends import put
+from voxlume.compute.runtime.masks import any_true
 from voxlume.compute.runtime.stages import StageCache, Staged, stage
 from voxlume.compute.sample.settings import DEFAULT_COUNT, PointSelection, SampleSettings
 from voxlume.kernels.interface import Array, Kernels
@@ -73,12 +74,12 @@ class Sampler(Staged):
         crop, cleaning = selection
         points = put(self.kernels, self.points)
         takes_part = self.cleaner.stays(cleaning) if cleaning.removes_any else None
-        if takes_part is not None and not takes_part.any():
+        if takes_part is not None and not any_true(takes_part):
             raise SettingError(self.cleaner.describe_none_left(cleaning))
         if crop is not None:
             is_inside = is_in_box(points, crop)
             takes_part = is_inside if takes_part is None else is_inside & takes_part
-            if not takes_part.any():
+            if not any_true(takes_part):
                 raise SettingError(f"No point lies inside the crop box {crop}.")
         indices = None if takes_part is None else xp.flatnonzero(takes_part)
         points = points if indices is None else points[indices]
