@@ -52,7 +52,8 @@ def _areas_by_slice(kernels: Kernels, cells: Array, count: int) -> Array:
     """On the host, (Z, count + 1). The background's are 0."""
     depth = len(cells)
     keys = cells + kernels.xp.arange(depth, dtype=np.int32)[:, None, None] * np.int32(count + 1)
-    areas = kernels.xp.bincount(keys[cells > 0], minlength=depth * (count + 1))
+    areas = kernels.xp.zeros(depth * (count + 1), np.int32)
+    kernels.xp.add.at(areas, keys[cells > 0], np.int32(1))  # CuPy takes some 5 s to compile `bincount` at its first use
     return kernels.to_host(areas).reshape(depth, count + 1)
 
 
