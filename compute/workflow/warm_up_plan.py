@@ -49,7 +49,7 @@ FOR_WINDOW = (
 def plan_warm_up(job: str | None) -> None:
     """For a job's command, or with None for the window."""
     if job is None:
-        precompile.plan(HELPER_MODULE, FOR_WINDOW)
+        precompile.plan(HELPER_MODULE, FOR_WINDOW, CUDA_FILES["align"])  # they include those of sampling
     else:
         precompile.collect_garbage_seldom()
         precompile.plan(HELPER_MODULE, FOR_COMMANDS.get(job, ()), CUDA_FILES.get(job, ()))
