@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -105,6 +106,10 @@ for _ in range(2):
 """
 
 
+@pytest.mark.skipif(
+    os.environ.get("VOXLUME_TEST_GPU_FAULT") != "1",
+    reason="a real fault can leave the GPU stalling for other programs; VOXLUME_TEST_GPU_FAULT=1 runs it",
+)
 def test_a_real_cuda_fault_is_survived(cupy):
     done = subprocess.run([sys.executable, "-c", FAULT], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["[[  0 255]] cpu"] * 2 and "The GPU failed" in done.stderr
